@@ -1,0 +1,23 @@
+# Defines the target dep::<name>, or stops with the name of the package to install.
+function(profkit_require name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "HEADER;LIBRARY;PACKAGE" "SUFFIXES")
+  find_path(${name}_INCLUDE_DIR ${ARG_HEADER} PATH_SUFFIXES ${ARG_SUFFIXES})
+  find_library(${name}_LIBRARY ${ARG_LIBRARY})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "${name} was not found. On Debian and Ubuntu, install the package ${ARG_PACKAGE}.")
+  endif()
+  add_library(dep::${name} UNKNOWN IMPORTED)
+  set_target_properties(dep::${name} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}"
+                                                INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+
+find_package(Threads REQUIRED)
+profkit_require(sqlite HEADER sqlite3.h LIBRARY sqlite3 PACKAGE libsqlite3-dev)
+profkit_require(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
+profkit_require(zstd HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev)
+profkit_require(xxhash HEADER xxhash.h LIBRARY xxhash PACKAGE libxxhash-dev)
+profkit_require(cairo HEADER cairo.h LIBRARY cairo SUFFIXES cairo PACKAGE libcairo2-dev)
+profkit_require(yajl HEADER yajl/yajl_parse.h LIBRARY yajl PACKAGE libyajl-dev)
+profkit_require(libelf HEADER gelf.h LIBRARY elf PACKAGE libelf-dev)
+profkit_require(libiberty HEADER demangle.h LIBRARY iberty SUFFIXES libiberty PACKAGE libiberty-dev)
+profkit_require(libdwarf HEADER libdwarf.h LIBRARY dwarf SUFFIXES libdwarf libdwarf-2 libdwarf-0 PACKAGE libdwarf-dev)
