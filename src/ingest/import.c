@@ -1,0 +1,83 @@
+#include "ingest/import.h"
+
+#include <inttypes.h>
+
+#define PENDING __attribute__((weak))
+extern PENDING const struct pk_importer pk_importer_pkp, pk_importer_memtrace, pk_importer_gperftools_cpu,
+    pk_importer_perf_data, pk_importer_gperftools_heap, pk_importer_go_text, pk_importer_jemalloc,
+    pk_importer_heaptrack, pk_importer_massif, pk_importer_nim, pk_importer_speedscope, pk_importer_v8_cpu,
+    pk_importer_v8_heap, pk_importer_perf_script, pk_importer_pprof, pk_importer_folded;
+
+/* Formats with a signature come first. pprof has none, and almost any text could be folded stacks. */
+static const struct pk_importer *const importers[] = {
+    &pk_importer_pkp,       &pk_importer_memtrace,    &pk_importer_gperftools_cpu,
+    &pk_importer_perf_data, &pk_importer_go_text,     &pk_importer_gperftools_heap,
+    &pk_importer_jemalloc,  &pk_importer_heaptrack,   &pk_importer_massif,
+    &pk_importer_nim,       &pk_importer_speedscope,  &pk_importer_v8_cpu,
+    &pk_importer_v8_heap,   &pk_importer_perf_script, &pk_importer_pprof,
+    &pk_importer_folded,
+};
+
+const struct pk_importer *pk_importer_at(size_t index) {
+    for (size_t i = 0; i < PK_COUNT(importers); i++)
+        if (importers[i] && index-- == 0)
+            return importers[i];
+    return NULL;
+}
+
+void pk_import_blame_line(const struct pk_import *import, struct pk_error *err) {
+    if (err->code == PK_E_FORMAT && pk_input_line_was_cut(import->input))
+        pk_error_append(err, " (the file ends here, so it may be truncated)");
+    pk_error_prepend(err, "line %" PRIu64, pk_input_line_number(import->input));
+}
+
+static bool choose_importer(const struct pk_import *import, const struct pk_importer **chosen, struct pk_error *err) {
+    const char *type = import->options->type;
+    struct pk_text head;
+    if (!pk_input_peek(import->input, PK_SNIFF_BYTES, &head, err))
+        return false;
+    if (!head.length)
+        return pk_fail(err, PK_E_FORMAT, "the file is empty, perhaps truncated before its writer got to it");
+    if (head.length > PK_SNIFF_BYTES)
+        head.length = PK_SNIFF_BYTES;
+    for (size_t i = 0; (*chosen = pk_importer_at(i)); i++)
+        if (type ? strcmp(type, (*chosen)->name) == 0 : (*chosen)->sniff(head))
+            return true;
+    if (type)
+        pk_error_set(err, PK_E_USAGE, "there is no format '%s'. The known formats are", type);
+    else
+        pk_error_set(err, PK_E_FORMAT, "unknown format. The known formats, plain or inside gzip or zstd, are");
+    for (size_t i = 0; pk_importer_at(i); i++)
+        pk_error_append(err, "%s %s", i ? "," : "", pk_importer_at(i)->name);
+    return false;
+}
+
+static bool load(const struct pk_import *import, const char *source, struct pk_error *err) {
+    const struct pk_importer *importer;
+    if (!choose_importer(import, &importer, err) || !pk_run_begin_profile(import->run, source, importer->name, err) ||
+        !importer->load(import, err))
+        return false;
+    return pk_run_profile(import->run)->measures || pk_fail(err, PK_E_FORMAT, "it holds no samples");
+}
+
+bool pk_import_file(struct pk_run *run, const char *path, struct pk_import_options *options, struct pk_error *err) {
+    struct pk_import import = {.run = run, .path = strcmp(path, "-") == 0 ? NULL : path, .options = options};
+    const char *source = import.path ? path : "standard input";
+    bool ok = pk_input_open(path, &options->progress, &import.input, err) && load(&import, source, err);
+    pk_input_close(import.input);
+    return ok || pk_wrap(err, "%s", source);
+}
+
+bool pk_import_memory(struct pk_run *run, struct pk_text bytes, struct pk_import_options *options,
+                      struct pk_error *err) {
+    struct pk_import import = {.run = run, .options = options};
+    bool ok =
+        pk_input_open_memory(bytes, &import.input, err) && load(&import, "memory", err) && pk_run_validate(run, err);
+    pk_input_close(import.input);
+    return ok;
+}
+
+void pk_import_options_fini(struct pk_import_options *options) {
+    pk_vec_free(&options->binaries);
+    pk_vec_free(&options->debug_dirs);
+}

@@ -1,0 +1,79 @@
+/* What a profile carries beside its samples: notes, properties and chunks. */
+#include "model/run.h"
+
+#include "base/file.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MOST_NOTES_PER_PROFILE = 100 };
+
+bool pk_run_note(struct pk_run *run, const char *concerns, struct pk_error *err, const char *format, ...) {
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    struct pk_note note = {.profile = pk_run_profile_index(run)};
+    if (!pk_run_string(run, pk_text_of(concerns ? concerns : ""), &note.concerns, err) ||
+        !pk_run_string(run, pk_text_of(text), &note.text, err))
+        return false;
+    for (size_t i = run->notes.count; i-- > 0 && run->notes.items[i].profile == note.profile;)
+        if (memcmp(&run->notes.items[i], &note, sizeof note) == 0 || run->notes.count - i == MOST_NOTES_PER_PROFILE)
+            return true;
+    return pk_vec_push(&run->notes, note, err);
+}
+
+static struct pk_property *find_property(const struct pk_run *run, uint32_t profile, const char *key) {
+    for (size_t i = run->properties.count; i-- > 0 && run->properties.items[i].profile >= profile;) {
+        struct pk_property *property = &run->properties.items[i];
+        if (property->profile == profile && strcmp(pk_run_text(run, property->key), key) == 0)
+            return property;
+    }
+    return NULL;
+}
+
+bool pk_run_set_property(struct pk_run *run, const char *key, int64_t value, struct pk_error *err) {
+    struct pk_property property = {.profile = pk_run_profile_index(run), .value = value};
+    if (!pk_run_string(run, pk_text_of(key), &property.key, err))
+        return false;
+    struct pk_property *known = find_property(run, property.profile, pk_run_text(run, property.key));
+    if (known)
+        *known = property;
+    return known || pk_vec_push(&run->properties, property, err);
+}
+
+bool pk_run_property(const struct pk_run *run, uint32_t profile, const char *key, int64_t *value) {
+    const struct pk_property *property = find_property(run, profile, key);
+    if (property)
+        *value = property->value;
+    return property != NULL;
+}
+
+bool pk_run_add_chunk(struct pk_run *run, uint32_t kind, int64_t start_ns, int64_t end_ns, struct pk_text bytes,
+                      struct pk_error *err) {
+    if (run->scratch_fd < 0 && !pk_file_scratch(&run->scratch_fd, err))
+        return false;
+    if (!pk_file_write_at(run->scratch_fd, bytes.at, bytes.length, run->scratch_bytes, err))
+        return pk_wrap(err, "scratch file (TMPDIR chooses its folder)");
+    struct pk_chunk chunk = {.profile = pk_run_profile_index(run),
+                             .kind = kind,
+                             .start_ns = start_ns,
+                             .end_ns = end_ns,
+                             .bytes = bytes.length,
+                             .location = run->scratch_bytes};
+    run->scratch_bytes += bytes.length;
+    return pk_vec_push(&run->chunks, chunk, err);
+}
+
+bool pk_run_read_chunk(const struct pk_run *run, const struct pk_chunk *chunk, struct pk_out *bytes,
+                       struct pk_error *err) {
+    pk_out_clear(bytes);
+    char *room = pk_out_room(bytes, chunk->bytes);
+    if (!room)
+        return pk_fail_memory(err);
+    bytes->bytes.count = chunk->bytes;
+    if (chunk->stored)
+        return run->backing.read_chunk(run->backing.context, chunk, room, err);
+    return pk_file_read_at(run->scratch_fd, room, chunk->bytes, chunk->location, err);
+}

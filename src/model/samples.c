@@ -1,0 +1,111 @@
+/* A run's measures, and its samples with their weights. */
+#include "model/run.h"
+
+const char *pk_measure_unit(const char *name) {
+    static const struct {
+        const char *name, *unit;
+    } known[] = {
+        {"samples", PK_UNIT_COUNT}, {"cpu", PK_UNIT_NS},          {"wall", PK_UNIT_NS},
+        {"bytes", PK_UNIT_BYTES},   {"allocs", PK_UNIT_COUNT},    {"live", PK_UNIT_BYTES},
+        {"leaked", PK_UNIT_BYTES},  {"peak", PK_UNIT_BYTES},      {"live-objects", PK_UNIT_COUNT},
+        {"growth", PK_UNIT_BYTES},  {"temporary", PK_UNIT_COUNT}, {"promoted", PK_UNIT_BYTES},
+    };
+    for (size_t i = 0; i < PK_COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return known[i].unit;
+    return NULL;
+}
+
+bool pk_run_find_measure(const struct pk_run *run, const char *name, uint32_t *measure) {
+    for (uint32_t i = 0; i < run->measures.count; i++) {
+        if (strcmp(pk_run_text(run, run->measures.items[i].name), name) == 0) {
+            *measure = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pk_run_measure(struct pk_run *run, const char *name, const char *unit, enum pk_accuracy accuracy,
+                    uint32_t *measure, struct pk_error *err) {
+    struct pk_measure wanted = {.accuracy = accuracy};
+    if (!pk_run_string(run, pk_text_of(name), &wanted.name, err) ||
+        !pk_run_string(run, pk_text_of(unit), &wanted.unit, err))
+        return false;
+    if (!pk_run_find_measure(run, pk_run_text(run, wanted.name), measure)) {
+        *measure = (uint32_t)run->measures.count;
+        if (*measure == PK_MAX_MEASURES)
+            return pk_fail(err, PK_E_LIMIT, "more than %d measures, which is the limit", PK_MAX_MEASURES);
+        if (!pk_vec_push(&run->measures, wanted, err))
+            return false;
+    }
+    struct pk_measure *found = &run->measures.items[*measure];
+    if (found->unit != wanted.unit)
+        return pk_fail(err, PK_E_FORMAT, "it has '%s' in %s, but the run has it in %s", name, unit,
+                       pk_run_text(run, found->unit));
+    if (accuracy > found->accuracy)
+        found->accuracy = accuracy;
+    pk_run_profile(run)->measures |= (uint64_t)1 << *measure;
+    return pk_run_read_measure(run, *measure, err);
+}
+
+bool pk_run_read_measure(struct pk_run *run, uint32_t measure, struct pk_error *err) {
+    if (!run->measures.items[measure].unread)
+        return true;
+    run->measures.items[measure].unread = false;
+    return run->backing.read_measure(run->backing.context, run, measure, err);
+}
+
+static uint32_t hash_sample(struct pk_sample sample) {
+    return pk_hash_number(pk_pair(sample.labels, sample.stack) + sample.profile * 0x9e3779b97f4a7c15);
+}
+
+/* Finds a sample among the earlier ones. Index ids are one more than the sample's. */
+static bool find_sample(struct pk_run *run, struct pk_sample wanted, uint32_t *found, struct pk_error *err) {
+    struct pk_index *index = &run->sample_index;
+    while (index->count < run->samples.count)
+        if (!pk_index_add(index, hash_sample(run->samples.items[index->count]), index->count + 1, err))
+            return false;
+    struct pk_probe probe = pk_index_probe(index, hash_sample(wanted));
+    while ((*found = pk_index_next(index, &probe)))
+        if (memcmp(&run->samples.items[*found - 1], &wanted, sizeof wanted) == 0)
+            break;
+    return true;
+}
+
+bool pk_run_sample(struct pk_run *run, pk_stack_id stack, pk_labels_id labels, uint32_t *sample, struct pk_error *err) {
+    struct pk_sample wanted = {.stack = stack, .labels = labels};
+    if (run->kind != PK_RUN_PARTS)
+        wanted.profile = pk_run_profile_index(run);
+    /* A stack newer than every sampled one needs no search. Sorted input never builds the index. */
+    uint32_t found = 0;
+    if (stack <= run->newest_sampled && !find_sample(run, wanted, &found, err))
+        return false;
+    *sample = found ? found - 1 : (uint32_t)run->samples.count;
+    if (found)
+        return true;
+    if (run->samples.count == PK_MAX_SAMPLES)
+        return pk_fail(err, PK_E_LIMIT, "more than %u distinct samples, which is the limit", PK_MAX_SAMPLES);
+    if (stack > run->newest_sampled)
+        run->newest_sampled = stack;
+    return pk_vec_push(&run->samples, wanted, err);
+}
+
+bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight weight, struct pk_noise noise,
+                struct pk_error *err) {
+    struct pk_measure *column = &run->measures.items[measure];
+    if (pk_weight_abs(weight) > PK_WEIGHT_MAX - column->magnitude)
+        return pk_fail(err, PK_E_LIMIT, "the sum of '%s' would overflow 64 bits", pk_run_text(run, column->name));
+    if (weight) {
+        if (!pk_vec_extend(&column->weights, (size_t)sample + 1, err))
+            return false;
+        column->magnitude += pk_weight_abs(weight);
+        column->weights.items[sample] += weight;
+    }
+    if (noise.observations || noise.variance > 0) {
+        if (!pk_vec_extend(&column->noise, (size_t)sample + 1, err))
+            return false;
+        pk_noise_add(&column->noise.items[sample], noise);
+    }
+    return true;
+}
