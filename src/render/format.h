@@ -1,0 +1,39 @@
+/* Output formats, and what all the tabular ones share. */
+#ifndef PK_RENDER_FORMAT_H
+#define PK_RENDER_FORMAT_H
+
+#include "base/out.h"
+#include "report/select.h"
+
+enum pk_format {
+    PK_FORMAT_TEXT,
+    PK_FORMAT_JSON,
+    PK_FORMAT_CSV,
+    PK_FORMAT_MARKDOWN,
+    PK_FORMAT_SVG,
+    PK_FORMAT_PNG,
+    PK_FORMAT_PDF,
+    PK_FORMAT_HTML,
+    PK_FORMAT_PPROF,
+    PK_FORMAT_FOLDED,
+    PK_FORMAT_SPEEDSCOPE,
+};
+
+struct pk_style {
+    enum pk_format format;
+    size_t width; /* of the terminal; 0 means that names are never shortened */
+    bool colour;
+};
+
+/* Escapes a name for text, Markdown, CSV or JSON. */
+void pk_render_name(struct pk_out *out, const struct pk_style *style, const char *name);
+/* One escaped line of prose, or a Markdown paragraph. CSV and JSON have no place for it, and get nothing. */
+void pk_render_line(struct pk_out *out, const struct pk_style *style, const char *format, ...) PK_PRINTF(3, 4);
+/* A "Note:" line for each, in the same way. */
+void pk_render_notes(struct pk_out *out, const struct pk_style *style, const struct pk_notes *notes);
+/* Writes, unescaped and on one line, what was selected: "cpu of v1: 1.33 s ±17% in 133 samples". */
+void pk_describe_selection(struct pk_out *out, const struct pk_selection *selection);
+/* That line, and the selection's notes. */
+void pk_render_heading(struct pk_out *out, const struct pk_style *style, const struct pk_selection *selection);
+
+#endif

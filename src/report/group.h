@@ -1,0 +1,39 @@
+/* What --group means: the name that each frame and each set of labels goes by. */
+#ifndef PK_REPORT_GROUP_H
+#define PK_REPORT_GROUP_H
+
+#include "report/select.h"
+
+enum pk_frame_group { PK_BY_NO_FRAME, PK_BY_FUNCTION, PK_BY_LINE, PK_BY_FILE, PK_BY_MODULE, PK_BY_STACK };
+
+/* Rewrites a function, file or module name before names are compared, by writing the new one to `out`. */
+typedef void pk_rename_fn(enum pk_frame_group what, const char *name, struct pk_out *out);
+
+/* One grouping of one run, such as "function", "thread" or "function,size": at most one group of frames, and any
+ * number of groups of labels. Keys are ids in the caller's table of names, which several groupings may share. */
+struct pk_grouping {
+    enum pk_frame_group by_frame;
+    bool by_label;
+    bool labels_first;    /* whether they were listed before the group of frames */
+    uint32_t *frame_keys; /* by frame; 0 if hidden. Functions for PK_BY_STACK and PK_BY_NO_FRAME. */
+    uint32_t *label_keys; /* by set of labels, if `by_label` */
+    uint32_t no_frames;   /* the key for a stack with no visible frame */
+};
+
+#define PK_NO_FRAMES_NAME "[no stack]"
+
+/* `hidden` is a selection's or a filter's. `rename` may be NULL. A group that the run cannot feed is an error that
+ * suggests another. On failure too, release `out` with pk_grouping_fini. */
+PK_MUST_USE bool pk_grouping_init(struct pk_grouping *out, const struct pk_run *run, const char *group,
+                                  const bool *hidden, pk_rename_fn *rename, struct pk_strtab *names,
+                                  struct pk_error *err);
+void pk_grouping_fini(struct pk_grouping *grouping);
+
+/* Whether the text names a group, rather than a measure. */
+bool pk_group_exists(const char *group);
+/* The single groups that the run can feed, "label:KEY" included. */
+PK_MUST_USE bool pk_group_list(const struct pk_run *run, struct pk_strtab *groups, struct pk_error *err);
+/* A label's value as reports name it: "io (412)", "2048 B". */
+void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct pk_label *label);
+
+#endif
