@@ -1,0 +1,12 @@
+/* C++ and Rust linkage names, as people read them. */
+#ifndef PK_SYMBOL_DEMANGLE_H
+#define PK_SYMBOL_DEMANGLE_H
+
+#include "base/out.h"
+
+/* Appends the readable form of `symbol`. A C++ name keeps its parameters, so overloads stay apart, and loses its
+ * return type; a Rust name loses its hash. What a compiler adds to a part or a copy of a function (".cold",
+ * ".isra.0") is dropped, so that all count as that function. Any other name is appended as it is. */
+void pk_demangle(struct pk_out *out, const char *symbol);
+
+#endif

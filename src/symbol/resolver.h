@@ -1,0 +1,74 @@
+/* Turns the addresses of one profile into frames of its run: function, file, line and inlined callers.
+ *
+ * Open a resolver, add the modules, resolve addresses in any order, then finish. A binary is only read when one of
+ * its addresses is asked for, and asking again costs one hash probe. A binary that is missing, damaged or of another
+ * build is no error: its addresses get names such as "libx.so+0x1f0", and pk_resolver_finish says why in a note.
+ * Not thread-safe. */
+#ifndef PK_SYMBOL_RESOLVER_H
+#define PK_SYMBOL_RESOLVER_H
+
+#include "model/run.h"
+
+/* The binaries that have been read, kept from one profile for the next. They belong to no run. */
+struct pk_symbol_cache;
+void pk_symbol_cache_free(struct pk_symbol_cache *cache);
+
+/* Where to look. All that it points to must outlive the resolver. */
+struct pk_symbol_search {
+    struct pk_symbol_cache **cache; /* `*cache` is made on first use; its owner frees it */
+    const pk_string_list *binaries, *debug_dirs;
+    const char *profile_path; /* binaries are also looked for beside it; may be NULL */
+};
+
+/* The search of a `const struct pk_import *`. */
+#define PK_SYMBOL_SEARCH(import)                                                                                       \
+    ((struct pk_symbol_search){.cache = &(import)->options->symbols,                                                   \
+                               .binaries = &(import)->options->binaries,                                               \
+                               .debug_dirs = &(import)->options->debug_dirs,                                           \
+                               .profile_path = (import)->path})
+
+/* One mapping of a binary into a process. The texts are copied. */
+struct pk_module {
+    struct pk_text path;
+    struct pk_text build_id; /* in hexadecimal; empty if unknown */
+    uint64_t start, end;     /* the addresses that it covers */
+    uint64_t file_offset;    /* of `start`; unused if there is a bias */
+    uint64_t bias;           /* a run-time address minus its link-time address: `dlpi_addr` */
+    bool has_bias;
+    bool is_program; /* the main executable, which a --binary of another name can stand for */
+};
+
+typedef uint32_t pk_module_id; /* from 1, in the order added; 0 is no module */
+
+/* The frames at one address: the function, then the calls inlined into it. There is at least one. */
+struct pk_frames {
+    const pk_frame_id *items;
+    size_t count;
+};
+
+struct pk_resolver;
+
+PK_MUST_USE bool pk_resolver_open(struct pk_run *run, struct pk_symbol_search search, struct pk_resolver **out,
+                                  struct pk_error *err);
+/* Adds notes to the run's newest profile about what could not be resolved, and how to supply it. */
+PK_MUST_USE bool pk_resolver_finish(struct pk_resolver *resolver, struct pk_error *err);
+void pk_resolver_close(struct pk_resolver *resolver);
+
+/* Modules may overlap, as those of different processes or times do. */
+PK_MUST_USE bool pk_resolver_add_module(struct pk_resolver *resolver, const struct pk_module *module, pk_module_id *id,
+                                        struct pk_error *err);
+/* Adds the module for a process's addresses that lie in no binary. They are named by the perf-PID.map that its JIT
+ * compiler wrote, if there is one at --binary, beside the profile or in /tmp. pk_resolver_find never gives it. */
+PK_MUST_USE bool pk_resolver_add_jit(struct pk_resolver *resolver, uint32_t pid, pk_module_id *id,
+                                     struct pk_error *err);
+/* The module that covers `address`, or 0: for a profile whose modules do not overlap. */
+pk_module_id pk_resolver_find(struct pk_resolver *resolver, uint64_t address);
+
+/* `address` is a run-time address; subtract 1 from a return address first. `frames` is valid until the next call. */
+PK_MUST_USE bool pk_resolver_frames(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
+                                    struct pk_frames *frames, struct pk_error *err);
+/* Resolves `address` and moves `*stack` deeper by its frames. */
+PK_MUST_USE bool pk_resolver_push(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
+                                  pk_stack_id *stack, struct pk_error *err);
+
+#endif
