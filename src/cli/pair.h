@@ -1,0 +1,24 @@
+/* What the commands that compare two runs share: their options, and opening both. */
+#ifndef PK_CLI_PAIR_H
+#define PK_CLI_PAIR_H
+
+#include "cli/runs.h"
+#include "report/diff.h"
+
+/* Rows for a struct pk_diff_options: --normalize, --per and --assume; and --fail-over and --each-row. */
+extern const struct pk_option pk_scale_options[], pk_gate_options[];
+
+struct pk_cli_pair {
+    struct pk_run *runs[2]; /* by PK_SIDE_NEW and PK_SIDE_BASE */
+    struct pk_diff_pair pair;
+};
+
+/* The names are as for pk_cli_open_run. On failure too, release `out`, which must start zeroed. */
+PK_MUST_USE bool pk_cli_open_pair(struct pk_cli *cli, const char *base, const char *new, const struct pk_query *query,
+                                  const struct pk_diff_options *options, struct pk_cli_pair *out, struct pk_error *err);
+void pk_cli_pair_fini(struct pk_cli_pair *pair);
+
+/* Writes up to `limit` rows of the diff in the format asked for, and sets the exit status by its gate. */
+void pk_cli_show_diff(struct pk_cli *cli, const struct pk_diff *diff, size_t limit);
+
+#endif
