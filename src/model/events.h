@@ -23,6 +23,7 @@ struct pk_events_options {
 };
 
 #define PK_TIME_INSTRUCTIONS "instructions"
+#define PK_NEVER_FREED "never freed" /* the lifetime label of such blocks */
 
 PK_MUST_USE bool pk_events_open(struct pk_run *run, struct pk_events_options options, struct pk_events **out,
                                 struct pk_error *err);

@@ -1,0 +1,276 @@
+/* heaptrack's data files, after heaptrack_interpret. Each line is a letter and hexadecimal fields. Strings,
+ * instructions and stack nodes count from 1, and classes of allocation from 0. */
+#include "ingest/importer.h"
+#include "model/events.h"
+
+#include <inttypes.h>
+
+enum { NEWEST_FORMAT = 3, CLOCK_STEP_NS = 10 * 1000 * 1000 };
+
+/* An instruction's frames in `reader.frames`, the innermost first. */
+struct instruction {
+    size_t first, count;
+};
+
+struct reader {
+    struct pk_run *run;
+    struct pk_events *events;
+    uint64_t format, page_bytes;
+    int64_t time;
+    /* Item 0 of these three stands for none. */
+    PK_VEC(pk_string_id) strings;
+    PK_VEC(struct instruction) instructions;
+    PK_VEC(pk_stack_id) stacks;
+    PK_VEC(pk_frame_id) frames;
+    PK_VEC(struct pk_bin) classes;
+    uint64_t just_allocated; /* one more than the class, if the last event was an allocation */
+    uint64_t lines_in_bulk;  /* which the input has not counted */
+    struct pk_out name;
+};
+
+static bool take_number(struct pk_text *rest, uint64_t *value, struct pk_error *err) {
+    return pk_text_take_hex(rest, value) || pk_fail(err, PK_E_FORMAT, "a hexadecimal number is missing");
+}
+
+static bool take_reference(struct pk_text *rest, size_t count, const char *what, uint64_t *id, struct pk_error *err) {
+    return take_number(rest, id, err) &&
+           (*id < count || pk_fail(err, PK_E_FORMAT, "%s %" PRIx64 " has not been defined", what, *id));
+}
+
+static bool take_string(const struct reader *r, struct pk_text *rest, pk_string_id *string, struct pk_error *err) {
+    uint64_t id;
+    if (!take_reference(rest, r->strings.count, "string", &id, err))
+        return false;
+    *string = r->strings.items[id];
+    return true;
+}
+
+static bool read_version(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    uint64_t release;
+    if (!take_number(&rest, &release, err))
+        return false;
+    if (!pk_text_take_hex(&rest, &r->format))
+        r->format = release == 0x10200;
+    if (r->format < 1 || r->format > NEWEST_FORMAT)
+        return pk_fail(err, PK_E_FORMAT, "heaptrack's file format %" PRIu64 " is not supported, only 1 to %d",
+                       r->format, NEWEST_FORMAT);
+    return true;
+}
+
+static bool read_string(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    uint64_t length;
+    pk_string_id id;
+    if (r->format >= 3 && !take_number(&rest, &length, err))
+        return false;
+    return pk_run_string(r->run, pk_text_trim(rest), &id, err) && pk_vec_push(&r->strings, id, err);
+}
+
+/* The address is that in the process, since the file keeps no load addresses. */
+static bool name_after_address(struct reader *r, uint64_t address, struct pk_frame *frame, struct pk_error *err) {
+    pk_out_clear(&r->name);
+    if (frame->module)
+        pk_out_printf(&r->name, "%s@", pk_base_name(pk_run_text(r->run, frame->module)));
+    pk_out_printf(&r->name, "0x%" PRIx64, address);
+    struct pk_text name = pk_out_text(&r->name);
+    return pk_out_flush(&r->name, err) && pk_run_string(r->run, name, &frame->function, err);
+}
+
+static bool read_instruction(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    struct instruction instruction = {.first = r->frames.count};
+    uint64_t address;
+    pk_string_id module;
+    if (!take_number(&rest, &address, err) || !take_string(r, &rest, &module, err))
+        return false;
+    do {
+        struct pk_frame frame = {.module = module};
+        uint64_t line = 0;
+        pk_frame_id id;
+        if (rest.length && !take_string(r, &rest, &frame.function, err))
+            return false;
+        if (rest.length && (!take_string(r, &rest, &frame.file, err) || !take_number(&rest, &line, err)))
+            return false;
+        frame.line = line <= INT32_MAX ? (uint32_t)line : 0;
+        frame.inlined = rest.length > 0;
+        if ((!frame.function && !name_after_address(r, address, &frame, err)) ||
+            !pk_run_frame(r->run, frame, &id, err) || !pk_vec_push(&r->frames, id, err))
+            return false;
+        instruction.count++;
+    } while (rest.length);
+    return pk_vec_push(&r->instructions, instruction, err);
+}
+
+static bool read_node(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    uint64_t id, parent;
+    if (!take_reference(&rest, r->instructions.count, "instruction", &id, err) ||
+        !take_reference(&rest, r->stacks.count, "stack node", &parent, err))
+        return false;
+    struct instruction instruction = r->instructions.items[id];
+    pk_stack_id stack = r->stacks.items[parent];
+    while (instruction.count--)
+        if (!pk_run_push(r->run, &stack, r->frames.items[instruction.first + instruction.count], err))
+            return false;
+    return pk_vec_push(&r->stacks, stack, err);
+}
+
+static bool read_class(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    struct pk_block block = {0};
+    struct pk_bin bin;
+    uint64_t node;
+    if (!take_number(&rest, &block.size, err) || !take_reference(&rest, r->stacks.count, "stack node", &node, err))
+        return false;
+    block.stack = r->stacks.items[node];
+    return pk_events_bin(r->events, &block, &bin, err) && pk_vec_push(&r->classes, bin, err);
+}
+
+static inline bool add_event(struct reader *r, char sign, uint64_t class, struct pk_error *err) {
+    bool is_temporary = r->just_allocated == class + 1;
+    r->just_allocated = sign == '+' ? class + 1 : 0;
+    return sign == '+' ? pk_events_bin_alloc(r->events, r->time, &r->classes.items[class], err)
+                       : pk_events_bin_free(r->events, r->time, &r->classes.items[class], is_temporary, err);
+}
+
+static bool read_event(struct reader *r, char sign, struct pk_text rest, struct pk_error *err) {
+    uint64_t class;
+    return take_reference(&rest, r->classes.count, "allocation class", &class, err) && add_event(r, sign, class, err);
+}
+
+static bool read_scaled(struct pk_text rest, uint64_t factor, int64_t *value, struct pk_error *err) {
+    uint64_t number;
+    return take_number(&rest, &number, err) && (!__builtin_mul_overflow(number, factor, value) ||
+                                                pk_fail(err, PK_E_LIMIT, "the number would overflow 64 bits"));
+}
+
+static bool read_rss(struct reader *r, struct pk_text rest, struct pk_error *err) {
+    int64_t bytes;
+    return read_scaled(rest, r->page_bytes, &bytes, err) &&
+           pk_events_counter(r->events, r->time, 0, pk_text_of(PK_COUNTER_RSS), PK_UNIT_BYTES, bytes, err);
+}
+
+static bool read_line(struct reader *r, struct pk_text line, struct pk_error *err) {
+    struct pk_text rest = pk_text_trim(pk_text_after(line, 1));
+    if (!r->format && line.at[0] != 'v' && line.at[0] != '#')
+        return pk_fail(err, PK_E_FORMAT, "heaptrack's version line is missing");
+    switch (line.at[0]) {
+    case '+':
+    case '-':
+        return read_event(r, line.at[0], rest, err);
+    case 'v':
+        return read_version(r, rest, err);
+    case 'X':
+        return pk_run_string(r->run, rest, &pk_run_profile(r->run)->command, err);
+    case 'I':
+        return take_number(&rest, &r->page_bytes, err);
+    case 's':
+        return read_string(r, rest, err);
+    case 'i':
+        return read_instruction(r, rest, err);
+    case 't':
+        return read_node(r, rest, err);
+    case 'a':
+        return read_class(r, rest, err);
+    case 'c':
+        return read_scaled(rest, 1000 * 1000, &r->time, err);
+    case 'R':
+        return read_rss(r, rest, err);
+    case 'A':
+        return pk_run_note(r->run, NULL, err, "heaptrack attached to a running process, so older blocks are missing.");
+    case 'x':
+    case 'm':
+        return pk_fail(err, PK_E_FORMAT,
+                       "this is a raw heaptrack recording: pass it through heaptrack_interpret first");
+    default: /* comments, suppressions, and what later versions may add */
+        return true;
+    }
+}
+
+/* One more than each digit's value. */
+static const uint8_t hex_digits[256] = {
+    ['0'] = 1, ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
+    ['8'] = 9, ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
+};
+
+/* Nearly every line is "+ CLASS" or "- CLASS". This takes those straight from the buffer, up to any other. */
+static bool read_events_in_bulk(struct reader *r, struct pk_input *input, struct pk_error *err) {
+    enum { MOST_DIGITS = 8, LONGEST_LINE = MOST_DIGITS + 3 };
+    struct pk_text bytes;
+    if (!pk_input_peek(input, LONGEST_LINE, &bytes, err))
+        return false;
+    size_t used = 0;
+    while (bytes.length - used >= LONGEST_LINE) {
+        const unsigned char *line = (const unsigned char *)bytes.at + used;
+        if ((line[0] != '+' && line[0] != '-') || line[1] != ' ')
+            break;
+        size_t length = 2;
+        uint64_t class = 0;
+        for (; length < LONGEST_LINE - 1 && hex_digits[line[length]]; length++)
+            class = class << 4 | (hex_digits[line[length]] - 1u);
+        if (length == 2 || line[length] != '\n' || class >= r->classes.count)
+            break;
+        r->lines_in_bulk++;
+        used += length + 1;
+        if (!add_event(r, (char)line[0], class, err))
+            return false;
+    }
+    pk_input_skip(input, used);
+    return true;
+}
+
+static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error *err) {
+    for (;;) {
+        struct pk_text line;
+        if (!read_events_in_bulk(r, input, err) || !pk_input_line(input, &line, err))
+            return false;
+        if (!line.at)
+            return true;
+        line = pk_text_trim(line);
+        if (line.length && !read_line(r, line, err)) {
+            if (err->code == PK_E_FORMAT && pk_input_line_was_cut(input))
+                pk_error_append(err, " (the file ends here, so it may be truncated)");
+            return pk_wrap(err, "line %" PRIu64, pk_input_line_number(input) + r->lines_in_bulk);
+        }
+    }
+}
+
+static bool add_notes(struct pk_run *run, struct pk_error *err) {
+    return pk_run_note(run, "temporary", err,
+                       "heaptrack's files know neither threads nor single blocks, so temporaries are approximate: a "
+                       "free counts if it directly follows an allocation of the same size and stack.");
+}
+
+static bool load(const struct pk_import *import, struct pk_error *err) {
+    struct reader r = {.run = import->run, .page_bytes = 4096};
+    struct pk_events_options options = {.heap = true, .temporaries = true, .resolution_ns = CLOCK_STEP_NS};
+    bool ok = pk_vec_extend(&r.strings, 1, err) && pk_vec_extend(&r.instructions, 1, err) &&
+              pk_vec_extend(&r.stacks, 1, err) && pk_events_open(r.run, options, &r.events, err) &&
+              read_lines(&r, import->input, err) && add_notes(r.run, err);
+    pk_vec_free(&r.strings);
+    pk_vec_free(&r.instructions);
+    pk_vec_free(&r.stacks);
+    pk_vec_free(&r.frames);
+    pk_vec_free(&r.classes);
+    pk_out_fini(&r.name);
+    pk_run_profile(r.run)->duration_ns = r.time;
+    ok = ok && pk_events_finish(r.events, err);
+    pk_events_close(r.events);
+    return ok;
+}
+
+/* "v 10400 3" alone could be a folded stack, so the next line must begin with a letter of its own too. */
+static bool sniff(struct pk_text head) {
+    struct pk_text line = {0};
+    uint64_t number;
+    while (!line.length && pk_text_split(&head, '\n', &line))
+        line = pk_text_trim(line);
+    if (!pk_text_starts(line, "v ") || !pk_text_take(&line, "v") || !pk_text_take_hex(&line, &number) ||
+        number < 0x10000)
+        return false;
+    (void)pk_text_take_hex(&line, &number);
+    if (line.length)
+        return false;
+    while (!line.length && pk_text_split(&head, '\n', &line))
+        line = pk_text_trim(line);
+    return line.length == 1 || (line.length > 1 && line.at[1] == ' ');
+}
+
+const struct pk_importer pk_importer_heaptrack = {
+    .name = "heaptrack", .description = "heaptrack data files", .sniff = sniff, .load = load};
