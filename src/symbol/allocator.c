@@ -20,6 +20,10 @@ static bool starts_with_any(struct pk_text text, const char *const *prefixes, si
     return false;
 }
 
+bool pk_is_allocator_library(const char *path) {
+    return starts_with_any(pk_text_of(pk_base_name(path)), libraries, PK_COUNT(libraries));
+}
+
 static bool is_entry_point(struct pk_text name) {
     /* A placement new allocates nothing. */
     if (pk_text_starts(name, "operator new") && pk_text_ends(name, ", void*)"))
@@ -41,11 +45,10 @@ static enum kind kind_of_leaf(struct pk_allocator_frames *known, const struct pk
     uint8_t *kind = &known->kinds.items[run->stacks.nodes.items[stack].key];
     if (*kind == UNSEEN) {
         const struct pk_frame *frame = pk_run_leaf(run, stack);
-        struct pk_text library = pk_text_of(pk_base_name(pk_run_text(run, frame->module)));
         if (is_entry_point(pk_strtab_text(&run->strings, frame->function)))
             *kind = ENTRY_POINT;
         else
-            *kind = starts_with_any(library, libraries, PK_COUNT(libraries)) ? INTERNAL : CALLER;
+            *kind = pk_is_allocator_library(pk_run_text(run, frame->module)) ? INTERNAL : CALLER;
     }
     return *kind;
 }

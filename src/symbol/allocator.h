@@ -15,4 +15,6 @@ PK_MUST_USE bool pk_allocator_trim(struct pk_allocator_frames *known, const stru
                                    struct pk_error *err);
 void pk_allocator_frames_fini(struct pk_allocator_frames *known);
 
+bool pk_is_allocator_library(const char *path);
+
 #endif

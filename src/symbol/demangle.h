@@ -4,6 +4,10 @@
 
 #include "base/out.h"
 
+static inline bool pk_is_mangled(const char *symbol) {
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
 /* Appends the readable form of `symbol`. A C++ name keeps its parameters, so overloads stay apart, and loses its
  * return type; a Rust name loses its hash. What a compiler adds to a part or a copy of a function (".cold",
  * ".isra.0") is dropped, so that all count as that function. Any other name is appended as it is. */

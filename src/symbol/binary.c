@@ -1,0 +1,179 @@
+#include "symbol/binary.h"
+
+#include "base/map.h"
+#include "symbol/debug_file.h"
+#include "symbol/demangle.h"
+#include "symbol/names.h"
+#include "symbol/symtab.h"
+
+struct pk_binary {
+    struct pk_elf *elf, *debug, *supplement; /* the last two may be NULL */
+    bool is_read;
+    struct pk_symtab symtab;
+    struct pk_units units, supplement_units;
+    struct pk_arena texts;
+    struct pk_out scratch;
+    /* C++ functions without a mangled name, by declaration: the symbol of a copy that was not inlined. */
+    struct pk_map local_symbols;
+    struct pk_map indexed_units;
+};
+
+bool pk_binary_new(struct pk_elf *elf, struct pk_binary **out, struct pk_error *err) {
+    if (!pk_array_new(*out, 1, err)) {
+        pk_elf_close(elf);
+        return false;
+    }
+    (*out)->elf = elf;
+    return true;
+}
+
+void pk_binary_free(struct pk_binary *binary) {
+    if (!binary)
+        return;
+    pk_units_fini(&binary->units);
+    pk_units_fini(&binary->supplement_units);
+    pk_symtab_fini(&binary->symtab);
+    pk_map_fini(&binary->local_symbols);
+    pk_map_fini(&binary->indexed_units);
+    pk_arena_fini(&binary->texts);
+    pk_out_fini(&binary->scratch);
+    pk_elf_close(binary->supplement);
+    pk_elf_close(binary->debug);
+    pk_elf_close(binary->elf);
+    free(binary);
+}
+
+const struct pk_elf *pk_binary_elf(const struct pk_binary *binary) {
+    return binary->elf;
+}
+
+void pk_binary_offer_debug_file(struct pk_binary *binary, struct pk_elf *debug) {
+    if (binary->debug || binary->is_read)
+        pk_elf_close(debug);
+    else
+        binary->debug = debug;
+}
+
+bool pk_binary_is_stripped(const struct pk_binary *binary) {
+    return !binary->symtab.complete;
+}
+
+bool pk_binary_is_damaged(const struct pk_binary *binary) {
+    return binary->units.info.damaged;
+}
+
+static bool read_binary(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_error *err) {
+    binary->is_read = true;
+    if (!binary->debug && !pk_has_debug_info(binary->elf) &&
+        !pk_debug_file_of(debug_dirs, binary->elf, &binary->debug, err))
+        return false;
+    const struct pk_elf *described = binary->debug ? binary->debug : binary->elf;
+    if (!pk_symtab_read(&binary->symtab, binary->elf, binary->debug, err) ||
+        !pk_units_init(&binary->units, described, err) ||
+        !pk_debug_supplement_of(debug_dirs, described, &binary->supplement, err))
+        return false;
+    if (!binary->supplement)
+        return true;
+    binary->units.info.supplement = &binary->supplement_units.info;
+    return pk_units_init(&binary->supplement_units, binary->supplement, err);
+}
+
+static bool keep_scratch(struct pk_binary *binary, const char **text, struct pk_error *err) {
+    if (!pk_out_flush(&binary->scratch, err))
+        return false;
+    struct pk_text written = pk_out_text(&binary->scratch);
+    *text = pk_arena_copy(&binary->texts, written.at, written.length);
+    pk_out_clear(&binary->scratch);
+    return *text || pk_fail_memory(err);
+}
+
+static bool name_symbol(struct pk_binary *binary, const char *symbol, const char **name, struct pk_error *err) {
+    *name = symbol;
+    if (!pk_is_mangled(symbol) && !strpbrk(symbol, ".@"))
+        return true;
+    pk_demangle(&binary->scratch, symbol);
+    return keep_scratch(binary, name, err);
+}
+
+static uint64_t declaration_key(const struct pk_binary *binary, const struct pk_declaration *declaration) {
+    return declaration->die * 2 + (declaration->info != &binary->units.info);
+}
+
+/* So that a function has one name, whether or not a call of it was inlined. */
+static bool find_local_symbol(struct pk_binary *binary, const struct pk_unit *unit, const struct pk_declaration *wanted,
+                              const struct pk_symbol **symbol, struct pk_error *err) {
+    bool is_indexed = pk_map_get(&binary->indexed_units, (uintptr_t)unit);
+    for (size_t i = 1; !is_indexed && i < unit->scopes.count; i++) {
+        const struct pk_scope *scope = &unit->scopes.items[i];
+        const struct pk_symbol *own = scope->caller ? NULL : pk_symtab_find(&binary->symtab, scope->entry);
+        struct pk_declaration declaration;
+        if (own && own->local && pk_is_mangled(own->name) &&
+            (!pk_declaration_read(&binary->units.info, scope->die, &declaration, err) ||
+             !pk_map_set(&binary->local_symbols, declaration_key(binary, &declaration),
+                         (uint32_t)(own - binary->symtab.symbols.items) + 1, err)))
+            return false;
+    }
+    uint32_t id = pk_map_get(&binary->local_symbols, declaration_key(binary, wanted));
+    *symbol = id ? &binary->symtab.symbols.items[id - 1] : NULL;
+    return pk_map_set(&binary->indexed_units, (uintptr_t)unit, 1, err);
+}
+
+/* "malloc" for "__libc_malloc": the name that callers know, and that a machine without the debug file would show. */
+static bool is_public_alias(const struct pk_symbol *symbol, const char *name) {
+    return !symbol->local && strspn(symbol->name, "_") < strspn(name, "_");
+}
+
+static bool name_scope(struct pk_binary *binary, const struct pk_unit *unit, struct pk_scope *scope,
+                       struct pk_error *err) {
+    struct pk_declaration declaration;
+    if (!pk_declaration_read(&binary->units.info, scope->die, &declaration, err))
+        return false;
+    if (declaration.mangled)
+        return name_symbol(binary, declaration.mangled, &scope->name, err);
+    const struct pk_symbol *symbol = scope->caller ? NULL : pk_symtab_find(&binary->symtab, scope->entry);
+    if (!symbol && unit->is_cxx && !find_local_symbol(binary, unit, &declaration, &symbol, err))
+        return false;
+    if (symbol && (!declaration.name || pk_is_mangled(symbol->name) || is_public_alias(symbol, declaration.name)))
+        return name_symbol(binary, symbol->name, &scope->name, err);
+    if (!symbol && unit->is_cxx && declaration.name)
+        return pk_declaration_write_cxx(&declaration, &binary->scratch, err) && keep_scratch(binary, &scope->name, err);
+    scope->name = declaration.name ? declaration.name : "";
+    return true;
+}
+
+/* The innermost frame has its line from the line table, and each other one from the call that was inlined into it. */
+static bool add_described_places(struct pk_binary *binary, struct pk_unit *unit, uint64_t address, pk_places *places,
+                                 struct pk_error *err) {
+    const struct pk_line_row *row = pk_lines_find(&unit->lines, address);
+    const struct pk_range *range = pk_ranges_highest(&unit->ranges, address);
+    uint64_t file = row ? row->file : UINT64_MAX;
+    uint32_t line = row ? row->line : 0, at = range ? range->value : 0;
+    do {
+        struct pk_scope *scope = &unit->scopes.items[at];
+        if (at && !scope->name && !name_scope(binary, unit, scope, err))
+            return false;
+        struct pk_place place = {.function = at && *scope->name ? scope->name : NULL, .line = line};
+        if (!pk_lines_path(&unit->lines, file, &binary->texts, &place.file, err) || !pk_vec_push(places, place, err))
+            return false;
+        file = scope->call_file;
+        line = scope->call_line;
+        at = scope->caller;
+    } while (at);
+    return true;
+}
+
+bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address, pk_places *places,
+                      struct pk_error *err) {
+    struct pk_unit *unit = NULL;
+    places->count = 0;
+    if (!binary->is_read && !read_binary(binary, debug_dirs, err))
+        return false;
+    if (!pk_ranges_nearest(&binary->elf->stubs, address) && !pk_units_find(&binary->units, address, &unit, err))
+        return false;
+    if (unit ? !add_described_places(binary, unit, address, places, err)
+             : !pk_vec_push(places, (struct pk_place){.file = ""}, err))
+        return false;
+    struct pk_place *outermost = &places->items[places->count - 1];
+    const struct pk_symbol *symbol = outermost->function ? NULL : pk_symtab_find(&binary->symtab, address);
+    return !symbol || name_symbol(binary, symbol->name, &outermost->function, err);
+}

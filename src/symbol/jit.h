@@ -1,0 +1,21 @@
+/* A perf-PID.map: the lines "START SIZE NAME" in which a JIT compiler names its code. A zeroed map is empty. */
+#ifndef PK_SYMBOL_JIT_H
+#define PK_SYMBOL_JIT_H
+
+#include "base/arena.h"
+#include "symbol/ranges.h"
+
+struct pk_jit_map {
+    pk_ranges ranges; /* their values index `names` */
+    pk_string_list names;
+    struct pk_arena texts;
+};
+
+/* A path that is no regular file leaves the map empty. Lines of another shape are skipped. */
+PK_MUST_USE bool pk_jit_map_read(struct pk_jit_map *map, const char *path, struct pk_error *err);
+void pk_jit_map_fini(struct pk_jit_map *map);
+
+/* The name of the code that was written last at an address, or NULL. */
+const char *pk_jit_map_find(const struct pk_jit_map *map, uint64_t address);
+
+#endif

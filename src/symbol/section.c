@@ -1,0 +1,109 @@
+#include "symbol/section.h"
+
+#include "base/limits.h"
+
+#include <stdio.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+enum { COMPRESS_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */, INFLATE_STEP = 64 * 1024 };
+
+static bool prepare(struct pk_section *section, uint32_t method, uint64_t size, struct pk_cursor *cur,
+                    struct pk_error *err) {
+    section->packed = pk_cursor_bytes(cur, pk_cursor_left(cur));
+    if (!pk_cursor_ok(cur) || (method != ELFCOMPRESS_ZLIB && method != COMPRESS_ZSTD) ||
+        size > PK_FREE_EXPANSION + section->packed.length * PK_MAX_EXPANSION) {
+        section->damaged = true;
+        return true;
+    }
+    if (!pk_array_new(section->buffer, size, err))
+        return false;
+    section->bytes = (struct pk_text){section->buffer, size};
+    if (method == COMPRESS_ZSTD)
+        return true;
+    if (!pk_array_new(section->stream, 1, err))
+        return false;
+    return inflateInit(section->stream) == Z_OK || pk_fail_memory(err);
+}
+
+bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const char *name, struct pk_error *err) {
+    char full_name[64];
+    GElf_Shdr header;
+    *out = (struct pk_section){.elf = elf, .bytes = {"", 0}};
+    snprintf(full_name, sizeof full_name, ".debug_%s", name);
+    struct pk_text bytes = pk_elf_section(elf, full_name, &header);
+    if (bytes.length && !(header.sh_flags & SHF_COMPRESSED)) {
+        out->bytes = bytes;
+        out->ready = bytes.length;
+        return true;
+    }
+    if (bytes.length) {
+        struct pk_cursor cur = pk_elf_cursor(elf, bytes);
+        uint32_t method = pk_cursor_u32(&cur);
+        pk_cursor_bytes(&cur, elf->word_bytes - 4u);
+        uint64_t size = pk_cursor_word(&cur);
+        pk_cursor_word(&cur);
+        return prepare(out, method, size, &cur, err);
+    }
+    snprintf(full_name, sizeof full_name, ".zdebug_%s", name);
+    bytes = pk_elf_section(elf, full_name, NULL);
+    if (!pk_text_starts(bytes, "ZLIB"))
+        return true;
+    struct pk_cursor cur = pk_cursor_over(pk_text_after(bytes, 4), 0);
+    cur.big_endian = true;
+    uint64_t size = pk_cursor_u64(&cur);
+    return prepare(out, ELFCOMPRESS_ZLIB, size, &cur, err);
+}
+
+void pk_section_fini(struct pk_section *section) {
+    if (section->stream)
+        inflateEnd(section->stream);
+    free(section->stream);
+    free(section->buffer);
+}
+
+static uInt at_most_one_step(size_t bytes) {
+    return bytes < INFLATE_STEP ? (uInt)bytes : INFLATE_STEP;
+}
+
+static void decompress_more(struct pk_section *section) {
+    z_stream *stream = section->stream;
+    if (!stream) {
+        size_t size =
+            ZSTD_decompress(section->buffer, section->bytes.length, section->packed.at, section->packed.length);
+        section->damaged = size != section->bytes.length;
+        section->ready = section->damaged ? 0 : size;
+        return;
+    }
+    stream->next_in = (const Bytef *)section->packed.at + stream->total_in;
+    stream->avail_in = at_most_one_step(section->packed.length - stream->total_in);
+    stream->next_out = (Bytef *)section->buffer + section->ready;
+    stream->avail_out = at_most_one_step(section->bytes.length - section->ready);
+    int status = inflate(stream, Z_NO_FLUSH);
+    section->ready = stream->total_out;
+    section->damaged = status != Z_OK && (status != Z_STREAM_END || section->ready != section->bytes.length);
+}
+
+struct pk_cursor pk_section_read(struct pk_section *section, uint64_t offset, uint64_t length) {
+    size_t size = section->bytes.length;
+    size_t end = offset > size ? 0 : length < size - offset ? offset + length : size;
+    while (section->ready < end && !section->damaged)
+        decompress_more(section);
+    struct pk_text ready = {section->bytes.at, section->ready < end ? section->ready : end};
+    struct pk_cursor cur = pk_elf_cursor(section->elf, ready);
+    pk_cursor_bytes(&cur, offset);
+    return cur;
+}
+
+struct pk_cursor pk_section_unit(struct pk_section *section, uint64_t offset, size_t *offset_bytes) {
+    struct pk_cursor cur = pk_section_read(section, offset, 12);
+    uint64_t length = pk_cursor_u32(&cur);
+    *offset_bytes = length == UINT32_MAX ? 8 : 4;
+    if (length == UINT32_MAX)
+        length = pk_cursor_u64(&cur);
+    if (!pk_cursor_ok(&cur))
+        return cur;
+    cur = pk_section_read(section, pk_cursor_offset(&cur), length);
+    return pk_cursor_sub(&cur, length);
+}

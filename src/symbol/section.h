@@ -1,0 +1,28 @@
+/* A debug section, decompressed only as far as it is read: most profiles touch a small part of a library. */
+#ifndef PK_SYMBOL_SECTION_H
+#define PK_SYMBOL_SECTION_H
+
+#include "symbol/elf_file.h"
+
+struct pk_section {
+    const struct pk_elf *elf;
+    struct pk_text bytes; /* all of it, which never moves; zeros from `ready` on */
+    size_t ready;
+    bool damaged;
+    char *buffer; /* `bytes`, if it is compressed */
+    struct pk_text packed;
+    struct z_stream_s *stream; /* NULL for zstd */
+};
+
+/* `name` is "info" for .debug_info or .zdebug_info. An absent section is empty. On failure too, release `out`. */
+PK_MUST_USE bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const char *name,
+                                 struct pk_error *err);
+void pk_section_fini(struct pk_section *section);
+
+/* A cursor over `length` bytes at `offset`, or over as many as there are. */
+struct pk_cursor pk_section_read(struct pk_section *section, uint64_t offset, uint64_t length);
+/* A cursor over the content of the unit at `offset`, which begins with its length. It has failed if there is none.
+ * `offset_bytes` is 4, or 8 in 64-bit DWARF. */
+struct pk_cursor pk_section_unit(struct pk_section *section, uint64_t offset, size_t *offset_bytes);
+
+#endif

@@ -1,0 +1,207 @@
+#include "symbol/units.h"
+
+/* Where the walk of a unit stands at one depth. */
+struct level {
+    struct pk_die die; /* the next to visit */
+    uint32_t scope, container;
+};
+
+static bool read_address_list(struct pk_units *units, struct pk_error *err) {
+    struct pk_section *section = &units->info.sections[PK_DEBUG_ARANGES];
+    for (uint64_t offset = 0; offset < section->bytes.length;) {
+        size_t offset_bytes;
+        struct pk_cursor cur = pk_section_unit(section, offset, &offset_bytes);
+        pk_cursor_u16(&cur); /* its version */
+        uint64_t unit_offset = pk_cursor_uint(&cur, offset_bytes);
+        cur.word_bytes = pk_cursor_u8(&cur);
+        if (pk_cursor_u8(&cur) || !pk_cursor_ok(&cur) || (cur.word_bytes != 4 && cur.word_bytes != 8))
+            break;
+        uint64_t end = pk_cursor_offset(&cur) + pk_cursor_left(&cur);
+        pk_cursor_bytes(&cur, (offset - pk_cursor_offset(&cur)) % (2 * (uint64_t)cur.word_bytes));
+        while (pk_cursor_left(&cur)) {
+            uint64_t start = pk_cursor_word(&cur), length = pk_cursor_word(&cur);
+            if (start &&
+                !pk_ranges_add(&units->listed, start, start + length, (uint32_t)units->listed_offsets.count, err))
+                return false;
+        }
+        if (!pk_vec_push(&units->listed_offsets, unit_offset, err))
+            return false;
+        offset = end;
+    }
+    pk_ranges_sort(&units->listed);
+    return true;
+}
+
+bool pk_units_init(struct pk_units *out, const struct pk_elf *elf, struct pk_error *err) {
+    return pk_debug_info_init(&out->info, elf, err) && read_address_list(out, err);
+}
+
+void pk_units_fini(struct pk_units *units) {
+    for (size_t i = 0; i < units->units.count; i++) {
+        struct pk_unit *unit = units->units.items[i];
+        if (!unit)
+            continue;
+        pk_vec_free(&unit->scopes);
+        pk_vec_free(&unit->containers);
+        pk_vec_free(&unit->ranges);
+        pk_lines_fini(&unit->lines);
+        free(unit);
+    }
+    pk_vec_free(&units->units);
+    pk_vec_free(&units->listed_offsets);
+    pk_vec_free(&units->listed);
+    pk_vec_free(&units->scanned);
+    pk_debug_info_fini(&units->info);
+}
+
+static bool is_container(unsigned tag) {
+    return tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+           tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type || tag == DW_TAG_subprogram;
+}
+
+/* Outside C, a method's code can be described inside its type. */
+static bool may_hold_code(unsigned tag, bool is_c) {
+    return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+           tag == DW_TAG_try_block || tag == DW_TAG_catch_block || tag == DW_TAG_module ||
+           (!is_c && is_container(tag) && tag != DW_TAG_enumeration_type);
+}
+
+/* Records the level's entry, and leaves in `inner` what its children are nested in. */
+static bool visit(struct pk_unit *unit, uint64_t base, unsigned tag, const struct level *level, struct level *inner,
+                  struct pk_error *err) {
+    struct pk_die die = level->die;
+    if (unit->is_cxx && is_container(tag)) {
+        inner->container = (uint32_t)unit->containers.count;
+        if (!pk_vec_push(&unit->containers, ((struct pk_container){pk_die_offset(die), level->container}), err))
+            return false;
+    }
+    if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || !level->scope))
+        return true;
+    size_t first = unit->ranges.count;
+    if (!pk_die_add_ranges(die, base, &unit->ranges, (uint32_t)unit->scopes.count, err))
+        return false;
+    bool has_code = unit->ranges.count > first;
+    if (!has_code && tag == DW_TAG_subprogram) {
+        inner->scope = 0;
+        return true;
+    }
+    struct pk_scope scope = {.die = pk_die_offset(die), .entry = has_code ? unit->ranges.items[first].start : 0};
+    if (tag == DW_TAG_inlined_subroutine) {
+        scope.caller = level->scope;
+        scope.call_file = (uint32_t)pk_die_number(die, DW_AT_call_file);
+        scope.call_line = (uint32_t)pk_die_number(die, DW_AT_call_line);
+    }
+    inner->scope = (uint32_t)unit->scopes.count;
+    return pk_vec_push(&unit->scopes, scope, err);
+}
+
+static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_error *err) {
+    PK_VEC(struct level) outer = {0};
+    uint64_t base = pk_die_low_pc(root);
+    struct level level = {.die = pk_die_child(root)};
+    bool ok = true;
+    while (ok && (level.die.handle || outer.count)) {
+        if (!level.die.handle) {
+            level = outer.items[--outer.count];
+            level.die = pk_die_next(level.die);
+            continue;
+        }
+        struct level inner = level;
+        unsigned tag = pk_die_tag(level.die);
+        ok = visit(unit, base, tag, &level, &inner, err);
+        if (!ok || !may_hold_code(tag, is_c)) {
+            level.die = pk_die_next(level.die);
+        } else if ((ok = pk_vec_push(&outer, level, err))) {
+            inner.die = pk_die_child(level.die);
+            level = inner;
+        }
+    }
+    pk_die_free(level.die);
+    while (outer.count)
+        pk_die_free(outer.items[--outer.count].die);
+    pk_vec_free(&outer);
+    pk_ranges_sort(&unit->ranges);
+    return ok;
+}
+
+static bool read_lines(struct pk_unit *unit, struct pk_die root, struct pk_error *err) {
+    struct pk_section *sections = root.info->sections;
+    const char *directory = pk_die_string(root, DW_AT_comp_dir);
+    if (!pk_die_has(root, DW_AT_stmt_list))
+        return true;
+    struct pk_line_sections needed = {&sections[PK_DEBUG_LINE], &sections[PK_DEBUG_LINE_STR], &sections[PK_DEBUG_STR]};
+    if (!pk_lines_read(&unit->lines, needed, pk_die_number(root, DW_AT_stmt_list), directory ? directory : "", err))
+        return false;
+    root.info->damaged |= unit->lines.damaged;
+    return true;
+}
+
+static bool get_unit(struct pk_units *units, size_t number, struct pk_unit **out, struct pk_error *err) {
+    *out = NULL;
+    if (number >= units->info.unit_ends.count)
+        return true;
+    if (!pk_vec_extend(&units->units, number + 1, err))
+        return false;
+    if ((*out = units->units.items[number]))
+        return true;
+    struct pk_unit *unit;
+    if (!pk_array_new(unit, 1, err))
+        return false;
+    *out = units->units.items[number] = unit;
+    struct pk_die root = pk_debug_info_root(&units->info, number);
+    uint64_t language = pk_die_number(root, DW_AT_language);
+    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
+    unit->is_cxx = language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+                   language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+    bool ok = pk_vec_extend(&unit->scopes, 1, err) && pk_vec_extend(&unit->containers, 1, err) &&
+              walk(unit, root, is_c, err) && read_lines(unit, root, err);
+    pk_die_free(root);
+    return ok;
+}
+
+/* clang writes no .debug_aranges, and one binary can mix its units with gcc's. */
+static bool scan_roots(struct pk_units *units, struct pk_error *err) {
+    size_t count;
+    units->has_scanned = true;
+    bool ok = pk_debug_info_unit_at(&units->info, UINT64_MAX, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct pk_die root = pk_debug_info_root(&units->info, i);
+        ok = pk_die_add_ranges(root, pk_die_low_pc(root), &units->scanned, (uint32_t)i, err);
+        pk_die_free(root);
+    }
+    pk_ranges_sort(&units->scanned);
+    return ok;
+}
+
+bool pk_units_find(struct pk_units *units, uint64_t address, struct pk_unit **unit, struct pk_error *err) {
+    size_t number = SIZE_MAX;
+    const struct pk_range *range = pk_ranges_nearest(&units->listed, address);
+    if (range) {
+        if (!pk_debug_info_unit_at(&units->info, units->listed_offsets.items[range->value], &number, err))
+            return false;
+    } else {
+        if (!units->has_scanned && !scan_roots(units, err))
+            return false;
+        if ((range = pk_ranges_nearest(&units->scanned, address)))
+            number = range->value;
+    }
+    return get_unit(units, number, unit, err);
+}
+
+bool pk_unit_of(struct pk_die die, struct pk_unit **unit, struct pk_error *err) {
+    _Static_assert(offsetof(struct pk_units, info) == 0, "an entry leads back to its units");
+    size_t number;
+    return pk_debug_info_unit_at(die.info, pk_die_offset(die), &number, err) &&
+           get_unit((struct pk_units *)die.info, number, unit, err);
+}
+
+static int compare_containers(const void *left, const void *right) {
+    return PK_ORDER(((const struct pk_container *)left)->die, ((const struct pk_container *)right)->die);
+}
+
+uint32_t pk_unit_container(const struct pk_unit *unit, uint64_t die) {
+    struct pk_container key = {.die = die};
+    const struct pk_container *match =
+        bsearch(&key, unit->containers.items, unit->containers.count, sizeof key, compare_containers);
+    return match ? (uint32_t)(match - unit->containers.items) : 0;
+}
