@@ -17,7 +17,7 @@ pk_colour pk_colour_mix(pk_colour from, pk_colour to, double share) {
 pk_colour pk_palette_series(size_t index) {
     pk_colour hue = hues[index % PK_COUNT(hues)];
     size_t round = index / PK_COUNT(hues) % 3;
-    return round == 0 ? hue : round == 1 ? pk_colour_mix(hue, PK_COLOUR_PAPER, 0.55) : pk_colour_mix(hue, 0, 0.2);
+    return round == 0 ? hue : round == 1 ? pk_colour_mix(hue, PK_COLOUR_PAPER, 0.55) : pk_colour_mix(hue, 0, 0.17);
 }
 
 /* Whether what follows a dot is a compiler's suffix or part of a library's name, and so no member of a package. */

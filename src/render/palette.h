@@ -17,6 +17,8 @@ enum {
     PK_COLOUR_GROWTH = 0xf07842,
     PK_COLOUR_SHRINKAGE = 0x4f9de0,
     PK_COLOUR_MATCH = 0xe066e0,
+    PK_COLOUR_COUNTER = 0x332288, /* lines that are drawn over bands, or beside them */
+    PK_COLOUR_BASE = 0x882255,
 };
 
 /* `share` of the way from `from` to `to`. */

@@ -1,0 +1,195 @@
+#include "render/flame_page.h"
+
+#include "render/canvas.h"
+#include "render/shorten.h"
+
+#include <math.h>
+
+enum { MAX_NAME_COLUMNS = 2000, MIN_LABEL_COLUMNS = 3 };
+
+double pk_flame_least(double width_px, double min_width_px) {
+    return fmin(1, min_width_px / (width_px - 2 * PK_MARGIN_PX));
+}
+
+static const char *box_name(struct pk_flame_page *page, const struct pk_flame_box *box) {
+    const struct pk_calltree *calltree = page->spec->calltree;
+    const char *name = "all";
+    if (box->folded) {
+        name = pk_arena_printf(&page->arena, "… %s frames …",
+                               pk_format_amount(pk_weight_of(box->folded), PK_UNIT_COUNT).text);
+    } else if (box->node) {
+        uint32_t key = calltree->tree.nodes.items[box->node].key;
+        struct pk_text text = pk_strtab_text(&calltree->names, key);
+        if (text.length <= MAX_NAME_COLUMNS)
+            return text.at;
+        if (!page->names[key])
+            page->names[key] =
+                pk_arena_printf(&page->arena, "%s", pk_shorten(&page->scratch, text.at, MAX_NAME_COLUMNS));
+        name = page->names[key];
+    }
+    page->captions.failed |= !name;
+    return name ? name : "";
+}
+
+/* The part of a box that changed is coloured, on the scale of the whole picture. The rest is only tinted.
+ */
+static void colour_change(const struct pk_flame_page *page, const struct pk_flame_box *box,
+                          struct pk_flame_look *look) {
+    const struct pk_calltree *calltree = page->spec->calltree;
+    const struct pk_diff_tree *diff = page->spec->diff;
+    pk_weight now = calltree->sides[PK_SIDE_NEW].cum[box->node];
+    pk_weight before = diff ? calltree->sides[PK_SIDE_BASE].cum[box->node] : 0;
+    look->gone = before && !now;
+    if (now == before ||
+        (diff && diff->changes[box->node] != PK_NODE_GREW && diff->changes[box->node] != PK_NODE_SHRANK))
+        return;
+    bool significant = !diff || diff->tested;
+    look->change = fmin(1, fabs(pk_weight_real(now - before)) / (box->size * page->layout.whole));
+    look->change_fill = pk_palette_change(now > before, significant);
+    if (look->change > 1 - 1e-9) {
+        look->fill = look->change_fill;
+        look->change = 0;
+    } else {
+        look->fill = pk_colour_mix(PK_COLOUR_NEUTRAL, look->change_fill, 0.25);
+    }
+}
+
+static bool shows_change(const struct pk_flame_page *page) {
+    return page->spec->diff || page->layout.has_negative;
+}
+
+static bool is_inlined(const struct pk_calltree *calltree, const struct pk_flame_box *box) {
+    return box->node && !box->folded && !calltree->called.items[box->node];
+}
+
+struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box) {
+    const struct pk_calltree *calltree = page->spec->calltree;
+    double span = page->spec->width_px - 2 * PK_MARGIN_PX;
+    uint32_t from_top = page->spec->inverted ? box->row : page->layout.rows - 1 - box->row;
+    struct pk_flame_look look = {.x = PK_MARGIN_PX + box->start * span,
+                                 .y = page->top + from_top * PK_FLAME_ROW_PX,
+                                 .width = box->size * span,
+                                 .fill = PK_COLOUR_NEUTRAL,
+                                 .inlined = is_inlined(calltree, box),
+                                 .name = box_name(page, box),
+                                 .label = ""};
+    if (shows_change(page)) {
+        colour_change(page, box, &look);
+    } else if (box->node && !box->folded) {
+        uint32_t key = calltree->tree.nodes.items[box->node].key;
+        look.fill = pk_palette_frame(look.name, calltree->runs.items[key], calltree->frames.items[key]);
+        if (look.inlined)
+            look.fill = pk_palette_inlined(look.fill);
+    }
+    double columns = (look.width - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
+    if (columns >= MIN_LABEL_COLUMNS)
+        look.label = pk_shorten(&page->scratch, look.name, (size_t)columns);
+    return look;
+}
+
+static void add_legend(struct pk_flame_page *page) {
+    struct pk_captions *captions = &page->captions;
+    const struct pk_calltree *calltree = page->spec->calltree;
+    bool any_inlined = false;
+    for (size_t i = 0; i < page->layout.boxes.count; i++)
+        any_inlined |= is_inlined(calltree, &page->layout.boxes.items[i]);
+    const struct pk_diff_tree *diff = page->spec->diff;
+    bool sure = !diff || diff->tested;
+    if (shows_change(page)) {
+        pk_captions_add_key(captions, PK_SWATCH_FILL, pk_palette_change(true, sure), sure ? "grew" : "grew (untested)");
+        pk_captions_add_key(captions, PK_SWATCH_FILL, pk_palette_change(false, sure),
+                            sure ? "shrank" : "shrank (untested)");
+        pk_captions_add_key(captions, PK_SWATCH_FILL, PK_COLOUR_NEUTRAL,
+                            diff && sure ? "no significant change" : "no net change");
+    }
+    if (diff)
+        pk_captions_add_key(captions, PK_SWATCH_OUTLINED, PK_COLOUR_PAPER, "gone");
+    if (any_inlined && shows_change(page))
+        pk_captions_add_key(captions, PK_SWATCH_NONE, 0, "italic: inlined");
+    else if (any_inlined)
+        pk_captions_add_key(captions, PK_SWATCH_FILL, pk_palette_inlined(pk_palette_series(0)),
+                            "pale and italic: inlined into its caller");
+    if (shows_change(page))
+        pk_captions_add(captions, PK_CAPTION_BODY, "%s The coloured part of a box is its net change.",
+                        diff ? "Each stack is as wide as in the run where it is larger."
+                             : "Width is growth and shrinkage together.");
+}
+
+static void add_heading(struct pk_flame_page *page) {
+    const struct pk_flame_spec *spec = page->spec;
+    struct pk_captions *captions = &page->captions;
+    const struct pk_calltree_side *sides = spec->calltree->sides;
+    bool compared = spec->diff != NULL;
+    if (spec->title)
+        pk_captions_add(captions, PK_CAPTION_TITLE, "%s", spec->title);
+    else
+        pk_captions_add(captions, PK_CAPTION_TITLE, "%s graph%s", spec->inverted ? "Inverted flame" : "Flame",
+                        compared ? " of the change" : "");
+    if (compared)
+        pk_captions_add_selection(captions, "Base: ", sides[PK_SIDE_BASE].selection);
+    pk_captions_add_selection(captions, compared ? "New: " : "", sides[PK_SIDE_NEW].selection);
+    if (spec->verdict)
+        pk_captions_add(captions, PK_CAPTION_BODY, "%s", spec->verdict);
+    pk_captions_add_notes(captions, spec->notes);
+    if (page->layout.whole <= 0)
+        pk_captions_add(captions, PK_CAPTION_NOTE, "Note: There is nothing to draw: no selected stack has any weight.");
+    if (page->layout.depth > spec->max_depth)
+        pk_captions_add(captions, PK_CAPTION_NOTE,
+                        "Note: Stacks are up to %s frames deep, so stretches of them are "
+                        "folded into one box each. --max-depth sets the limit.",
+                        pk_format_amount(pk_weight_of(page->layout.depth), PK_UNIT_COUNT).text);
+    add_legend(page);
+}
+
+static void draw_box(struct pk_canvas *canvas, const struct pk_flame_look *look) {
+    pk_canvas_fill_rect(canvas, look->fill, look->x, look->y, look->width, PK_FLAME_BOX_PX);
+    if (look->change > 0)
+        pk_canvas_fill_rect(canvas, look->change_fill, look->x, look->y, look->width * look->change, PK_FLAME_BOX_PX);
+    if (look->width >= PK_FLAME_THIN_PX) {
+        cairo_rectangle(canvas->cr, look->x, look->y, look->width, PK_FLAME_BOX_PX);
+        pk_canvas_stroke(canvas, look->gone ? PK_COLOUR_INK : PK_COLOUR_PAPER, 0.75, look->gone ? 3 : 0);
+    }
+    if (*look->label) {
+        pk_canvas_font(canvas, look->inlined ? PK_FONT_MONO_ITALIC : PK_FONT_MONO, PK_FLAME_FONT_PX);
+        pk_canvas_text(canvas, PK_COLOUR_INK, look->x + PK_FLAME_INDENT_PX, look->y + PK_FLAME_BASELINE_PX,
+                       PK_ANCHOR_START, look->label);
+    }
+}
+
+static bool draw(struct pk_out *out, enum pk_format format, struct pk_flame_page *page, struct pk_error *err) {
+    if (format == PK_FORMAT_SVG) {
+        pk_flame_write_svg(out, page);
+        return true;
+    }
+    struct pk_canvas canvas;
+    if (!pk_canvas_open(&canvas, format, &page->captions, err))
+        return false;
+    for (size_t i = 0; i < page->layout.boxes.count; i++) {
+        struct pk_flame_look look = pk_flame_look(page, &page->layout.boxes.items[i]);
+        draw_box(&canvas, &look);
+    }
+    return pk_canvas_finish(&canvas, out, err);
+}
+
+bool pk_flame_write(struct pk_out *out, enum pk_format format, const struct pk_flame_spec *spec, struct pk_error *err) {
+    bool ok = false;
+    struct pk_flame_page page = {.spec = spec, .captions.width = spec->width_px};
+    double least = pk_flame_least(spec->width_px, spec->min_width_px);
+    if (!pk_flame_layout_build(spec->calltree, least, spec->max_depth, &page.layout, err) ||
+        !pk_array_new(page.names, pk_strtab_size(&spec->calltree->names), err))
+        goto done;
+    add_heading(&page);
+    /* The script puts its controls above the rows, and a line about the box under the pointer below them. */
+    bool scripted = format == PK_FORMAT_SVG;
+    page.top = page.captions.bottom + (scripted ? PK_FLAME_TOOLBAR_PX : PK_MARGIN_PX);
+    page.bottom = page.top + page.layout.rows * PK_FLAME_ROW_PX;
+    page.captions.bottom = page.bottom + (scripted ? PK_FLAME_ROW_PX : 0);
+    ok = draw(out, format, &page, err) && pk_captions_check(&page.captions, err) && pk_out_flush(&page.scratch, err);
+done:
+    pk_flame_layout_fini(&page.layout);
+    pk_captions_fini(&page.captions);
+    pk_arena_fini(&page.arena);
+    pk_out_fini(&page.scratch);
+    free(page.names);
+    return ok;
+}
