@@ -16,6 +16,7 @@ struct pk_diff_row {
     const char *name;
     pk_weight self[2], cum[2];   /* by PK_SIDE_NEW and PK_SIDE_BASE */
     pk_weight moved;             /* the part of the change in `self` that a caller or a callee gave or took */
+    uint32_t partner;            /* while rows are by id: the row that it exchanged most with */
     struct pk_interval interval; /* of the change in `self`. All the rows' intervals hold together. */
     enum pk_row_status status;
     enum pk_verdict verdict;
@@ -29,7 +30,8 @@ struct pk_diff {
     enum pk_verdict verdict;
     bool equal; /* no row differs */
 
-    pk_weight limit;         /* the size of change that matters: that of the gate, else 5% of the base */
+    pk_weight limit; /* the size of change that matters: that of the gate, else 5% of the base */
+    enum pk_gate total_gate;
     enum pk_gate gate;       /* of the total and, with `each_row`, of the rows */
     uint32_t repeats_needed; /* a side, to settle the gate or else the verdict; 0 if it is settled */
 
@@ -37,6 +39,7 @@ struct pk_diff {
     /* The deepest call path that has most of the change, from the root, and its part of it. It may be empty. */
     pk_string_list path;
     pk_weight path_delta;
+    pk_weight path_base; /* its weight in the base */
 
     struct pk_notes notes; /* the pair's, and more */
     struct pk_strtab names;
@@ -45,6 +48,10 @@ struct pk_diff {
 /* `pair` must outlive `out`. On failure too, release `out` with pk_diff_fini, which also accepts a zeroed one. */
 PK_MUST_USE bool pk_diff_build(const struct pk_diff_pair *pair, struct pk_diff *out, struct pk_error *err);
 void pk_diff_fini(struct pk_diff *diff);
+
+static inline bool pk_verdict_is_change(enum pk_verdict verdict) {
+    return verdict == PK_REGRESSED || verdict == PK_IMPROVED;
+}
 
 /* New minus base. */
 static inline pk_weight pk_diff_delta(const pk_weight sides[2]) {

@@ -33,6 +33,10 @@ struct pk_interval {
     double low, high;
 };
 
+static inline double pk_tally_delta(const struct pk_tally *tally) {
+    return tally->mean[PK_SIDE_NEW] - tally->mean[PK_SIDE_BASE];
+}
+
 /* Adds the values of the repeat with this index, to each side that has so many. */
 void pk_tally_add(struct pk_tally *tally, const struct pk_noise_model *model, uint32_t repeat, const double values[2]);
 /* Misses the true change with a chance of about `alpha`, or less. */

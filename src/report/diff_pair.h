@@ -22,7 +22,9 @@ struct pk_diff_pair {
     uint32_t *repeats[2]; /* by profile: which of the side's `divisor` repeats it is */
     struct pk_diff_options options;
     const char *per; /* for after an amount: "", " per second" or " per unit of work" */
+    double scale[2]; /* what the totals were multiplied by */
     struct pk_noise_model model;
+    bool told_exact;       /* the user vouched for weights of unknown accuracy */
     bool same_recording;   /* both sides are the very same profiles, by their source or their start */
     struct pk_notes notes; /* those of both sides, and the comparison's own */
 };
@@ -34,10 +36,13 @@ PK_MUST_USE bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, co
                                      struct pk_error *err);
 void pk_diff_pair_fini(struct pk_diff_pair *pair);
 
-/* Sums the items of both sides into `count` zeroed tallies. `cells[side]` gives each item's tally. If there are
- * `parents`, each below its child's index, a tally also counts in its ancestors, up to tally 0. */
-PK_MUST_USE bool pk_diff_pair_tally(const struct pk_diff_pair *pair, uint32_t *const cells[2], const uint32_t *parents,
-                                    struct pk_tally *tallies, size_t count, struct pk_error *err);
+static inline const char *pk_diff_pair_name(const struct pk_diff_pair *pair, int side) {
+    return pk_run_text(pair->sides[side].run, pair->sides[side].run->name);
+}
+
+static inline double pk_diff_pair_alpha(const struct pk_diff_pair *pair) {
+    return pair->options.look_alpha > 0 ? pair->options.look_alpha : PK_DIFF_ALPHA;
+}
 
 /* A pk_rename_fn that removes what differs between builds: compiler suffixes, hashes, addresses, line numbers. */
 void pk_diff_rename(enum pk_frame_group what, const char *name, struct pk_out *out);

@@ -1,0 +1,257 @@
+/* The sentences at the head of a diff. */
+#include "render/diff.h"
+
+#include "render/shorten.h"
+
+#include <math.h>
+
+struct writer {
+    const struct pk_diff *diff;
+    const struct pk_selection *base, *new;
+    size_t name_columns;
+    struct pk_out line, scratch;
+};
+
+static void put_measure(struct writer *w) {
+    static const char *const nouns[][2] = {
+        {"cpu", "CPU time"},
+        {"wall", "elapsed time"},
+        {"bytes", "allocated memory"},
+        {"allocs", "the number of allocations"},
+        {"live", "memory in use"},
+        {"live-objects", "the number of live objects"},
+        {"leaked", "leaked memory"},
+        {"peak", "peak memory"},
+        {"growth", "memory growth"},
+        {"temporary", "the number of temporary allocations"},
+        {"promoted", "promoted memory"},
+        {"samples", "the number of samples"},
+    };
+    const char *noun = w->base->measure;
+    for (size_t i = 0; i < PK_COUNT(nouns); i++)
+        if (strcmp(nouns[i][0], w->base->measure) == 0)
+            noun = nouns[i][1];
+    pk_out_printf(&w->line, "%s%s", noun, w->diff->pair->per);
+}
+
+static void put_name(struct writer *w, const char *name) {
+    pk_out_string(&w->line, w->name_columns ? pk_shorten(&w->scratch, name, w->name_columns) : name);
+}
+
+static void put_amount(struct writer *w, const char *before, pk_weight amount) {
+    pk_out_printf(&w->line, "%s%s", before, pk_format_amount(amount, w->base->unit).text);
+}
+
+/* "+12 ms (+4.1%)", in percent of the base's total. */
+static void put_change(struct writer *w, const char *before, pk_weight change) {
+    pk_out_printf(&w->line, "%s%s", before, pk_format_change(change, w->base->unit).text);
+    double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
+    if (percent != 0)
+        pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
+}
+
+static void put_limit(struct writer *w) {
+    const char *typed = w->diff->pair->options.fail_over;
+    pk_out_string(&w->line, typed ? typed : "5%");
+}
+
+static void say_verdict(struct writer *w) {
+    static const char *const openings[] = {"Inconclusive", "Unchanged", "Regressed", "Improved"};
+    const struct pk_diff *diff = w->diff;
+    bool by_limit = diff->verdict == PK_UNCHANGED && !diff->equal;
+    pk_out_printf(&w->line, "%s%s", openings[diff->verdict], by_limit ? " within " : "");
+    if (by_limit)
+        put_limit(w);
+    pk_out_string(&w->line, diff->pair->options.normalize ? ": the shares of " : ": ");
+    put_measure(w);
+    const char *base = pk_diff_pair_name(diff->pair, PK_SIDE_BASE), *new = pk_diff_pair_name(diff->pair, PK_SIDE_NEW);
+    if (diff->pair->options.normalize) {
+        const char *how = diff->equal                        ? "are the same"
+                          : diff->verdict == PK_UNCHANGED    ? "are much the same"
+                          : diff->verdict == PK_INCONCLUSIVE ? "may or may not differ"
+                                                             : "differ";
+        pk_out_printf(&w->line, " %s in %s and %s.", how, base, new);
+    } else if (!diff->delta) {
+        put_amount(w, " is ", w->base->total);
+        pk_out_printf(&w->line, " in both %s and %s%s.", base, new, diff->equal ? ", and no row differs" : "");
+    } else {
+        put_amount(w, diff->delta > 0 ? " rose from " : " fell from ", w->base->total);
+        pk_out_printf(&w->line, " in %s", base);
+        put_amount(w, " to ", w->new->total);
+        pk_out_printf(&w->line, " in %s", new);
+        put_change(w, ", by ", diff->delta);
+        pk_out_string(&w->line, diff->verdict == PK_INCONCLUSIVE ? ", but that may be noise." : ".");
+    }
+}
+
+static pk_weight net_change(const struct pk_diff_row *row) {
+    return pk_diff_delta(row->self) - row->moved;
+}
+
+/* The row that went furthest the way of the total. */
+static const struct pk_diff_row *leading_row(const struct pk_diff *diff) {
+    const struct pk_diff_row *leader = NULL;
+    pk_weight sign = diff->delta > 0 ? 1 : -1;
+    for (size_t i = 0; i < diff->rows.count; i++)
+        if (sign * net_change(&diff->rows.items[i]) > (leader ? sign * net_change(leader) : 0))
+            leader = &diff->rows.items[i];
+    return leader;
+}
+
+static bool has_most(const struct pk_diff *diff, const struct pk_diff_row *row) {
+    return row && pk_weight_abs(net_change(row)) > pk_weight_abs(diff->delta) / 2;
+}
+
+/* Whether a cause is worth naming: the change is real, or nothing can say that it is not. */
+static bool wants_cause(const struct pk_diff *diff) {
+    return diff->delta && (pk_verdict_is_change(diff->verdict) || diff->pair->model.unknown);
+}
+
+/* A path that holds nearly the whole run has most of any change, and explains nothing. */
+static bool path_explains(const struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const struct pk_diff_row *leader = leading_row(diff);
+    if (!wants_cause(diff) || !diff->path.count)
+        return false;
+    bool ends_in_leader = leader && strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
+    return has_most(diff, leader) && ends_in_leader ? true : pk_weight_percent(diff->path_base, w->base->total) < 90;
+}
+
+static void put_part(struct writer *w, pk_weight part) {
+    double percent = pk_weight_percent(part, w->diff->delta);
+    pk_out_printf(&w->line, ": %s", pk_format_change(part, w->base->unit).text);
+    if (percent > 110)
+        pk_out_string(&w->line, ", partly offset elsewhere.");
+    else if (percent >= 99.5)
+        pk_out_string(&w->line, ", all of the change.");
+    else
+        pk_out_printf(&w->line, ", %.0f%% of the change.", percent);
+}
+
+static void say_cause(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const struct pk_diff_row *leader = leading_row(diff);
+    if (!wants_cause(diff) || !leader)
+        return;
+    const char *last = path_explains(w) ? diff->path.items[diff->path.count - 1] : NULL;
+    bool ends_in_leader = last && strcmp(last, leader->name) == 0;
+    pk_out_string(&w->line, "Where: ");
+    if (last && (ends_in_leader || !has_most(diff, leader))) {
+        put_name(w, last);
+        pk_out_string(&w->line, has_most(diff, leader) ? "" : " and what it calls");
+        if (diff->path.count > 1) {
+            pk_out_string(&w->line, ", called from ");
+            put_name(w, diff->path.items[diff->path.count - 2]);
+        }
+        put_part(w, diff->path_delta);
+    } else {
+        pk_out_string(&w->line, has_most(diff, leader) ? "" : "in many places. The largest is ");
+        put_name(w, leader->name);
+        put_part(w, net_change(leader));
+    }
+}
+
+static void say_path(struct writer *w) {
+    enum { SHOWN = 6 };
+    const pk_string_list *path = &w->diff->path;
+    if (path->count < 3 || !path_explains(w))
+        return;
+    size_t first = path->count > SHOWN ? path->count - SHOWN : 0;
+    pk_out_string(&w->line, first ? "Call path: … > " : "Call path: ");
+    for (size_t i = first; i < path->count; i++) {
+        pk_out_string(&w->line, i > first ? " > " : "");
+        put_name(w, path->items[i]);
+    }
+}
+
+/* Rows that changed under a total that did not. */
+static void say_rows(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    size_t count = 0;
+    for (size_t i = 0; !wants_cause(diff) && i < diff->rows.count; i++) {
+        const struct pk_diff_row *row = &diff->rows.items[i];
+        if (!pk_verdict_is_change(row->verdict) || ++count > 2)
+            continue;
+        pk_out_string(&w->line, count == 1 ? "Rows that did change: " : ", ");
+        put_name(w, row->name);
+        pk_out_printf(&w->line, " (%s)", pk_format_change(net_change(row), w->base->unit).text);
+    }
+    if (count > 2)
+        pk_out_printf(&w->line, " and %zu more", count - 2);
+    pk_out_string(&w->line, count ? "." : "");
+}
+
+static void say_confidence(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const uint32_t *repeats = diff->pair->model.repeats;
+    if (isnan(diff->interval.low) || diff->pair->options.normalize || (diff->equal && diff->verdict == PK_UNCHANGED))
+        return;
+    if (diff->interval.low == diff->interval.high) {
+        pk_out_string(&w->line,
+                      repeats[0] > 1 || repeats[1] > 1 ? "The repeats agree exactly." : "The figures are exact.");
+        return;
+    }
+    put_change(w, "With 95% confidence, the true change is between ", pk_interval_end(diff->interval.low, diff->delta));
+    put_change(w, " and ", pk_interval_end(diff->interval.high, diff->delta));
+    if (repeats[0] != repeats[1])
+        pk_out_printf(&w->line, ", from %u and %u repeats", repeats[PK_SIDE_BASE], repeats[PK_SIDE_NEW]);
+    else if (repeats[0] > 1)
+        pk_out_printf(&w->line, ", from %u %s", repeats[0],
+                      diff->pair->model.paired ? "pairs of runs" : "repeats a side");
+    pk_out_char(&w->line, '.');
+}
+
+static void say_gate(struct writer *w) {
+    static const char *const outcomes[] = {NULL, "is not", "is", "may or may not be"};
+    const struct pk_diff *diff = w->diff;
+    if (diff->gate == PK_GATE_NONE)
+        return;
+    const struct pk_diff_row *culprit = NULL;
+    for (size_t i = 0; diff->gate != diff->total_gate && !culprit && i < diff->rows.count; i++)
+        culprit = diff->rows.items[i].gate == diff->gate ? &diff->rows.items[i] : NULL;
+    bool rows_passed = diff->gate == PK_GATE_PASSED && (diff->pair->options.each_row || diff->pair->options.normalize);
+    pk_out_printf(&w->line, "Gate %s: the change%s", pk_gate_names[diff->gate],
+                  culprit       ? " in "
+                  : rows_passed ? ", in total and in each row,"
+                                : "");
+    if (culprit)
+        put_name(w, culprit->name);
+    pk_out_printf(&w->line, " %s over the limit of ", outcomes[diff->gate]);
+    put_limit(w);
+    if (strchr(diff->pair->options.fail_over, '%')) {
+        put_amount(w, culprit || rows_passed ? " of the total (" : " (", diff->limit);
+        pk_out_char(&w->line, ')');
+    }
+    pk_out_char(&w->line, '.');
+}
+
+static void say_repeats(struct writer *w) {
+    uint32_t needed = w->diff->repeats_needed;
+    if (needed >= PK_MANY_REPEATS)
+        pk_out_printf(&w->line,
+                      "Even %d repeats a side may not settle it: the noise is too large, or the change too "
+                      "near the limit.",
+                      PK_MANY_REPEATS);
+    else if (needed)
+        pk_out_printf(&w->line, "About %u repeats a side would settle it.", needed);
+}
+
+bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
+                      struct pk_error *err) {
+    static void (*const parts[])(struct writer *) = {say_verdict,    say_cause, say_path,   say_rows,
+                                                     say_confidence, say_gate,  say_repeats};
+    struct writer w = {.diff = diff,
+                       .base = &diff->pair->sides[PK_SIDE_BASE],
+                       .new = &diff->pair->sides[PK_SIDE_NEW],
+                       .name_columns = name_columns};
+    bool ok = true;
+    for (size_t i = 0; ok && i < PK_COUNT(parts); i++) {
+        pk_out_clear(&w.line);
+        parts[i](&w);
+        struct pk_text sentence = pk_out_text(&w.line);
+        ok = pk_out_flush(&w.line, err) && (!sentence.length || pk_notes_add(sentences, err, "%s", sentence.at));
+    }
+    pk_out_fini(&w.line);
+    pk_out_fini(&w.scratch);
+    return ok;
+}
