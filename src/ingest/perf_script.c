@@ -1,0 +1,377 @@
+/* The text of `perf script`: records of a header line and, with a call graph, indented frames. */
+#include "base/map.h"
+#include "ingest/importer.h"
+#include "ingest/perf_stack.h"
+#include "model/events.h"
+
+#include <inttypes.h>
+
+#define EVENT_LABEL "event"
+
+struct event {
+    bool seen, weighed; /* without a period, most events can only be counted in `samples` */
+    uint32_t measure;
+};
+
+struct record {
+    bool open, has_header, has_chain;
+    int64_t time_ns;
+    uint64_t period;
+    uint32_t event;
+    pk_labels_id labels;
+};
+
+struct reader {
+    const struct pk_import *import;
+    struct pk_run *run;
+    struct pk_events *ticks; /* NULL if the file has no times */
+    uint32_t samples;
+    struct pk_perf_stack stack;
+    struct record record, first;
+    bool after_frame; /* so a source line may follow */
+    bool has_frames, has_events;
+
+    struct pk_strtab event_names, tasks;
+    PK_VEC(struct event) events; /* by id in `event_names` */
+    size_t event_count;
+    struct pk_map labels; /* by task and event */
+    struct pk_out text;
+
+    int64_t origin_ns;
+    uint64_t records, unresolved, early;
+    pk_weight lost;
+};
+
+/* Recognition. */
+
+static bool is_padded_frame(struct pk_text line) {
+    enum { TAB_AND_ADDRESS = 17 };
+    struct pk_text rest = line;
+    uint64_t address;
+    return pk_text_starts(line, "\t") && pk_text_take_hex(&rest, &address) && rest.at - line.at == TAB_AND_ADDRESS &&
+           (!rest.length || pk_is_blank(rest.at[0]));
+}
+
+/* A line of folded stacks can hold anything, but ends in a number. A header that does so has other signs. */
+static bool is_clear_header(struct pk_text line) {
+    struct pk_perf_header header;
+    if (!pk_perf_parse_header(line, &header))
+        return false;
+    if (header.has_time && header.notice.length)
+        return true;
+    struct pk_text trimmed = pk_text_trim(line);
+    const char *space = memrchr(trimmed.at, ' ', trimmed.length);
+    struct pk_text last = space ? pk_text_between(space + 1, trimmed.at + trimmed.length) : trimmed;
+    pk_weight count;
+    if (space && pk_weight_take(&last, &count) && !last.length)
+        return header.has_time && header.event.length && pk_perf_parse_task(&header).tid.length;
+    return header.has_time || header.frame.length || (header.event.length && header.has_period);
+}
+
+static bool sniff(struct pk_text head) {
+    if (memchr(head.at, 0, head.length < 256 ? head.length : 256))
+        return false;
+    char newline = pk_text_find(head, "\n") ? '\n' : '\r';
+    int seen = 0;
+    for (struct pk_text line; seen < 2 && pk_text_split(&head, newline, &line);) {
+        if (pk_text_starts(line, "# captured on") || is_padded_frame(line))
+            return true;
+        if (pk_text_trim(line).length && line.at[0] != '#' && !seen++ && is_clear_header(line))
+            return true;
+    }
+    return false;
+}
+
+/* Events and threads. */
+
+static bool consists_of(struct pk_text text, const char *letters) {
+    for (size_t i = 0; i < text.length; i++)
+        if (!text.at[i] || !strchr(letters, text.at[i]))
+            return false;
+    return true;
+}
+
+/* Splits "cycles:ppu" or "cycles/period=9/u" into "cycles" and the modifiers. */
+static struct pk_text split_event(struct pk_text event, struct pk_text *modifiers) {
+    static const char *const terms[] = {"/period=", "/freq=", "/call-graph=", "/max-stack="};
+    const char *end = event.at + event.length, *slash = memchr(event.at, '/', event.length);
+    const char *cut = memrchr(event.at, slash ? '/' : ':', event.length);
+    *modifiers = pk_text_between(end, end);
+    if (!cut || cut == event.at || !consists_of(pk_text_between(cut + 1, end), "ukhIGHpPSDWeb"))
+        return event;
+    *modifiers = pk_text_between(cut + 1, end);
+    for (size_t i = 0; slash && slash > event.at && i < PK_COUNT(terms); i++)
+        if (pk_text_starts(pk_text_between(slash, end), terms[i]))
+            return pk_text_between(event.at, slash);
+    return pk_text_between(event.at, slash ? cut + 1 : cut);
+}
+
+static bool is_taken(const struct reader *reader, const char *name) {
+    uint32_t measure;
+    return pk_run_find_measure(reader->run, name, &measure) && pk_run_profile(reader->run)->measures >> measure & 1;
+}
+
+/* A clock feeds `cpu`. Any other event's measure has its name, without the terms that only say how it was sampled. */
+static bool define_event(struct reader *reader, const struct pk_perf_header *header, struct event *event,
+                         struct pk_error *err) {
+    struct pk_run *run = reader->run;
+    const char *given = reader->import->options->measure;
+    struct pk_text modifiers = {0};
+    struct pk_text base =
+        header->event.length ? split_event(header->event, &modifiers) : pk_text_of(given ? given : "period");
+    bool is_clock = pk_text_is(base, "cpu-clock") || pk_text_is(base, "task-clock");
+    bool is_tracepoint = pk_text_find(base, ":");
+    *event = (struct event){.seen = true, .weighed = header->has_period || is_tracepoint};
+    reader->event_count++;
+    if (!event->weighed)
+        return true;
+    struct pk_out *out = &reader->text;
+    pk_out_clear(out);
+    pk_out_bytes(out, base.at, base.length);
+    for (size_t i = 0; i < modifiers.length; i++)
+        if (strchr("ukh", modifiers.at[i]))
+            pk_out_printf(out, "%s%c", out->bytes.count == base.length && !pk_text_ends(base, "/") ? ":" : "",
+                          modifiers.at[i]);
+    struct pk_text text = is_clock ? pk_text_of("cpu") : pk_out_text(out);
+    pk_string_id name;
+    if (!pk_out_flush(out, err) || !pk_run_string(run, text, &name, err) ||
+        (is_taken(reader, pk_run_text(run, name)) && !pk_run_string(run, header->event, &name, err)))
+        return false;
+    const char *unit = is_clock ? PK_UNIT_NS : pk_measure_unit(pk_run_text(run, name));
+    if (!name || is_taken(reader, pk_run_text(run, name)))
+        return pk_fail(err, PK_E_FORMAT, "the measure of the event '%.*s' has another's name", PK_QUOTE(base));
+    return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
+}
+
+static bool set_label(struct reader *reader, const char *key, struct pk_text text, struct pk_error *err) {
+    return !text.length || pk_run_set_label(reader->run, &reader->record.labels, key, text, err);
+}
+
+static bool label_record(struct reader *reader, const struct pk_perf_header *header, struct pk_error *err) {
+    uint32_t task_id;
+    if (!pk_strtab_intern(&reader->tasks, header->task, &task_id, err))
+        return false;
+    uint64_t key = pk_pair(task_id, reader->record.event);
+    if ((reader->record.labels = pk_map_get(&reader->labels, key)))
+        return true;
+    if (reader->labels.count == PK_MAX_FRAMES || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
+        return pk_fail(err, PK_E_LIMIT, "more than %u distinct threads, which is the limit", PK_MAX_FRAMES);
+    struct pk_perf_task task = pk_perf_parse_task(header);
+    struct pk_text thread = task.name.length ? task.name : task.tid;
+    if (task.name.length && task.tid.length) {
+        pk_out_clear(&reader->text);
+        pk_out_bytes(&reader->text, task.name.at, task.name.length);
+        pk_out_printf(&reader->text, " (%.*s)", PK_QUOTE(task.tid));
+        thread = pk_out_text(&reader->text);
+    }
+    return pk_out_flush(&reader->text, err) && set_label(reader, PK_LABEL_THREAD, thread, err) &&
+           set_label(reader, PK_LABEL_PROCESS, task.pid, err) && set_label(reader, EVENT_LABEL, header->event, err) &&
+           (!reader->record.labels || pk_map_set(&reader->labels, key, reader->record.labels, err));
+}
+
+/* Records. */
+
+static bool finish_record(struct reader *reader, struct pk_error *err) {
+    struct record *record = &reader->record;
+    if (!record->open)
+        return true;
+    record->open = false;
+    if (!reader->records++)
+        reader->first = *record;
+    reader->has_frames |= reader->stack.entries.count > 0;
+    reader->unresolved += reader->stack.entries.count && reader->stack.entries.items[0].unresolved;
+    pk_stack_id stack;
+    if (!pk_perf_stack_finish(&reader->stack, &stack, err))
+        return false;
+    struct event event = record->has_header ? reader->events.items[record->event] : (struct event){0};
+    pk_weight period = pk_weight_of_unsigned(record->period);
+    const struct pk_tick ticks[] = {{reader->samples, PK_WEIGHT_ONE, {.observations = 1, .variance = 1}},
+                                    {event.measure, period, pk_noise_of_ticks(1, period)}};
+    size_t count = event.weighed ? 2 : 1;
+    if (reader->ticks)
+        return pk_events_tick(reader->ticks, record->time_ns, stack, record->labels, ticks, count, err);
+    uint32_t sample;
+    bool ok = pk_run_sample(reader->run, stack, record->labels, &sample, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = pk_run_add(reader->run, sample, ticks[i].measure, ticks[i].weight, ticks[i].noise, err);
+    return ok;
+}
+
+/* Every record has the fields of the first, which tells a header from stray text. */
+static bool check_fields(struct reader *reader, struct pk_text line, const struct pk_perf_header *header,
+                         struct pk_error *err) {
+    if (!reader->records) {
+        reader->origin_ns = header->time_ns;
+        reader->has_events = header->event.length > 0;
+        return !header->has_time || pk_events_open(reader->run, (struct pk_events_options){0}, &reader->ticks, err);
+    }
+    if (!reader->first.has_header)
+        return pk_fail(err, PK_E_FORMAT, "frames come before this first header, so the file's start is truncated");
+    if (header->has_time != (reader->ticks != NULL) || (reader->has_events && !header->event.length))
+        return pk_fail(err, PK_E_FORMAT, "expected a frame, or a header like the first, not '%.*s'", PK_QUOTE(line));
+    return true;
+}
+
+static bool begin_record(struct reader *reader, struct pk_text line, const struct pk_perf_header *header,
+                         struct pk_error *err) {
+    if (!finish_record(reader, err) || !check_fields(reader, line, header, err))
+        return false;
+    struct record *record = &reader->record;
+    *record = (struct record){.open = true, .has_header = true, .period = header->has_period ? header->period : 1};
+    if (header->time_ns >= reader->origin_ns)
+        record->time_ns = header->time_ns - reader->origin_ns;
+    else
+        reader->early++;
+    if (!pk_strtab_intern(&reader->event_names, header->event, &record->event, err) ||
+        !pk_vec_extend(&reader->events, (size_t)record->event + 1, err))
+        return false;
+    struct event *event = &reader->events.items[record->event];
+    reader->after_frame = header->frame.length > 0;
+    return (event->seen || define_event(reader, header, event, err)) && label_record(reader, header, err) &&
+           (!reader->after_frame || pk_perf_stack_add(&reader->stack, header->frame, false, err));
+}
+
+static bool add_frame(struct reader *reader, struct pk_text line, struct pk_error *err) {
+    if (!reader->record.open) /* -F can leave the header empty */
+        reader->record = (struct record){.open = true};
+    if (!reader->record.has_chain) /* what looked like a frame in the header was a data address */
+        reader->stack.entries.count = 0;
+    reader->record.has_chain = reader->after_frame = true;
+    return pk_perf_stack_add(&reader->stack, line, true, err);
+}
+
+/* Lines. */
+
+static bool read_comment(struct reader *reader, struct pk_text line, struct pk_error *err) {
+    return !pk_text_take(&line, "# cmdline :") ||
+           pk_run_string(reader->run, pk_text_trim(line), &pk_run_profile(reader->run)->command, err);
+}
+
+static void read_notice(struct reader *reader, struct pk_text notice) {
+    uint64_t lost;
+    if (pk_text_take(&notice, "PERF_RECORD_LOST") && pk_text_take(&notice, "lost") &&
+        pk_text_take_decimal(&notice, &lost))
+        reader->lost += pk_weight_of_unsigned(lost);
+}
+
+/* What -F +srccode, +insn and +iregs print after a call graph. */
+static bool is_trailer(struct pk_text line) {
+    return (line.length > 1 && line.at[0] == '|' && pk_is_digit(line.at[1])) || pk_text_starts(line, " insn:") ||
+           pk_text_starts(line, " ilen:") || pk_text_starts(line, " ABI:");
+}
+
+/* A frame whose tab became spaces on its way through an editor or a web page. */
+static bool is_respaced_frame(const struct reader *reader, struct pk_text line) {
+    struct pk_perf_frame frame;
+    return reader->ticks && line.at[0] == ' ' && pk_perf_parse_frame(line, &frame);
+}
+
+/* These judge a last line that has no newline, and so may stop anywhere. */
+static bool is_cut_frame(const struct reader *reader, struct pk_text line) {
+    struct pk_perf_frame frame;
+    return !pk_perf_parse_frame(line, &frame) || (reader->stack.has_modules && !frame.module.length && !frame.inlined);
+}
+
+static bool is_cut_header(const struct reader *reader, const struct pk_perf_header *header) {
+    if (header->frame.length)
+        return is_cut_frame(reader, header->frame);
+    bool is_first = !reader->records && !reader->record.open;
+    return is_first || reader->has_frames || reader->stack.entries.count;
+}
+
+static bool fail_cut(struct pk_error *err) {
+    return pk_fail(err, PK_E_FORMAT, "a record stops short");
+}
+
+static bool read_unindented(struct reader *reader, struct pk_text line, struct pk_error *err) {
+    bool was_cut = pk_input_line_was_cut(reader->import->input), after_frame = reader->after_frame;
+    struct pk_perf_header header;
+    struct pk_perf_source source;
+    pk_perf_parse_header(line, &header);
+    reader->after_frame = false;
+    if (header.notice.length) {
+        read_notice(reader, header.notice);
+        return true;
+    }
+    if (!header.has_time) {
+        if (line.at[0] == '#')
+            return read_comment(reader, line, err);
+        if (is_trailer(line))
+            return true;
+        if (!header.frame.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
+            return pk_perf_stack_locate(&reader->stack, &source, err);
+        if (is_respaced_frame(reader, line))
+            return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, line, err);
+    }
+    return was_cut && is_cut_header(reader, &header) ? fail_cut(err) : begin_record(reader, line, &header, err);
+}
+
+static bool read_line(struct reader *reader, struct pk_text line, struct pk_error *err) {
+    bool was_cut = pk_input_line_was_cut(reader->import->input);
+    if (pk_text_starts(line, "\t") && was_cut && is_cut_frame(reader, line))
+        return fail_cut(err);
+    /* The next header ends a record, so that stray blank lines do no harm. */
+    if (!line.length || (pk_is_blank(line.at[line.length - 1]) && !pk_text_trim(line).length))
+        return reader->record.has_header || finish_record(reader, err);
+    return line.at[0] == '\t' ? add_frame(reader, line, err) : read_unindented(reader, line, err);
+}
+
+static bool read_lines(struct reader *reader, struct pk_error *err) {
+    for (struct pk_text line; pk_input_line(reader->import->input, &line, err);) {
+        if (!line.at)
+            return finish_record(reader, err);
+        if (!read_line(reader, line, err))
+            return pk_wrap_line(reader->import, err);
+    }
+    return false;
+}
+
+/* The end. */
+
+static bool add_notes(const struct reader *reader, struct pk_error *err) {
+    struct pk_run *run = reader->run;
+    double unresolved_percent = 100 * (double)reader->unresolved / (double)reader->records;
+    return (!reader->lost || pk_run_note(run, NULL, err, "perf lost %s records. `perf record -m` sets a larger buffer.",
+                                         pk_format_amount(reader->lost, PK_UNIT_COUNT).text)) &&
+           (reader->event_count < 2 ||
+            pk_run_note(run, "samples", err,
+                        "These are the samples of %zu events. --group=label:event tells them apart.",
+                        reader->event_count)) &&
+           (unresolved_percent < 1 ||
+            pk_run_note(run, NULL, err,
+                        "%.0f%% of the samples end at an address that perf did not name. --group=module shows where. "
+                        "Install the debug symbols of those files, and run `perf script` again.",
+                        unresolved_percent)) &&
+           (!reader->early ||
+            pk_run_note(run, NULL, err, "Samples dated before the first one (%" PRIu64 ") count as at its time.",
+                        reader->early));
+}
+
+static bool finish(struct reader *reader, struct pk_error *err) {
+    struct pk_run *run = reader->run;
+    if (!reader->records)
+        return pk_fail(err, PK_E_FORMAT, "it holds no samples");
+    if (!reader->has_frames && !reader->ticks && !reader->has_events)
+        return pk_fail(err, PK_E_FORMAT, "it has no times, events or frames, so it is not the text of `perf script`");
+    const struct event *event = reader->first.has_header ? &reader->events.items[reader->first.event] : NULL;
+    if (event && event->weighed && !run->default_measure && !is_taken(reader, "cpu"))
+        run->default_measure = run->measures.items[event->measure].name;
+    return (!reader->ticks || pk_events_finish(reader->ticks, err)) && add_notes(reader, err);
+}
+
+static bool load(const struct pk_import *import, struct pk_error *err) {
+    struct reader reader = {.import = import, .run = import->run, .stack.run = import->run};
+    bool ok = pk_run_measure(reader.run, "samples", PK_UNIT_COUNT, PK_SAMPLED, &reader.samples, err) &&
+              read_lines(&reader, err) && finish(&reader, err);
+    pk_events_close(reader.ticks);
+    pk_perf_stack_fini(&reader.stack);
+    pk_strtab_fini(&reader.event_names);
+    pk_strtab_fini(&reader.tasks);
+    pk_vec_free(&reader.events);
+    pk_map_fini(&reader.labels);
+    pk_out_fini(&reader.text);
+    return ok;
+}
+
+const struct pk_importer pk_importer_perf_script = {
+    .name = "perf-script", .description = "the text of `perf script`", .sniff = sniff, .load = load};

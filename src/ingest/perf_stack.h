@@ -1,0 +1,36 @@
+/* Builds the stack of one `perf script` record from its frame and source lines, which come leaf first. */
+#ifndef PK_INGEST_PERF_STACK_H
+#define PK_INGEST_PERF_STACK_H
+
+#include "ingest/perf_line.h"
+#include "model/run.h"
+
+struct pk_perf_entry {
+    struct pk_frame frame;
+    uint64_t address;
+    pk_frame_id id; /* 0 if `frame` has yet to be interned */
+    bool unresolved;
+};
+
+/* Set `run` and zero the rest. It serves one record after another. */
+struct pk_perf_stack {
+    struct pk_run *run;
+    PK_VEC(struct pk_perf_entry) entries;
+    bool has_modules; /* whether the file prints them, as far as it has been read */
+    /* Most lines have been seen before, and hashing one is much quicker than parsing it. */
+    struct pk_strtab known_lines;
+    PK_VEC(struct pk_perf_entry) known_entries; /* by id in `known_lines` */
+    struct pk_out name;
+};
+
+/* `in_chain`: the line is part of a call graph, where perf gives addresses relative to their module. */
+PK_MUST_USE bool pk_perf_stack_add(struct pk_perf_stack *stack, struct pk_text line, bool in_chain,
+                                   struct pk_error *err);
+/* Gives the newest frame its file and line. */
+PK_MUST_USE bool pk_perf_stack_locate(struct pk_perf_stack *stack, const struct pk_perf_source *source,
+                                      struct pk_error *err);
+/* Gives the stack, and empties `entries` for the next record. */
+PK_MUST_USE bool pk_perf_stack_finish(struct pk_perf_stack *stack, pk_stack_id *id, struct pk_error *err);
+void pk_perf_stack_fini(struct pk_perf_stack *stack);
+
+#endif
