@@ -10,19 +10,19 @@ enum { NODES = PK_V8_PLACES, ID, PARENT, HITS, CHILDREN, CHILD, START, END, SAMP
 
 static const struct pk_json_place places[] = {
     [NODES] = {PK_V8_DOCUMENT, PK_JSON_ARRAY, .key = "nodes"},
-    [PK_V8_NODE] = {NODES, PK_JSON_OBJECT},
+    [PK_V8_NODE] = {NODES, PK_JSON_OBJECT, .key = NULL},
     PK_V8_FRAME_PLACES,
     [ID] = {PK_V8_NODE, PK_JSON_INTEGER, .key = "id"},
     [PARENT] = {PK_V8_NODE, PK_JSON_INTEGER, .key = "parent"},
     [HITS] = {PK_V8_NODE, PK_JSON_INTEGER, .key = "hitCount"},
     [CHILDREN] = {PK_V8_NODE, PK_JSON_ARRAY, .key = "children"},
-    [CHILD] = {CHILDREN, PK_JSON_INTEGER},
+    [CHILD] = {CHILDREN, PK_JSON_INTEGER, .key = NULL},
     [START] = {PK_V8_DOCUMENT, PK_JSON_NUMBER, .key = "startTime"},
     [END] = {PK_V8_DOCUMENT, PK_JSON_NUMBER, .key = "endTime"},
     [SAMPLES] = {PK_V8_DOCUMENT, PK_JSON_ARRAY, .key = "samples"},
     [SAMPLE] = {SAMPLES, PK_JSON_INTEGER, .telltale = true},
     [DELTAS] = {PK_V8_DOCUMENT, PK_JSON_ARRAY, .key = "timeDeltas", .telltale = true},
-    [DELTA] = {DELTAS, PK_JSON_NUMBER},
+    [DELTA] = {DELTAS, PK_JSON_NUMBER, .key = NULL},
 };
 
 /* A node exists from the first mention of its id. Nodes name each other by index; item 0 is above the root. */

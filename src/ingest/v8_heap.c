@@ -13,7 +13,7 @@ static const struct pk_json_place places[] = {
     [CHILDREN] = {PK_V8_NODE, PK_JSON_ARRAY, .key = "children"},
     [CHILD] = {CHILDREN, PK_JSON_OBJECT, .same_as = PK_V8_NODE},
     [SAMPLES] = {PK_V8_DOCUMENT, PK_JSON_ARRAY, .key = "samples"},
-    [SAMPLE] = {SAMPLES, PK_JSON_OBJECT},
+    [SAMPLE] = {SAMPLES, PK_JSON_OBJECT, .key = NULL},
     [SAMPLE_SIZE] = {SAMPLE, PK_JSON_NUMBER, .key = "size"},
     [SAMPLE_NODE] = {SAMPLE, PK_JSON_INTEGER, .key = "nodeId", .telltale = true},
 };
