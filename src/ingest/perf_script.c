@@ -115,10 +115,9 @@ static bool is_taken(const struct reader *reader, const char *name) {
 static bool define_event(struct reader *reader, const struct pk_perf_header *header, struct event *event,
                          struct pk_error *err) {
     struct pk_run *run = reader->run;
-    const char *given = reader->import->options->measure;
     struct pk_text modifiers = {0};
     struct pk_text base =
-        header->event.length ? split_event(header->event, &modifiers) : pk_text_of(given ? given : "period");
+        header->event.length ? split_event(header->event, &modifiers) : pk_text_of("period");
     bool is_clock = pk_text_is(base, "cpu-clock") || pk_text_is(base, "task-clock");
     bool is_tracepoint = pk_text_find(base, ":");
     *event = (struct event){.seen = true, .weighed = header->has_period || is_tracepoint};

@@ -53,7 +53,6 @@ struct thread {
     size_t first_span, samples, weights, events;
     bool timed;
     uint32_t measure;
-    enum pk_accuracy accuracy;
 };
 
 /* A sample, or the time between two events. */
@@ -268,21 +267,37 @@ static bool scale(const struct thread *thread, pk_weight *amount, struct pk_erro
     return true;
 }
 
+/* --measure is NAME or NAME:UNIT. It may give a unit to weights that have none. */
+static bool apply_option(const struct reader *reader, struct thread *thread, const char **name, struct pk_error *err) {
+    const char *option = reader->import->options->measure;
+    struct pk_text spelled = pk_text_of(option), typed;
+    pk_string_id id = 0;
+    if (pk_text_split(&spelled, ':', &typed) && !pk_run_string(reader->run, typed, &id, err))
+        return false;
+    *name = pk_run_text(reader->run, id);
+    const char *own_unit = pk_measure_unit(*name);
+    bool has_unit = strcmp(thread->unit, PK_UNIT_COUNT) != 0;
+    if (!has_unit && own_unit)
+        thread->unit = own_unit;
+    if (!id || (!has_unit && spelled.length && !pk_unit_convert(spelled, &thread->unit, &thread->factor)))
+        return pk_fail(err, PK_E_USAGE, "--measure=%s: give a measure, perhaps with a unit, as in cpu:us", option);
+    if (own_unit && strcmp(own_unit, thread->unit) != 0)
+        return pk_fail(err, PK_E_USAGE, "--measure=%s is in %s, but the weights are in %s", *name, own_unit,
+                       thread->unit);
+    if (!reader->run->default_measure)
+        reader->run->default_measure = id;
+    return true;
+}
+
 /* The file gives a unit, but does not say what was measured. */
 static bool choose_measure(const struct reader *reader, struct thread *thread, struct pk_error *err) {
     bool is_time = strcmp(thread->unit, PK_UNIT_NS) == 0, is_count = strcmp(thread->unit, PK_UNIT_COUNT) == 0;
-    const char *name = reader->import->options->measure, *unit = name ? pk_measure_unit(name) : NULL;
-    if (unit && !is_count && strcmp(unit, thread->unit) != 0)
-        return pk_fail(err, PK_E_USAGE, "--measure=%s is in %s, but the file's weights are in %s", name, unit,
-                       thread->unit);
-    if (!name)
-        name = is_count ? "samples" : !is_time ? "bytes" : thread->type == SAMPLED ? "cpu" : "wall";
+    const char *name = is_count ? "samples" : !is_time ? "bytes" : thread->type == SAMPLED ? "cpu" : "wall";
     thread->timed = is_time && !reader->summed;
-    thread->accuracy = thread->timed && thread->type == SAMPLED ? PK_SAMPLED : PK_UNKNOWN;
-    if (!pk_run_measure(reader->run, name, unit ? unit : thread->unit, thread->accuracy, &thread->measure, err))
+    enum pk_accuracy accuracy = thread->timed && thread->type == SAMPLED ? PK_SAMPLED : PK_UNKNOWN;
+    if ((reader->import->options->measure && !apply_option(reader, thread, &name, err)) ||
+        !pk_run_measure(reader->run, name, thread->unit, accuracy, &thread->measure, err))
         return false;
-    if (reader->import->options->measure && !reader->run->default_measure)
-        reader->run->default_measure = reader->run->measures.items[thread->measure].name;
     return scale(thread, &thread->start, err) && scale(thread, &thread->end, err) &&
            scale(thread, &thread->first_event, err);
 }
