@@ -37,6 +37,8 @@ target_include_directories(pk_core PUBLIC src include)
 target_compile_definitions(pk_core PUBLIC PK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pk_core PUBLIC dep::sqlite dep::zlib dep::zstd dep::xxhash dep::cairo dep::yajl dep::libdwarf
                                      dep::libelf dep::libiberty Threads::Threads m)
+# Until every importer exists, its row is a weak reference.
+target_link_options(pk_core INTERFACE -Wl,--whole-archive,${PROJECT_BINARY_DIR}/libpk_core.a,--no-whole-archive)
 profkit_warnings(pk_core)
 profkit_sanitize(pk_core)
 

@@ -30,3 +30,7 @@ foreach(source IN LISTS e2e_tests)
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT
     "PROFKIT_BUILD=${PROJECT_BINARY_DIR};PROFKIT_SANITIZE=${PROFKIT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt")
+  add_subdirectory(fuzz)
+endif()

@@ -31,6 +31,17 @@ void pk_out_fini(struct pk_out *out) {
     pk_vec_free(&out->bytes);
 }
 
+void pk_out_fail_memory(struct pk_out *out) {
+    if (!out->failure)
+        out->failure = ENOMEM;
+}
+
+void pk_out_absorb(struct pk_out *out, struct pk_out *scratch) {
+    if (scratch->failure)
+        pk_out_fail_memory(out);
+    pk_out_fini(scratch);
+}
+
 char *pk_out_room(struct pk_out *out, size_t length) {
     if (length >= out->bytes.capacity - out->bytes.count) {
         if (out->to_fd)

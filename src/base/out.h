@@ -22,6 +22,10 @@ static inline struct pk_out pk_out_to_fd(int fd) {
 PK_MUST_USE bool pk_out_flush(struct pk_out *out, struct pk_error *err);
 /* Releases the buffer without flushing it. */
 void pk_out_fini(struct pk_out *out);
+/* Makes the output fail for lack of memory. */
+void pk_out_fail_memory(struct pk_out *out);
+/* Releases a memory output that helped to write `out`, which takes over its failure, if any. */
+void pk_out_absorb(struct pk_out *out, struct pk_out *scratch);
 
 /* Room for `length` more bytes, or NULL after a failure. Add the number written to `out->bytes.count`. */
 char *pk_out_room(struct pk_out *out, size_t length);

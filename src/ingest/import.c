@@ -1,5 +1,7 @@
 #include "ingest/import.h"
 
+#include "symbol/resolver.h"
+
 #include <inttypes.h>
 
 #define PENDING __attribute__((weak))
@@ -80,4 +82,6 @@ bool pk_import_memory(struct pk_run *run, struct pk_text bytes, struct pk_import
 void pk_import_options_fini(struct pk_import_options *options) {
     pk_vec_free(&options->binaries);
     pk_vec_free(&options->debug_dirs);
+    pk_symbol_cache_free(options->symbols);
+    options->symbols = NULL;
 }

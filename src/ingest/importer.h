@@ -11,6 +11,7 @@ struct pk_import_options {
     const char *measure; /* --measure: what the weights are, where the file does not say */
     pk_string_list binaries, debug_dirs;
     struct pk_progress progress;
+    struct pk_symbol_cache *symbols; /* binaries that earlier files needed */
 };
 
 struct pk_import {

@@ -109,3 +109,16 @@ bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight
     }
     return true;
 }
+
+const char *pk_measure_own_name(const char *name) {
+    static const char *const pairs[][2] = {
+        {"alloc_space", "bytes"},
+        {"alloc_objects", "allocs"},
+        {"inuse_space", "live"},
+        {"inuse_objects", "live-objects"},
+    };
+    for (size_t i = 0; i < PK_COUNT(pairs); i++)
+        if (strcmp(name, pairs[i][0]) == 0)
+            return pairs[i][1];
+    return name;
+}

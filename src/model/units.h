@@ -13,6 +13,10 @@ struct pk_amount {
     char text[48];
 };
 
+static inline bool pk_unit_is_scaled(const char *unit) {
+    return strcmp(unit, PK_UNIT_NS) == 0 || strcmp(unit, PK_UNIT_BYTES) == 0 || strcmp(unit, PK_UNIT_COUNT) == 0;
+}
+
 /* Three or four digits and a unit: "1.33 s", "4.16 MiB". Counts keep every digit: "15,006", "12.4". */
 struct pk_amount pk_format_amount(pk_weight amount, const char *unit);
 /* The same, with "+" before a positive amount. */

@@ -1,0 +1,111 @@
+#include "ingest/pprof_prune.h"
+
+#include <regex.h>
+
+/* regcomp takes exponential time and memory on some expressions, and these come from a file. pprof's own are some
+ * 900 bytes of alternatives. */
+enum { LONGEST_PATTERN = 4096, MOST_GROUPS = 16, MOST_REPEATS = 32 };
+
+enum verdict { UNTRIED, KEPT, DROPPABLE };
+
+struct pruner {
+    const struct pk_run *run;
+    regex_t drop, keep;
+    bool has_keep;
+    uint8_t *verdicts; /* by string */
+    struct pk_out name;
+};
+
+/* Rewrites RE2's syntax as POSIX's, to match whole names. False if the expression is too intricate. */
+static bool translate(struct pk_text pattern, struct pk_out *out) {
+    size_t groups = 0, repeats = 0;
+    bool may_repeat = false;
+    pk_out_string(out, "^(");
+    for (const char *at = pattern.at; *at; at++) {
+        bool is_repeat = strchr("*+?", *at) != NULL;
+        if (*at == '{' || (*at == '\\' && (!at[1] || strchr("0123456789bB<>`'", at[1]))) ||
+            (is_repeat && !may_repeat) || (is_repeat && *at != '?' && at[-1] == ')' && at[-2] != '\\'))
+            return false;
+        groups += *at == '(';
+        repeats += is_repeat;
+        may_repeat = !is_repeat && !strchr("(|^$", *at);
+        if (*at == '\\') {
+            at++;
+            pk_out_printf(out, *at == 'd' ? "[0-9]" : "\\%c", *at);
+        } else {
+            pk_out_char(out, *at);
+            at += strncmp(at, "(?:", 3) == 0 ? 2 : 0;
+        }
+    }
+    pk_out_string(out, ")$");
+    return pattern.length <= LONGEST_PATTERN && groups <= MOST_GROUPS && repeats <= MOST_REPEATS;
+}
+
+static bool compile(struct pk_text pattern, regex_t *regex, struct pk_out *scratch) {
+    pk_out_clear(scratch);
+    return translate(pattern, scratch) && regcomp(regex, pk_out_text(scratch).at, REG_EXTENDED | REG_NOSUB) == 0;
+}
+
+/* Names are matched without a leading dot, and without their parameters. */
+static const char *bare_name(const char *name, struct pk_out *scratch) {
+    name += *name == '.';
+    const char *end = name;
+    for (; *end; end++) {
+        bool is_call_operator = pk_text_ends(pk_text_between(name, end), "operator") && strncmp(end, "()", 2) == 0;
+        if (*end == '(' && !is_call_operator && strncmp(end, "(anonymous namespace)", 21) != 0)
+            break;
+    }
+    pk_out_clear(scratch);
+    pk_out_bytes(scratch, name, (size_t)(end - name));
+    return pk_out_text(scratch).at;
+}
+
+static bool is_droppable(struct pruner *pruner, pk_stack_id stack) {
+    pk_string_id function = pk_run_leaf(pruner->run, stack)->function;
+    if (pruner->verdicts[function] == UNTRIED) {
+        const char *name = bare_name(pk_run_text(pruner->run, function), &pruner->name);
+        bool drops = regexec(&pruner->drop, name, 0, NULL, 0) == 0 &&
+                     (!pruner->has_keep || regexec(&pruner->keep, name, 0, NULL, 0) != 0);
+        pruner->verdicts[function] = drops ? DROPPABLE : KEPT;
+    }
+    return pruner->verdicts[function] == DROPPABLE;
+}
+
+static bool cut_stacks(struct pruner *pruner, pk_stack_id *stacks, size_t count, struct pk_error *err) {
+    const struct pk_run *run = pruner->run;
+    /* By stack: what is left of it, or 0 while it holds only droppable frames, which are spared at the very root. */
+    pk_stack_id *left = NULL;
+    bool ok = pk_array_new(left, run->stacks.nodes.count, err) &&
+              pk_array_new(pruner->verdicts, pk_strtab_size(&run->strings), err);
+    for (pk_stack_id stack = 1; ok && stack < run->stacks.nodes.count; stack++) {
+        pk_stack_id parent = pk_run_parent(run, stack);
+        bool is_cut = left[parent] && left[parent] != parent;
+        left[stack] = is_cut || is_droppable(pruner, stack) ? left[parent] : stack;
+    }
+    for (size_t i = 0; ok && i < count; i++)
+        stacks[i] = left[stacks[i]] ? left[stacks[i]] : stacks[i];
+    free(left);
+    free(pruner->verdicts);
+    return ok;
+}
+
+bool pk_pprof_prune(struct pk_run *run, const struct pk_pprof *file, pk_stack_id *stacks, struct pk_error *err) {
+    struct pk_text drop, keep;
+    if (!pk_pprof_text(file, file->drop_frames, &drop, err) || !pk_pprof_text(file, file->keep_frames, &keep, err))
+        return false;
+    struct pruner pruner = {.run = run};
+    bool has_drop = compile(drop, &pruner.drop, &pruner.name);
+    pruner.has_keep = keep.length && compile(keep, &pruner.keep, &pruner.name);
+    bool ok =
+        has_drop && (pruner.has_keep || !keep.length)
+            ? cut_stacks(&pruner, stacks, file->stacks.nodes.count, err)
+            : pk_run_note(run, NULL, err,
+                          "The file's expressions for dropping frames could not be used, so all frames are shown.");
+    if (has_drop)
+        regfree(&pruner.drop);
+    if (pruner.has_keep)
+        regfree(&pruner.keep);
+    ok = ok && pk_out_flush(&pruner.name, err);
+    pk_out_fini(&pruner.name);
+    return ok;
+}

@@ -1,0 +1,308 @@
+#include "ingest/pprof_wire.h"
+
+#include "base/cursor.h"
+#include "base/limits.h"
+
+#include <inttypes.h>
+
+enum wire { VARINT = 0, FIXED64 = 1, BYTES = 2, FIXED32 = 5 };
+enum { LONGEST_HEADER = 20 };
+#define FIRST_LARGE_KEY ((uint32_t)1 << 31)
+
+/* The fields of the message Profile. */
+enum {
+    SAMPLE_TYPE = 1,
+    SAMPLE,
+    MAPPING,
+    LOCATION,
+    FUNCTION,
+    STRING,
+    DROP_FRAMES,
+    KEEP_FRAMES,
+    TIME,
+    DURATION,
+    PERIOD_TYPE,
+    PERIOD,
+    COMMENT,
+    DEFAULT_TYPE,
+};
+
+struct field {
+    uint64_t number, value; /* `value` is the length of anything but a varint */
+    enum wire wire;
+    struct pk_cursor body;
+};
+
+struct reader {
+    struct pk_pprof *file;
+    PK_VEC(uint64_t) ids, values;
+    PK_VEC(struct pk_pprof_label) labels;
+};
+
+static void read_header(struct pk_cursor *cur, struct field *field) {
+    uint64_t tag = pk_cursor_varint(cur);
+    *field = (struct field){.number = tag >> 3, .wire = tag & 7};
+    if (field->wire == VARINT || field->wire == BYTES)
+        field->value = pk_cursor_varint(cur);
+    else
+        field->value = field->wire == FIXED64 ? 8 : 4;
+    if (!field->number || (field->wire > BYTES && field->wire != FIXED32))
+        pk_cursor_fail(cur);
+}
+
+static uint64_t body_bytes(const struct field *field) {
+    return field->wire == VARINT ? 0 : field->value;
+}
+
+/* False at the end of the message, and if it is malformed. */
+static bool next_field(struct pk_cursor *cur, struct field *field) {
+    if (!pk_cursor_left(cur))
+        return false;
+    read_header(cur, field);
+    field->body = pk_cursor_sub(cur, body_bytes(field));
+    return pk_cursor_ok(cur);
+}
+
+static bool check(const struct pk_cursor *cur, const char *what, struct pk_error *err) {
+    return pk_cursor_ok(cur) || pk_fail(err, PK_E_FORMAT, "a %s is malformed", what);
+}
+
+/* Reads a message whose first `count` fields are integers. */
+static bool read_numbers(struct pk_cursor cur, uint64_t *numbers, size_t count, const char *what,
+                         struct pk_error *err) {
+    memset(numbers, 0, count * sizeof *numbers);
+    for (struct field field; next_field(&cur, &field);)
+        if (field.number <= count && field.wire == VARINT)
+            numbers[field.number - 1] = field.value;
+    return check(&cur, what, err);
+}
+
+bool pk_pprof_sniff(struct pk_text head) {
+    struct pk_cursor cur = pk_cursor_over(head, 0);
+    struct field field;
+    while (next_field(&cur, &field)) {
+        bool is_message = field.number <= STRING || field.number == PERIOD_TYPE;
+        if (field.number <= PERIOD && field.wire != (is_message ? BYTES : VARINT))
+            return false;
+        if (field.number == STRING && !field.value)
+            return true;
+        /* Every message starts with field 1 or 2, whose tags hardly occur in text. */
+        struct field inner;
+        if (is_message && field.number != STRING && next_field(&field.body, &inner) && inner.number <= 2) {
+            while (next_field(&field.body, &inner)) {
+            }
+            return pk_cursor_ok(&field.body);
+        }
+    }
+    return false;
+}
+
+bool pk_pprof_location_key(struct pk_pprof *file, uint64_t id, uint32_t *key, struct pk_error *err) {
+    *key = id < FIRST_LARGE_KEY ? (uint32_t)id : pk_map_get(&file->large_ids, id);
+    if (*key || !id)
+        return true;
+    if (file->large_ids.count == PK_MAX_FRAMES)
+        return pk_fail(err, PK_E_LIMIT, "more than %u locations, which is the limit", PK_MAX_FRAMES);
+    *key = FIRST_LARGE_KEY + (uint32_t)file->large_ids.count;
+    return pk_map_set(&file->large_ids, id, *key, err);
+}
+
+/* Appends a repeated integer, packed or not, to `numbers`, which has room for `most` and one more. */
+static void read_repeated(struct field *field, uint64_t *numbers, size_t *count, size_t most) {
+    size_t n = *count;
+    if (field->wire == VARINT && n <= most)
+        numbers[n++] = field->value;
+    struct pk_cursor cur = field->body;
+    while (pk_cursor_left(&cur) && n <= most)
+        numbers[n++] = pk_cursor_varint(&cur);
+    field->body = cur;
+    *count = n;
+}
+
+static bool read_sample_fields(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
+    size_t most_ids = pk_cursor_left(&cur) < PK_MAX_DEPTH ? pk_cursor_left(&cur) : PK_MAX_DEPTH;
+    if (!pk_vec_reserve(&reader->ids, most_ids + 1, err) || !pk_vec_reserve(&reader->values, PK_MAX_MEASURES + 1, err))
+        return false;
+    reader->ids.count = reader->values.count = reader->labels.count = 0;
+    for (struct field field; next_field(&cur, &field);) {
+        uint64_t n[4];
+        if (field.number == 1)
+            read_repeated(&field, reader->ids.items, &reader->ids.count, most_ids);
+        else if (field.number == 2)
+            read_repeated(&field, reader->values.items, &reader->values.count, PK_MAX_MEASURES);
+        else if (field.number == 3 && reader->labels.count <= PK_MAX_LABELS &&
+                 (!read_numbers(field.body, n, PK_COUNT(n), "label", err) ||
+                  !pk_vec_push(&reader->labels, ((struct pk_pprof_label){n[0], n[1], n[2], n[3]}), err)))
+            return false;
+        if (!check(&field.body, "sample", err))
+            return false;
+    }
+    if (reader->ids.count > PK_MAX_DEPTH || reader->values.count > PK_MAX_MEASURES ||
+        reader->labels.count > PK_MAX_LABELS)
+        return pk_fail(err, PK_E_LIMIT, "a sample is past the limit of %d frames, %d values or %d labels", PK_MAX_DEPTH,
+                       PK_MAX_MEASURES, PK_MAX_LABELS);
+    return check(&cur, "sample", err);
+}
+
+static bool read_sample(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
+    struct pk_pprof *file = reader->file;
+    if (!read_sample_fields(reader, cur, err))
+        return false;
+    if (!file->samples.count)
+        file->value_count = reader->values.count;
+    if (reader->values.count != file->value_count)
+        return pk_fail(err, PK_E_FORMAT, "a sample has %zu values, but those before it have %zu", reader->values.count,
+                       file->value_count);
+    if (file->samples.count == PK_MAX_SAMPLES || file->values.count > 4 * (size_t)PK_MAX_SAMPLES ||
+        file->label_sets.bytes > PK_MAX_TEXT_BYTES)
+        return pk_fail(err, PK_E_LIMIT, "more samples, values or labels than the limit");
+    struct pk_pprof_sample sample = {0};
+    for (size_t i = reader->ids.count; i-- > 0;) {
+        uint64_t id = reader->ids.items[i];
+        uint32_t key = (uint32_t)id;
+        if ((id >= FIRST_LARGE_KEY && !pk_pprof_location_key(file, id, &key, err)) ||
+            !pk_tree_child(&file->stacks, &sample.node, key, err))
+            return false;
+    }
+    for (size_t i = 0; i < reader->values.count; i++)
+        if (!pk_vec_push(&file->values, (int64_t)reader->values.items[i], err))
+            return false;
+    struct pk_text labels = {(const char *)reader->labels.items, reader->labels.count * sizeof *reader->labels.items};
+    return pk_strtab_intern(&file->label_sets, labels, &sample.labels, err) && pk_vec_push(&file->samples, sample, err);
+}
+
+static bool read_location(struct pk_pprof *file, struct pk_cursor cur, struct pk_error *err) {
+    uint64_t n[3];
+    if (!read_numbers(cur, n, 3, "location", err))
+        return false;
+    struct pk_pprof_location location = {.id = n[0], .mapping = n[1], .address = n[2], .first_line = file->lines.count};
+    for (struct field field; next_field(&cur, &field) && file->lines.count <= PK_MAX_FRAMES;)
+        if (field.number == 4 && (!read_numbers(field.body, n, 2, "line", err) ||
+                                  !pk_vec_push(&file->lines, ((struct pk_pprof_line){n[0], n[1]}), err)))
+            return false;
+    location.line_count = file->lines.count - location.first_line;
+    return pk_vec_push(&file->locations, location, err);
+}
+
+static bool read_message(struct reader *reader, struct field *field, struct pk_error *err) {
+    struct pk_pprof *file = reader->file;
+    uint64_t n[6];
+    switch (field->number) {
+    case SAMPLE_TYPE:
+        return read_numbers(field->body, n, 2, "sample type", err) &&
+               pk_vec_push(&file->types, ((struct pk_pprof_type){n[0], n[1]}), err);
+    case SAMPLE:
+        return read_sample(reader, field->body, err);
+    case MAPPING:
+        return read_numbers(field->body, n, 6, "mapping", err) &&
+               pk_vec_push(&file->mappings, ((struct pk_pprof_mapping){n[0], n[1], n[2], n[3], n[4], n[5]}), err);
+    case LOCATION:
+        return read_location(file, field->body, err);
+    case FUNCTION:
+        return read_numbers(field->body, n, 4, "function", err) &&
+               pk_vec_push(&file->functions, ((struct pk_pprof_function){n[0], n[1], n[2], n[3]}), err);
+    case STRING:
+        return pk_strtab_append(&file->strings, pk_cursor_bytes(&field->body, field->value), err);
+    case PERIOD_TYPE:
+        if (!read_numbers(field->body, n, 2, "period type", err))
+            return false;
+        file->period_type = (struct pk_pprof_type){n[0], n[1]};
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool read_field(struct reader *reader, struct field *field, struct pk_error *err) {
+    struct pk_pprof *file = reader->file;
+    uint64_t *numbers[] = {
+        [DROP_FRAMES] = &file->drop_frames, [KEEP_FRAMES] = &file->keep_frames, [TIME] = &file->time_ns,
+        [DURATION] = &file->duration_ns,    [PERIOD] = &file->period,           [DEFAULT_TYPE] = &file->default_type};
+    if (field->number == TIME && file->time_ns)
+        return pk_fail(err, PK_E_FORMAT, "a second profile starts here; import the two as separate files");
+    if (field->wire == VARINT && field->number < PK_COUNT(numbers) && numbers[field->number])
+        *numbers[field->number] = field->value;
+    if (field->wire == BYTES && !read_message(reader, field, err))
+        return false;
+    size_t entries = file->mappings.count | file->locations.count | file->lines.count | file->functions.count |
+                     file->strings.texts.count / 2;
+    if (entries >= PK_MAX_FRAMES || file->types.count > PK_MAX_MEASURES || file->strings.bytes > PK_MAX_TEXT_BYTES)
+        return pk_fail(err, PK_E_LIMIT, "more sample types, locations, functions or strings than the limit");
+    return true;
+}
+
+/* Makes the next field of the stream available. `field->number` is 0 at the end. */
+static bool stream_field(struct pk_input *input, struct field *field, struct pk_error *err) {
+    struct pk_text bytes;
+    *field = (struct field){0};
+    if (!pk_input_peek(input, LONGEST_HEADER, &bytes, err))
+        return false;
+    if (!bytes.length)
+        return true;
+    struct pk_cursor cur = pk_cursor_over(bytes, 0);
+    read_header(&cur, field);
+    if (!pk_cursor_ok(&cur))
+        return pk_fail(err, PK_E_FORMAT, "%s",
+                       bytes.length < LONGEST_HEADER ? "the file is truncated"
+                                                     : "this is not a field of a pprof profile");
+    size_t header = pk_cursor_used(&cur);
+    if (body_bytes(field) > PK_MAX_RECORD_BYTES)
+        return pk_fail(err, PK_E_LIMIT, "a record is longer than %zu MiB, which is the limit",
+                       PK_MAX_RECORD_BYTES >> 20);
+    size_t length = header + body_bytes(field);
+    if (!pk_input_peek(input, length, &bytes, err))
+        return false;
+    if (bytes.length < length)
+        return pk_fail(err, PK_E_FORMAT, "the file is truncated inside a record");
+    field->body = pk_cursor_over(pk_text_between(bytes.at + header, bytes.at + length), 0);
+    pk_input_skip(input, length);
+    return true;
+}
+
+bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error *err) {
+    struct reader reader = {.file = out};
+    bool ok = pk_tree_init(&out->stacks, err);
+    for (struct field field = {.number = 1}; ok && field.number;) {
+        uint64_t offset = pk_input_offset(input);
+        ok = (stream_field(input, &field, err) && read_field(&reader, &field, err)) ||
+             pk_wrap(err, "byte %" PRIu64, offset);
+    }
+    pk_tree_shrink(&out->stacks);
+    pk_vec_free(&reader.ids);
+    pk_vec_free(&reader.values);
+    pk_vec_free(&reader.labels);
+    return ok;
+}
+
+void pk_pprof_fini(struct pk_pprof *file) {
+    pk_vec_free(&file->types);
+    pk_vec_free(&file->samples);
+    pk_vec_free(&file->values);
+    pk_tree_fini(&file->stacks);
+    pk_strtab_fini(&file->label_sets);
+    pk_vec_free(&file->mappings);
+    pk_vec_free(&file->locations);
+    pk_vec_free(&file->lines);
+    pk_vec_free(&file->functions);
+    pk_strtab_fini(&file->strings);
+    pk_map_fini(&file->large_ids);
+    pk_vec_free(&file->interned);
+}
+
+bool pk_pprof_text(const struct pk_pprof *file, uint64_t index, struct pk_text *text, struct pk_error *err) {
+    if (index >= file->strings.texts.count)
+        return pk_fail(err, PK_E_FORMAT, "string %" PRIu64 " is missing, so the file is truncated or damaged", index);
+    *text = file->strings.texts.items[index];
+    return true;
+}
+
+bool pk_pprof_string(struct pk_pprof *file, uint64_t index, struct pk_run *run, pk_string_id *id,
+                     struct pk_error *err) {
+    struct pk_text text;
+    if (!pk_pprof_text(file, index, &text, err) || !pk_vec_extend(&file->interned, file->strings.texts.count, err))
+        return false;
+    if (!file->interned.items[index] && !pk_run_string(run, text, &file->interned.items[index], err))
+        return false;
+    *id = file->interned.items[index];
+    return true;
+}
