@@ -15,6 +15,8 @@ enum pk_store_mode {
 
 /* PK_E_NOT_FOUND if there is no store. A file that is not a store, or is a newer one, is refused untouched. */
 PK_MUST_USE bool pk_store_open(const char *path, enum pk_store_mode mode, struct pk_store **out, struct pk_error *err);
+/* Fails if a store could not be created or changed at `path`. */
+PK_MUST_USE bool pk_store_check_writable(const char *path, struct pk_error *err);
 /* Rolls back what was not committed. Runs that were loaded from the store keep it open until they are freed. */
 void pk_store_close(struct pk_store *store);
 

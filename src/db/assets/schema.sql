@@ -1,0 +1,106 @@
+-- The store, version 1. docs/store.md describes it. The views are the interface; the pk_ tables may change.
+
+CREATE TABLE pk_runs(
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, default_measure TEXT,
+    sequence INTEGER NOT NULL UNIQUE, imported TEXT NOT NULL);
+CREATE TABLE pk_profiles(
+    run, id, source, format, measures, command, start_ns, duration_ns, ending, PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_measures(run, id, name, unit, accuracy, total, observations, PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_notes(run, id, profile, concerns, text, PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_properties(run, id, profile, key, value, PRIMARY KEY(run, id)) WITHOUT ROWID;
+
+-- In pk_frames and pk_labels, text is an id in pk_strings, or 0.
+CREATE TABLE pk_strings(run, id, text, PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_frames(
+    run, id, function, file, line, inlined, module, build_id, module_offset, PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_labels(run, id, position, key, text, number, unit, PRIMARY KEY(run, id, position)) WITHOUT ROWID;
+
+-- The long lists are JSON arrays of up to 64 numbers: item N is element N % 64 of block N / 64.
+CREATE TABLE pk_node_blocks(run, block, parents, frames, PRIMARY KEY(run, block)) WITHOUT ROWID;
+CREATE TABLE pk_sample_blocks(run, block, profiles, stacks, labels, PRIMARY KEY(run, block)) WITHOUT ROWID;
+-- A block of zeros is left out. `noise` is empty, or has for each weight its observations, doubled, as a varint;
+-- 1 is added if the variance follows, as a little-endian double.
+CREATE TABLE pk_weight_blocks(run, measure, block, weights, noise, PRIMARY KEY(run, measure, block)) WITHOUT ROWID;
+-- Derived from the above when a run is saved, because recursive SQL is thousands of times slower.
+CREATE TABLE pk_function_blocks(
+    run, measure, block, functions, self, cum, PRIMARY KEY(run, measure, block)) WITHOUT ROWID;
+
+CREATE TABLE pk_chunks(id INTEGER PRIMARY KEY, run, profile, kind, start_ns, end_ns, size, bytes BLOB);
+CREATE INDEX pk_chunks_of_run ON pk_chunks(run, id, profile, kind, start_ns, end_ns, size);
+
+CREATE VIEW runs AS
+SELECT r.name AS run, r.kind, (SELECT count(*) FROM pk_profiles WHERE run = r.id) AS profiles, r.imported
+FROM pk_runs r ORDER BY r.sequence;
+
+CREATE VIEW profiles AS
+SELECT r.name AS run, p.id AS profile, p.source, p.format, nullif(p.command, '') AS command,
+       nullif(p.start_ns, 0) AS start_ns, nullif(p.duration_ns, 0) AS duration_ns, p.ending
+FROM pk_runs r JOIN pk_profiles p ON p.run = r.id;
+
+CREATE VIEW measures AS
+SELECT r.name AS run, m.name AS measure, m.unit, m.accuracy, m.total, nullif(m.observations, 0) AS observations
+FROM pk_runs r JOIN pk_measures m ON m.run = r.id;
+
+CREATE VIEW notes AS
+SELECT r.name AS run, n.profile, nullif(n.concerns, '') AS concerns, n.text AS note
+FROM pk_runs r JOIN pk_notes n ON n.run = r.id;
+
+CREATE VIEW frames AS
+SELECT r.name AS run, f.id AS frame_id,
+       (SELECT text FROM pk_strings WHERE run = f.run AND id = f.function) AS function,
+       (SELECT text FROM pk_strings WHERE run = f.run AND id = f.file) AS file,
+       nullif(f.line, 0) AS line, f.inlined,
+       (SELECT text FROM pk_strings WHERE run = f.run AND id = f.module) AS module,
+       (SELECT text FROM pk_strings WHERE run = f.run AND id = f.build_id) AS build_id,
+       nullif(f.module_offset, 0) AS module_offset
+FROM pk_runs r JOIN pk_frames f ON f.run = r.id;
+
+CREATE VIEW labels AS
+SELECT r.name AS run, l.id AS labels_id,
+       coalesce((SELECT text FROM pk_strings WHERE run = l.run AND id = l.key), '') AS key,
+       coalesce(l.number, (SELECT text FROM pk_strings WHERE run = l.run AND id = l.text), '') AS value,
+       (SELECT text FROM pk_strings WHERE run = l.run AND id = l.unit) AS unit
+FROM pk_runs r JOIN pk_labels l ON l.run = r.id;
+
+CREATE VIEW nodes AS
+SELECT r.name AS run, b.block * 64 + e.key AS stack_id, e.value AS parent_id,
+       json_extract(b.frames, '$[' || e.key || ']') AS frame_id
+FROM pk_runs r JOIN pk_node_blocks b ON b.run = r.id, json_each(b.parents) e
+WHERE b.block > 0 OR e.key > 0;
+
+CREATE VIEW samples AS
+SELECT s.run, s.profile, s.measure, s.weight,
+       (SELECT t.text FROM pk_node_blocks b
+        JOIN pk_frames f ON f.run = b.run AND f.id = json_extract(b.frames, '$[' || (s.stack_id % 64) || ']')
+        JOIN pk_strings t ON t.run = b.run AND t.id = f.function
+        WHERE b.run = s.run_id AND b.block = s.stack_id / 64) AS function,
+       (WITH RECURSIVE up(node, text) AS (
+            SELECT s.stack_id, NULL
+            UNION ALL
+            SELECT min(up.node - 1, json_extract(b.parents, '$[' || (up.node % 64) || ']')),
+                   t.text || coalesce(';' || up.text, '')
+            FROM up CROSS JOIN pk_node_blocks b ON b.run = s.run_id AND b.block = up.node / 64
+            CROSS JOIN pk_frames f ON f.run = b.run AND f.id = json_extract(b.frames, '$[' || (up.node % 64) || ']')
+            CROSS JOIN pk_strings t ON t.run = b.run AND t.id = f.function
+            WHERE up.node > 0)
+        SELECT coalesce(text, '') FROM up WHERE node = 0) AS stack,
+       (SELECT json_group_object(key, value) FROM labels WHERE run = s.run AND labels_id = s.labels_id) AS labels,
+       s.stack_id, s.labels_id
+FROM (SELECT r.id AS run_id, r.name AS run, m.name AS measure, e.value AS weight,
+             iif(r.kind = 'parts', NULL, json_extract(b.profiles, '$[' || e.key || ']')) AS profile,
+             json_extract(b.stacks, '$[' || e.key || ']') AS stack_id,
+             json_extract(b.labels, '$[' || e.key || ']') AS labels_id
+      FROM pk_runs r JOIN pk_measures m ON m.run = r.id
+      JOIN pk_weight_blocks w ON w.run = r.id AND w.measure = m.id
+      JOIN pk_sample_blocks b ON b.run = r.id AND b.block = w.block, json_each(w.weights) e
+      WHERE e.value <> 0) s;
+
+CREATE VIEW stacks AS
+SELECT run, profile, measure, stack, sum(weight) AS weight FROM samples GROUP BY run, profile, measure, stack;
+
+CREATE VIEW functions AS
+SELECT r.name AS run, m.name AS measure,
+       coalesce((SELECT text FROM pk_strings WHERE run = r.id AND id = e.value), '[no stack]') AS function,
+       json_extract(b.self, '$[' || e.key || ']') AS self, json_extract(b.cum, '$[' || e.key || ']') AS cum
+FROM pk_runs r JOIN pk_measures m ON m.run = r.id
+JOIN pk_function_blocks b ON b.run = r.id AND b.measure = m.id, json_each(b.functions) e;

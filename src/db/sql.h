@@ -1,0 +1,55 @@
+/* Running SQL on an open store. Private to db/. */
+#ifndef PK_DB_SQL_H
+#define PK_DB_SQL_H
+
+#include "base/value.h"
+#include "db/store.h"
+
+#include <sqlite3.h>
+
+/* Items in a row of a _blocks table. The views have the same figure. */
+enum { PK_BLOCK_ITEMS = 64 };
+
+struct pk_statement {
+    const char *sql;
+    sqlite3_stmt *handle;
+};
+
+struct pk_store {
+    sqlite3 *db;
+    char *path;
+    unsigned users;
+    bool freed_pages;
+    PK_VEC(struct pk_statement) statements;
+};
+
+struct pk_values {
+    const struct pk_value *items;
+    size_t count;
+};
+
+#define PK_VALUES(...)                                                                                                 \
+    ((struct pk_values){(struct pk_value[]){__VA_ARGS__},                                                              \
+                        sizeof((struct pk_value[]){__VA_ARGS__}) / sizeof(struct pk_value)})
+#define PK_NO_VALUES ((struct pk_values){0})
+
+typedef bool pk_row_fn(void *context, sqlite3_stmt *row, struct pk_error *err);
+
+/* Runs one statement and hands each row to `visit`, which may be NULL. `sql` must be static: statements are kept
+ * under its address. */
+PK_MUST_USE bool pk_sql_each(struct pk_store *store, const char *sql, struct pk_values values, pk_row_fn *visit,
+                             void *context, struct pk_error *err);
+#define pk_sql_run(store, sql, values, err) pk_sql_each(store, sql, values, NULL, NULL, err)
+/* The first column of the last row, or 0 if there is no row. */
+PK_MUST_USE bool pk_sql_int(struct pk_store *store, const char *sql, struct pk_values values, int64_t *result,
+                            struct pk_error *err);
+PK_MUST_USE bool pk_sql_script(struct pk_store *store, const char *sql, struct pk_error *err);
+
+/* A text or blob column; empty for NULL. Text has a NUL after it. */
+PK_MUST_USE bool pk_sql_bytes(sqlite3_stmt *row, int column, struct pk_text *bytes, struct pk_error *err);
+
+/* Sets `err` from the connection's last error. */
+void pk_sql_blame(const struct pk_store *store, struct pk_error *err);
+#define pk_fail_sql(store, err) (pk_sql_blame(store, err), pk_false())
+
+#endif
