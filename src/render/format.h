@@ -31,6 +31,8 @@ void pk_render_name(struct pk_out *out, const struct pk_style *style, const char
 void pk_render_line(struct pk_out *out, const struct pk_style *style, const char *format, ...) PK_PRINTF(3, 4);
 /* A "Note:" line for each, in the same way. */
 void pk_render_notes(struct pk_out *out, const struct pk_style *style, const struct pk_notes *notes);
+/* The 95% margin of error as a share of `weight`: "±17%". Empty if there is next to none. */
+struct pk_amount pk_format_margin(struct pk_noise noise, pk_weight weight);
 /* Writes, unescaped and on one line, what was selected: "cpu of v1: 1.33 s ±17% in 133 samples". */
 void pk_describe_selection(struct pk_out *out, const struct pk_selection *selection);
 /* That line, and the selection's notes. */

@@ -26,6 +26,8 @@ void pk_json_bool(struct pk_json *json, const char *key, bool value);
 void pk_json_null(struct pk_json *json, const char *key);
 /* Starts a member whose value the caller writes to `json->out`. */
 void pk_json_key(struct pk_json *json, const char *key);
+/* Half the width of the 95% interval; null if the accuracy is unknown. */
+void pk_json_margin(struct pk_json *json, const char *key, enum pk_accuracy accuracy, struct pk_noise noise);
 /* The member "notes". */
 void pk_json_notes(struct pk_json *json, const struct pk_notes *notes);
 /* The members "run", "measure", "unit", "group", "total", "accuracy", "margin", "samples" and "notes". */

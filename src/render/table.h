@@ -25,6 +25,7 @@ struct pk_table {
     size_t column_count;
     struct pk_out cells;
     enum pk_tint tint; /* for the cells added from now on, where there is colour */
+    bool has_header;
 };
 
 void pk_table_cell(struct pk_table *table, const char *text);
@@ -33,7 +34,7 @@ void pk_table_printf(struct pk_table *table, const char *format, ...) PK_PRINTF(
 void pk_table_amount(struct pk_table *table, pk_weight amount, const char *unit);
 /* "12.50%", or "12.50" in CSV. */
 void pk_table_percent(struct pk_table *table, pk_weight part, pk_weight whole);
-/* Writes the table and releases it. */
+/* Writes the table and releases its cells. In CSV, more rows may follow and be finished in their turn. */
 void pk_table_finish(struct pk_table *table, struct pk_out *out);
 
 #endif

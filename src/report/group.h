@@ -2,6 +2,7 @@
 #ifndef PK_REPORT_GROUP_H
 #define PK_REPORT_GROUP_H
 
+#include "base/map.h"
 #include "report/select.h"
 
 enum pk_frame_group { PK_BY_NO_FRAME, PK_BY_FUNCTION, PK_BY_LINE, PK_BY_FILE, PK_BY_MODULE, PK_BY_STACK };
@@ -18,6 +19,7 @@ struct pk_grouping {
     uint32_t *frame_keys; /* by frame; 0 if hidden. Functions for PK_BY_STACK and PK_BY_NO_FRAME. */
     uint32_t *label_keys; /* by set of labels, if `by_label` */
     uint32_t no_frames;   /* the key for a stack with no visible frame */
+    struct pk_map pairs;  /* for pk_grouping_key */
 };
 
 #define PK_NO_FRAMES_NAME "[no stack]"
@@ -29,10 +31,19 @@ PK_MUST_USE bool pk_grouping_init(struct pk_grouping *out, const struct pk_run *
                                   struct pk_error *err);
 void pk_grouping_fini(struct pk_grouping *grouping);
 
+/* The key of the row for a frame's key under a set of labels: "parse | 2048 B". Just the frame's, without `by_label`.
+ */
+PK_MUST_USE bool pk_grouping_key(struct pk_grouping *grouping, uint32_t frame_key, pk_labels_id labels,
+                                 struct pk_strtab *names, uint32_t *key, struct pk_error *err);
+
 /* Whether the text names a group, rather than a measure. */
 bool pk_group_exists(const char *group);
 /* The single groups that the run can feed, "label:KEY" included. */
-PK_MUST_USE bool pk_group_list(const struct pk_run *run, struct pk_strtab *groups, struct pk_error *err);
+PK_MUST_USE bool pk_group_list(const struct pk_run *run, struct pk_strtab *list, struct pk_error *err);
+/* Appends that list to an error, as a sentence. */
+void pk_group_append_list(const struct pk_run *run, struct pk_error *err);
+/* The id of `key` if some label of the run has it; otherwise 0. */
+pk_string_id pk_label_key(const struct pk_run *run, struct pk_text key);
 /* A label's value as reports name it: "io (412)", "2048 B". */
 void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct pk_label *label);
 

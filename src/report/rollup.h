@@ -15,6 +15,7 @@ struct pk_rollup {
     struct pk_strtab names;
     PK_VEC(struct pk_row) rows; /* by id in `names`. Skip those that are not `used`. */
     uint32_t *item_rows;        /* by item: the row that has its self weight */
+    bool has_frames;            /* otherwise the rows are labels, and `cum` is `self` */
 };
 
 /* `rename` may be NULL. On failure too, release `out` with pk_rollup_fini. */

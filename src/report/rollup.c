@@ -1,0 +1,232 @@
+#include "report/rollup.h"
+
+#include "report/calltree.h"
+
+enum { MOST_CANDIDATES = 8 };
+
+/* What a node and its subtree weigh. */
+struct sum {
+    pk_weight weight;
+    struct pk_noise noise;
+};
+
+static bool add_self(struct pk_rollup *rollup, const struct pk_selection *selection, size_t index, uint32_t key,
+                     struct pk_error *err) {
+    if (!pk_vec_extend(&rollup->rows, (size_t)key + 1, err))
+        return false;
+    struct pk_row *row = &rollup->rows.items[key];
+    row->self += selection->items.items[index].weight;
+    pk_noise_add(&row->self_noise, selection->items.items[index].noise);
+    rollup->item_rows[index] = key;
+    return true;
+}
+
+static void add_cum(struct pk_row *row, pk_weight weight, struct pk_noise noise) {
+    row->cum += weight;
+    pk_noise_add(&row->cum_noise, noise);
+    row->used = true;
+}
+
+/* Adds to each row the subtrees of the nodes that `node_rows` gives it. An item starts at `item_nodes[i]`, or at its
+ * stack if that is NULL. Only nodes where items start or paths meet get a sum; the others borrow one from below. */
+static bool add_subtrees(struct pk_rollup *rollup, const struct pk_selection *selection, const struct pk_tree *tree,
+                         const uint32_t *item_nodes, const uint32_t *node_rows, struct pk_error *err) {
+    uint32_t *slots = NULL, used = 0;
+    struct sum *sums = NULL;
+    bool ok = pk_array_new(slots, tree->nodes.count, err) && pk_array_new(sums, selection->items.count + 1, err);
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        const struct pk_item *item = &selection->items.items[i];
+        uint32_t *slot = &slots[item_nodes ? item_nodes[i] : item->sample.stack];
+        if (!*slot)
+            *slot = ++used;
+        sums[*slot].weight += item->weight;
+        pk_noise_add(&sums[*slot].noise, item->noise);
+    }
+    for (uint32_t node = pk_tree_size(tree) - 1; ok && node > 0; node--) {
+        if (!slots[node])
+            continue;
+        struct sum sum = sums[slots[node]];
+        add_cum(&rollup->rows.items[node_rows[node]], sum.weight, sum.noise);
+        uint32_t *above = &slots[tree->nodes.items[node].parent];
+        if (*above) {
+            sums[*above].weight += sum.weight;
+            pk_noise_add(&sums[*above].noise, sum.noise);
+        } else {
+            *above = slots[node];
+        }
+    }
+    free(slots);
+    free(sums);
+    return ok;
+}
+
+static bool roll_up_frames(struct pk_rollup *rollup, const struct pk_selection *selection,
+                           const struct pk_grouping *grouping, struct pk_error *err) {
+    const struct pk_tree *stacks = &selection->run->stacks;
+    uint32_t keys = pk_strtab_size(&rollup->names), *outermost = NULL;
+    bool ok = pk_vec_extend(&rollup->rows, keys, err) &&
+              pk_tree_outermost(stacks, grouping->frame_keys, keys, &outermost, err) &&
+              add_subtrees(rollup, selection, stacks, NULL, outermost, err);
+    /* The same array now gets each stack's innermost visible frame. */
+    uint32_t *innermost = outermost;
+    for (uint32_t id = 1; ok && id < stacks->nodes.count; id++) {
+        uint32_t key = grouping->frame_keys[stacks->nodes.items[id].key];
+        innermost[id] = key ? key : innermost[stacks->nodes.items[id].parent];
+    }
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        const struct pk_item *item = &selection->items.items[i];
+        uint32_t key = innermost[item->sample.stack];
+        if (!key)
+            add_cum(&rollup->rows.items[grouping->no_frames], item->weight, item->noise);
+        ok = add_self(rollup, selection, i, key ? key : grouping->no_frames, err);
+    }
+    free(outermost);
+    return ok;
+}
+
+static bool add_whole(struct pk_rollup *rollup, const struct pk_selection *selection, size_t index, uint32_t key,
+                      struct pk_error *err) {
+    if (!add_self(rollup, selection, index, key, err))
+        return false;
+    add_cum(&rollup->rows.items[key], selection->items.items[index].weight, selection->items.items[index].noise);
+    return true;
+}
+
+/* Frames combined with labels: a row's items are no subtree, so each stack is walked. */
+static bool roll_up_pairs(struct pk_rollup *rollup, const struct pk_selection *selection, struct pk_grouping *grouping,
+                          struct pk_error *err) {
+    const struct pk_node *stacks = selection->run->stacks.nodes.items;
+    size_t *counted; /* by frame key: one more than the last item that it counted in */
+    bool ok = pk_array_new(counted, pk_strtab_size(&rollup->names), err);
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        const struct pk_item *item = &selection->items.items[i];
+        uint32_t key = 0;
+        for (pk_stack_id stack = item->sample.stack; ok && (stack || !key); stack = stacks[stack].parent) {
+            uint32_t frame_key = stack ? grouping->frame_keys[stacks[stack].key] : grouping->no_frames;
+            if (!frame_key || counted[frame_key] == i + 1)
+                continue;
+            counted[frame_key] = i + 1;
+            bool is_leaf = !key;
+            ok = pk_grouping_key(grouping, frame_key, item->sample.labels, &rollup->names, &key, err) &&
+                 pk_vec_extend(&rollup->rows, (size_t)key + 1, err) &&
+                 (!is_leaf || add_self(rollup, selection, i, key, err));
+            if (ok)
+                add_cum(&rollup->rows.items[key], item->weight, item->noise);
+        }
+    }
+    free(counted);
+    return ok;
+}
+
+static bool name_path(struct pk_rollup *rollup, const struct pk_calltree *calltree, uint32_t leaf, struct pk_out *name,
+                      uint32_t *key, struct pk_error *err) {
+    const struct pk_node *nodes = calltree->tree.nodes.items;
+    size_t length = 0;
+    for (uint32_t node = leaf; node; node = nodes[node].parent)
+        length += 1 + pk_strtab_text(&calltree->names, nodes[node].key).length;
+    char *start = pk_out_room(name, length), *at = start;
+    if (!start)
+        return pk_fail_memory(err);
+    at += length;
+    for (uint32_t node = leaf; node; node = nodes[node].parent) {
+        struct pk_text frame = pk_strtab_text(&calltree->names, nodes[node].key);
+        at -= frame.length;
+        memcpy(at, frame.at, frame.length);
+        *--at = ';';
+    }
+    return pk_strtab_intern(&rollup->names, (struct pk_text){start + 1, length - 1}, key, err);
+}
+
+static bool roll_up_stacks(struct pk_rollup *rollup, const struct pk_selection *selection, pk_rename_fn *rename,
+                           struct pk_error *err) {
+    struct pk_calltree calltree;
+    struct pk_out name = {0};
+    uint32_t *node_rows = NULL;
+    bool ok = pk_calltree_build(selection, NULL, rename, &calltree, err) &&
+              pk_array_new(node_rows, calltree.tree.nodes.count, err);
+    const uint32_t *item_nodes = calltree.sides[PK_SIDE_NEW].item_nodes;
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        uint32_t *key = &node_rows[item_nodes[i]];
+        ok = (*key || name_path(rollup, &calltree, item_nodes[i], &name, key, err)) &&
+             add_self(rollup, selection, i, *key, err);
+    }
+    ok = ok && add_subtrees(rollup, selection, &calltree.tree, item_nodes, node_rows, err);
+    free(node_rows);
+    pk_out_fini(&name);
+    pk_calltree_fini(&calltree);
+    return ok;
+}
+
+static bool roll_up(struct pk_rollup *rollup, const struct pk_selection *selection, struct pk_grouping *grouping,
+                    pk_rename_fn *rename, struct pk_error *err) {
+    if (grouping->by_frame == PK_BY_STACK)
+        return roll_up_stacks(rollup, selection, rename, err);
+    if (grouping->by_frame)
+        return grouping->by_label ? roll_up_pairs(rollup, selection, grouping, err)
+                                  : roll_up_frames(rollup, selection, grouping, err);
+    for (size_t i = 0; i < selection->items.count; i++)
+        if (!add_whole(rollup, selection, i, grouping->label_keys[selection->items.items[i].sample.labels], err))
+            return false;
+    return true;
+}
+
+bool pk_rollup_build(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
+                     struct pk_error *err) {
+    *out = (struct pk_rollup){0};
+    struct pk_grouping grouping;
+    bool ok =
+        pk_grouping_init(&grouping, selection->run, selection->group, selection->hidden, rename, &out->names, err) &&
+        pk_array_new(out->item_rows, selection->items.count, err) && roll_up(out, selection, &grouping, rename, err) &&
+        pk_vec_extend(&out->rows, pk_strtab_size(&out->names), err);
+    out->has_frames = grouping.by_frame != PK_BY_NO_FRAME;
+    pk_grouping_fini(&grouping);
+    if (!ok)
+        return false;
+    /* Row 0 took the frames that count nowhere. */
+    out->rows.items[0] = (struct pk_row){0};
+    for (uint32_t id = 0; id < out->rows.count; id++) {
+        struct pk_row *row = &out->rows.items[id];
+        row->name = pk_strtab_get(&out->names, id);
+        row->self = pk_selection_mean(selection, row->self);
+        row->cum = pk_selection_mean(selection, row->cum);
+        row->self_noise = pk_selection_mean_noise(selection, row->self_noise);
+        row->cum_noise = pk_selection_mean_noise(selection, row->cum_noise);
+    }
+    return true;
+}
+
+void pk_rollup_fini(struct pk_rollup *rollup) {
+    pk_strtab_fini(&rollup->names);
+    pk_vec_free(&rollup->rows);
+    free(rollup->item_rows);
+    rollup->item_rows = NULL;
+}
+
+bool pk_find_name(const struct pk_strtab *names, const bool *eligible, const char *typed, uint32_t *id,
+                  struct pk_error *err) {
+    *id = pk_strtab_find(names, pk_text_of(typed));
+    if (*id && (!eligible || eligible[*id]))
+        return true;
+    struct pk_suggestion suggestion = {.typed = typed};
+    size_t found = 0;
+    pk_error_set(err, PK_E_USAGE, "several names contain '%s':", typed);
+    for (uint32_t next = 1; next < pk_strtab_size(names); next++) {
+        const char *name = pk_strtab_get(names, next);
+        if (eligible && !eligible[next])
+            continue;
+        if (!strstr(name, typed)) {
+            pk_suggestion_offer(&suggestion, name);
+            continue;
+        }
+        *id = next;
+        if (found++ < MOST_CANDIDATES)
+            pk_error_append(err, "%s %.100s", found > 1 ? "," : "", name);
+    }
+    if (found > MOST_CANDIDATES)
+        pk_error_append(err, " and %zu more", found - MOST_CANDIDATES);
+    if (!found)
+        pk_error_set(err, PK_E_NOT_FOUND, "no function with any weight here has '%s' in its name", typed);
+    if (!found && suggestion.best)
+        pk_error_append(err, ". Did you mean '%s'?", suggestion.best);
+    return found == 1;
+}
