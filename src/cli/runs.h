@@ -7,6 +7,11 @@
 /* `name` is a stored run, a profile file, "-", or NULL for the newest run. Release it with pk_run_free. */
 PK_MUST_USE bool pk_cli_open_run(struct pk_cli *cli, const char *name, struct pk_run **out, struct pk_error *err);
 
+/* Opens `cli->store` for reading, unless it is open. */
+PK_MUST_USE bool pk_cli_open_store(struct pk_cli *cli, struct pk_error *err);
+/* Appends to an error the name of the run that may have been meant. */
+void pk_cli_blame_missing_run(struct pk_store *store, const char *name, struct pk_error *err);
+
 /* A run and a selection of it. */
 struct pk_subject {
     struct pk_run *run;
