@@ -121,13 +121,16 @@ static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
 
 bool pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header) {
     *header = (struct pk_perf_header){0};
-    for (struct pk_text rest = line, word; pk_text_take_word(&rest, &word);) {
-        if (parse_time(word, &header->time_ns)) {
-            header->has_time = true;
-            header->task = pk_text_between(line.at, word.at);
-            parse_after_time(rest, header);
-            return true;
-        }
+    /* perf prints six or nine decimals. A word with fewer may be part of the thread's name, so look on. */
+    struct pk_text time = {0};
+    for (struct pk_text rest = line, word; time.length < strlen("0.000000:") && pk_text_take_word(&rest, &word);)
+        if (parse_time(word, &header->time_ns))
+            time = word;
+    if (time.length) {
+        header->has_time = true;
+        header->task = pk_text_between(line.at, time.at);
+        parse_after_time(pk_text_between(end_of(time), end_of(line)), header);
+        return true;
     }
     parse_untimed(line, header);
     return header->event.length || header->frame.length || header->notice.length;
@@ -235,7 +238,7 @@ bool pk_perf_parse_source(struct pk_text line, struct pk_perf_source *source) {
     struct pk_text digits = pk_text_after(line, file.length);
     uint64_t number;
     if (!pk_text_take_decimal(&digits, &number))
-        return pk_text_ends(line, "]") || pk_text_ends(line, ":?"); /* "libc.so.6[2724a]" */
+        return pk_text_ends(line, ":?") || (pk_text_ends(line, "]") && !pk_text_find(line, " [")); /* "libz[27a]" */
     if (!pk_text_ends(file, ":"))
         return pk_text_ends(file, "+"); /* "memset+50" */
     if (!pk_text_is(file, "??:") && number <= UINT32_MAX) {

@@ -116,8 +116,7 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
                          struct pk_error *err) {
     struct pk_run *run = reader->run;
     struct pk_text modifiers = {0};
-    struct pk_text base =
-        header->event.length ? split_event(header->event, &modifiers) : pk_text_of("period");
+    struct pk_text base = header->event.length ? split_event(header->event, &modifiers) : pk_text_of("period");
     bool is_clock = pk_text_is(base, "cpu-clock") || pk_text_is(base, "task-clock");
     bool is_tracepoint = pk_text_find(base, ":");
     *event = (struct event){.seen = true, .weighed = header->has_period || is_tracepoint};
