@@ -190,10 +190,11 @@ static bool place_nodes(struct reader *reader, struct pk_error *err) {
 }
 
 static bool note_idle(const struct reader *reader, pk_weight idle_ns, struct pk_error *err) {
-    return !idle_ns || pk_run_note(reader->run, NULL, err,
-                                   "V8 samples elapsed time, so the total holds %s of (idle). --ignore='^\\(idle\\)$' "
-                                   "leaves that out.",
-                                   pk_format_amount(idle_ns, PK_UNIT_NS).text);
+    bool is_slight = idle_ns * 100 <= pk_weight_of(pk_run_profile(reader->run)->duration_ns);
+    return is_slight || pk_run_note(reader->run, NULL, err,
+                                    "V8 samples elapsed time, so the total holds %s of (idle). --ignore='^\\(idle\\)$' "
+                                    "leaves that out.",
+                                    pk_format_amount(idle_ns, PK_UNIT_NS).text);
 }
 
 /* Without a list of samples, there are only the nodes' counts to share the time among. */
