@@ -43,7 +43,7 @@ static struct pk_text take_line(struct pk_text *rest, size_t columns) {
             from_space = *rest;
         size_t width = pk_utf8_char_width(character);
         if (used && used + width > columns) {
-            if (from_space.at)
+            if (from_space.length)
                 *rest = from_space;
             break;
         }

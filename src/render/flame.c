@@ -62,6 +62,12 @@ static bool is_inlined(const struct pk_calltree *calltree, const struct pk_flame
     return box->node && !box->folded && !calltree->called.items[box->node];
 }
 
+static bool is_function(const struct pk_calltree *calltree, const struct pk_flame_box *box) {
+    const char *group = calltree->sides[PK_SIDE_NEW].selection->group;
+    return box->node && !box->folded && calltree->frames.items[calltree->tree.nodes.items[box->node].key] &&
+           !strstr(group, "line") && !strstr(group, "file") && !strstr(group, "module");
+}
+
 struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree *calltree = page->spec->calltree;
     double span = page->spec->width_px - 2 * PK_MARGIN_PX;
@@ -70,6 +76,7 @@ struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_f
                                  .y = page->top + from_top * PK_FLAME_ROW_PX,
                                  .width = box->size * span,
                                  .fill = PK_COLOUR_NEUTRAL,
+                                 .function = is_function(calltree, box),
                                  .inlined = is_inlined(calltree, box),
                                  .name = box_name(page, box),
                                  .label = ""};
@@ -83,7 +90,7 @@ struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_f
     }
     double columns = (look.width - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
     if (columns >= MIN_LABEL_COLUMNS)
-        look.label = pk_shorten(&page->scratch, look.name, (size_t)columns);
+        look.label = (look.function ? pk_flame_label : pk_shorten)(&page->scratch, look.name, (size_t)columns);
     return look;
 }
 

@@ -26,11 +26,15 @@ struct pk_flame_look {
     pk_colour fill;
     double change; /* the share of the width, from the left, that is drawn in `change_fill` */
     pk_colour change_fill;
+    bool function; /* rather than a file, a thread or the like */
     bool inlined, gone;
     const char *name, *label; /* unescaped, and valid until the next look. The label fits the box and may be empty. */
 };
 
 struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box);
+
+/* Fits a function's name into at least one column. The result is `name` or lies in the memory output `scratch`. */
+const char *pk_flame_label(struct pk_out *scratch, const char *name, size_t columns);
 
 void pk_flame_write_svg(struct pk_out *out, struct pk_flame_page *page);
 

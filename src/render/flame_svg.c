@@ -50,6 +50,12 @@ static void write_amount(struct pk_out *out, struct pk_amount amount, const stru
     pk_escape_xml(out, strcmp(selection->unit, PK_UNIT_COUNT) == 0 ? selection->measure : selection->unit);
 }
 
+/* Means and scaled weights are rounded in their last place, which leaves dust where there is no self weight. In an
+ * inverted tree, what a box keeps for itself are the stacks that start there, which is not what self means. */
+static bool shows_self(const struct pk_flame_page *page, const struct pk_flame_box *box, pk_weight self) {
+    return pk_weight_abs(self) > PK_WEIGHT_ONE / 100000 && !box->folded && !page->spec->inverted;
+}
+
 static void write_weights(struct pk_out *out, const struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree_side *side = &page->spec->calltree->sides[PK_SIDE_NEW];
     bool is_change = page->layout.has_negative;
@@ -59,8 +65,7 @@ static void write_weights(struct pk_out *out, const struct pk_flame_page *page, 
         pk_out_printf(out, ", %.2f%%", pk_weight_percent(side->cum[box->node], side->cum[0]));
     }
     pk_out_char(out, ')');
-    /* In an inverted tree, a box's own weight is that of the stacks that start there, which is not what self means. */
-    if (box->self[PK_SIDE_NEW] && !box->folded && !page->spec->inverted) {
+    if (shows_self(page, box, box->self[PK_SIDE_NEW])) {
         pk_out_string(out, "\nself ");
         write_amount(out, format(box->self[PK_SIDE_NEW], side->selection->unit), side->selection);
     }
@@ -85,7 +90,7 @@ static void write_change(struct pk_out *out, const struct pk_flame_page *page, c
                            : change == PK_NODE_NOISE   ? ", within the noise"
                                                        : ", significant");
     pk_weight self = box->self[PK_SIDE_NEW] - box->self[PK_SIDE_BASE];
-    if (self && !box->folded && !page->spec->inverted) {
+    if (shows_self(page, box, self)) {
         pk_out_string(out, "\nself ");
         write_amount(out, pk_format_change(self, selection->unit), selection);
     }
@@ -95,10 +100,6 @@ static void write_place(struct pk_out *out, const struct pk_calltree *calltree, 
     enum { MAX_PATH_BYTES = 512 };
     uint32_t key = calltree->tree.nodes.items[node].key;
     const struct pk_frame *frame = calltree->frames.items[key];
-    const char *group = calltree->sides[PK_SIDE_NEW].selection->group;
-    /* The frame is one of many that share the name. Their file is only the same if the name is a function's. */
-    if (!frame || strstr(group, "module") || strstr(group, "file"))
-        return;
     const struct pk_run *run = calltree->runs.items[key];
     const char *places[] = {pk_run_text(run, frame->file), pk_base_name(pk_run_text(run, frame->module))};
     for (size_t i = 0; i < PK_COUNT(places); i++) {
@@ -117,7 +118,7 @@ static void write_tooltip(struct pk_out *out, const struct pk_flame_page *page, 
     (page->spec->diff ? write_change : write_weights)(out, page, box);
     if (look->inlined)
         pk_out_string(out, "\ninlined");
-    if (box->node && !box->folded)
+    if (look->function)
         write_place(out, page->spec->calltree, box->node);
     pk_out_string(out, "</title>");
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* In an order that keeps neighbours apart. */
-static const pk_colour hues[] = {0x77aadd, 0xee8866, 0xeedd88, 0x44bb99, 0xffaabb, 0x99ddff, 0xbbcc33, 0xaaaa00};
+/* In an order that keeps neighbours apart. The last is too dark for the many small labels of a flame graph. */
+static const pk_colour hues[] = {0x77aadd, 0xee8866, 0xeedd88, 0x44bb99, 0xffaabb, 0xbbcc33, 0x99ddff, 0xaaaa00};
 
 pk_colour pk_colour_mix(pk_colour from, pk_colour to, double share) {
     pk_colour mixed = 0;
@@ -61,7 +61,7 @@ pk_colour pk_palette_frame(const char *name, const struct pk_run *run, const str
         const char *word = name + strspn(name, "_");
         family = (struct pk_text){word, strcspn(word, "_.+(")};
     }
-    pk_colour hue = hues[stable_hash(family) % PK_COUNT(hues)];
+    pk_colour hue = hues[stable_hash(family) % (PK_COUNT(hues) - 1)];
     return pk_colour_mix(hue, PK_COLOUR_PAPER, 0.04 * (stable_hash(pk_text_of(name)) % 8));
 }
 

@@ -74,8 +74,7 @@ static void draw_heading(struct pk_canvas *canvas, const struct pk_axis *time, d
     pk_canvas_text(canvas, PK_COLOUR_INK, time->low_px, y, PK_ANCHOR_START, name);
     pk_canvas_text(canvas, PK_COLOUR_FAINT_INK, time->low_px + pk_canvas_text_width(canvas, name) + 8, y,
                    PK_ANCHOR_START, remark);
-    canvas->scratch.failure |= scratch.failure;
-    pk_out_fini(&scratch);
+    pk_out_absorb(&canvas->scratch, &scratch);
 }
 
 void pk_plot_counter(struct pk_canvas *canvas, const struct pk_axis *time, const struct pk_counter *counter,
@@ -90,10 +89,9 @@ void pk_plot_counter(struct pk_canvas *canvas, const struct pk_axis *time, const
     char remark[128] = "";
     if (counter->readings.count) {
         int64_t last = counter->readings.items[counter->readings.count - 1].value;
-        bool spelled = !*counter->unit || strcmp(counter->unit, PK_UNIT_COUNT) == 0 ||
-                       strcmp(counter->unit, PK_UNIT_BYTES) == 0 || strcmp(counter->unit, PK_UNIT_NS) == 0;
+
         snprintf(remark, sizeof remark, "last %s %.24s", pk_format_amount(pk_weight_of(last), counter->unit).text,
-                 spelled ? "" : counter->unit);
+                 pk_unit_is_scaled(counter->unit) ? "" : counter->unit);
     }
     draw_heading(canvas, time, top + HEADING_PX - 7, counter->is_rss ? "RSS" : counter->name, remark);
 }

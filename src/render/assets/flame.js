@@ -207,11 +207,11 @@
       event.preventDefault();
       input.select();
       input.focus();
-    } else if (event.key === "Escape" && input.value) {
-      input.value = "";
-      search();
     } else if (event.key === "Escape") {
-      zoom(0);
+      if (!input.value) zoom(0);
+      input.value = "";
+      input.blur();
+      search();
     }
   });
 
