@@ -5,8 +5,33 @@
 #include <errno.h>
 #include <math.h>
 
-static size_t rows_shown(const struct pk_diff *diff, size_t limit) {
-    return limit && limit < diff->rows.count ? limit : diff->rows.count;
+typedef PK_VEC(struct pk_diff_row) row_list;
+
+/* Rounds both sides, so that a change in JSON or CSV is the difference of the two figures beside it. The interval
+ * goes along with the change. */
+static void round_change(pk_weight sides[2], struct pk_interval *interval) {
+    double before = pk_weight_real(pk_diff_delta(sides));
+    for (int side = 0; side < 2; side++)
+        sides[side] = pk_weight_of(pk_weight_round(sides[side]));
+    double after = pk_weight_real(pk_diff_delta(sides));
+    if (interval)
+        *interval = (struct pk_interval){after + (interval->low - before), after + (interval->high - before)};
+}
+
+/* The first `limit` rows in whole units, in the order that they then have. Failure is that of the output. */
+static row_list whole_rows(struct pk_out *out, const struct pk_diff *diff, size_t limit) {
+    row_list rows = {0};
+    struct pk_error err;
+    if (!pk_vec_extend(&rows, diff->rows.count, &err))
+        out->failure = ENOMEM;
+    for (size_t i = 0; i < rows.count; i++) {
+        rows.items[i] = diff->rows.items[i];
+        round_change(rows.items[i].self, &rows.items[i].interval);
+        round_change(rows.items[i].cum, NULL);
+    }
+    pk_vec_sort(&rows, pk_diff_row_order);
+    rows.count = limit && limit < rows.count ? limit : rows.count;
+    return rows;
 }
 
 /* Makes a failure to compose the sentences a failure of the output. */
@@ -77,8 +102,11 @@ void pk_json_diff(struct pk_json *json, const struct pk_diff *diff, size_t limit
     pk_json_string(json, "unit", base->unit);
     pk_json_string(json, "group", base->group);
     pk_json_string(json, "verdict", pk_verdict_names[diff->verdict]);
-    pk_json_weight(json, "delta", diff->delta);
-    json_interval(json, diff->interval, diff->delta);
+    pk_weight totals[2] = {[PK_SIDE_NEW] = base->total + diff->delta, [PK_SIDE_BASE] = base->total};
+    struct pk_interval interval = diff->interval;
+    round_change(totals, &interval);
+    pk_json_weight(json, "delta", pk_diff_delta(totals));
+    json_interval(json, interval, pk_diff_delta(totals));
     pk_json_real(json, "percent", base->total ? pk_weight_percent(diff->delta, pk_weight_abs(base->total)) : NAN);
     pk_json_weight(json, "limit", diff->limit);
     pk_json_string(json, "gate", diff->gate == PK_GATE_NONE ? NULL : pk_gate_names[diff->gate]);
@@ -92,8 +120,10 @@ void pk_json_diff(struct pk_json *json, const struct pk_diff *diff, size_t limit
     json_explanation(json, diff);
     pk_json_notes(json, &diff->notes);
     pk_json_open(json, "rows", '[');
-    for (size_t i = 0; i < rows_shown(diff, limit); i++)
-        json_row(json, &diff->rows.items[i]);
+    row_list rows = whole_rows(json->out, diff, limit);
+    for (size_t i = 0; i < rows.count; i++)
+        json_row(json, &rows.items[i]);
+    pk_vec_free(&rows);
     pk_json_close(json, ']');
 }
 
@@ -114,8 +144,9 @@ static void write_csv(struct pk_out *out, const struct pk_style *style, const st
     };
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
     const char *unit = diff->pair->sides[0].unit;
-    for (size_t i = 0; i < rows_shown(diff, limit); i++) {
-        const struct pk_diff_row *row = &diff->rows.items[i];
+    row_list rows = whole_rows(out, diff, limit);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct pk_diff_row *row = &rows.items[i];
         pk_table_cell(&table, row->name);
         pk_table_cell(&table, pk_row_status_names[row->status]);
         pk_weight amounts[] = {row->self[PK_SIDE_BASE], row->self[PK_SIDE_NEW], pk_diff_delta(row->self),
@@ -132,6 +163,7 @@ static void write_csv(struct pk_out *out, const struct pk_style *style, const st
         pk_table_cell(&table, pk_verdict_names[row->verdict]);
         pk_table_amount(&table, row->moved, unit);
     }
+    pk_vec_free(&rows);
     pk_table_finish(&table, out);
 }
 
@@ -194,10 +226,8 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
     }
     pk_out_string(out, style->format == PK_FORMAT_TEXT ? "\n" : "");
     pk_table_finish(&table, out);
-    if (shown < differing) {
-        pk_out_string(out, style->format == PK_FORMAT_TEXT ? "" : "\n");
+    if (shown < differing)
         pk_render_line(out, style, "Showing %zu of the %zu rows that differ; --limit=0 shows all.", shown, differing);
-    }
 }
 
 static void write_headline(struct pk_out *out, const struct pk_style *style, const struct pk_diff *diff,

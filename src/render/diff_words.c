@@ -42,12 +42,16 @@ static void put_amount(struct writer *w, const char *before, pk_weight amount) {
     pk_out_printf(&w->line, "%s%s", before, pk_format_amount(amount, w->base->unit).text);
 }
 
-/* "+12 ms (+4.1%)", in percent of the base's total. */
+/* " (+4.1%)", of the base's total. */
+static void put_percent(struct writer *w, pk_weight change) {
+    double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
+    if (fabs(percent) >= 0.005)
+        pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
+}
+
 static void put_change(struct writer *w, const char *before, pk_weight change) {
     pk_out_printf(&w->line, "%s%s", before, pk_format_change(change, w->base->unit).text);
-    double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
-    if (percent != 0)
-        pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
+    put_percent(w, change);
 }
 
 static void put_limit(struct writer *w) {
@@ -64,24 +68,32 @@ static void say_verdict(struct writer *w) {
         put_limit(w);
     pk_out_string(&w->line, diff->pair->options.normalize ? ": the shares of " : ": ");
     put_measure(w);
-    const char *base = pk_diff_pair_name(diff->pair, PK_SIDE_BASE), *new = pk_diff_pair_name(diff->pair, PK_SIDE_NEW);
     if (diff->pair->options.normalize) {
-        const char *how = diff->equal                        ? "are the same"
-                          : diff->verdict == PK_UNCHANGED    ? "are much the same"
-                          : diff->verdict == PK_INCONCLUSIVE ? "may or may not differ"
-                                                             : "differ";
-        pk_out_printf(&w->line, " %s in %s and %s.", how, base, new);
+        pk_out_string(&w->line, diff->equal                        ? " are the same."
+                                : diff->verdict == PK_UNCHANGED    ? " are much the same."
+                                : diff->verdict == PK_INCONCLUSIVE ? " may or may not differ."
+                                                                   : " differ.");
     } else if (!diff->delta) {
         put_amount(w, " is ", w->base->total);
-        pk_out_printf(&w->line, " in both %s and %s%s.", base, new, diff->equal ? ", and no row differs" : "");
+        pk_out_printf(&w->line, " in both runs%s.", diff->equal ? ", and no row differs" : "");
     } else {
-        put_amount(w, diff->delta > 0 ? " rose from " : " fell from ", w->base->total);
-        pk_out_printf(&w->line, " in %s", base);
+        put_amount(w, diff->delta > 0 ? " rose by " : " fell by ", pk_weight_abs(diff->delta));
+        put_percent(w, diff->delta);
+        put_amount(w, ", from ", w->base->total);
         put_amount(w, " to ", w->new->total);
-        pk_out_printf(&w->line, " in %s", new);
-        put_change(w, ", by ", diff->delta);
         pk_out_string(&w->line, diff->verdict == PK_INCONCLUSIVE ? ", but that may be noise." : ".");
     }
+}
+
+static void say_runs(struct writer *w) {
+    const struct pk_noise_model *model = &w->diff->pair->model;
+    for (int side = PK_SIDE_BASE; side >= PK_SIDE_NEW; side--) {
+        pk_out_printf(&w->line, side == PK_SIDE_BASE ? "Base: %s" : "; new: %s",
+                      pk_diff_pair_name(w->diff->pair, side));
+        if (model->repeats[side] > 1)
+            pk_out_printf(&w->line, " (mean of %u repeats)", model->repeats[side]);
+    }
+    pk_out_string(&w->line, model->paired ? "; compared in pairs." : ".");
 }
 
 static pk_weight net_change(const struct pk_diff_row *row) {
@@ -193,11 +205,6 @@ static void say_confidence(struct writer *w) {
     }
     put_change(w, "With 95% confidence, the true change is between ", pk_interval_end(diff->interval.low, diff->delta));
     put_change(w, " and ", pk_interval_end(diff->interval.high, diff->delta));
-    if (repeats[0] != repeats[1])
-        pk_out_printf(&w->line, ", from %u and %u repeats", repeats[PK_SIDE_BASE], repeats[PK_SIDE_NEW]);
-    else if (repeats[0] > 1)
-        pk_out_printf(&w->line, ", from %u %s", repeats[0],
-                      diff->pair->model.paired ? "pairs of runs" : "repeats a side");
     pk_out_char(&w->line, '.');
 }
 
@@ -238,8 +245,8 @@ static void say_repeats(struct writer *w) {
 
 bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
                       struct pk_error *err) {
-    static void (*const parts[])(struct writer *) = {say_verdict,    say_cause, say_path,   say_rows,
-                                                     say_confidence, say_gate,  say_repeats};
+    static void (*const parts[])(struct writer *) = {say_verdict,    say_cause, say_path,    say_rows,
+                                                     say_confidence, say_gate,  say_repeats, say_runs};
     struct writer w = {.diff = diff,
                        .base = &diff->pair->sides[PK_SIDE_BASE],
                        .new = &diff->pair->sides[PK_SIDE_NEW],

@@ -64,45 +64,44 @@ static void set_statuses(struct pk_diff *diff) {
     }
 }
 
-/* Walks down from the root for as long as one callee has most of the change. `key_rows` gives each key's row, or 0. */
+/* The node's part of the change, counted in the direction of the total. `key_rows` gives each key's row, or 0. */
+static pk_weight part_of_change(const struct pk_diff *diff, const struct pk_calltree *calltree,
+                                const uint32_t *key_rows, uint32_t node) {
+    pk_weight sign = diff->delta > 0 ? 1 : -1;
+    pk_weight part = sign * (calltree->sides[PK_SIDE_NEW].cum[node] - calltree->sides[PK_SIDE_BASE].cum[node]);
+    uint32_t id = key_rows[calltree->tree.nodes.items[node].key];
+    if (!id || !pk_node_is_one_sided(calltree, node))
+        return part;
+    /* A path can be new because a caller was inlined or renamed. Only what its function gained in all counts. */
+    pk_weight gained = sign * (pk_diff_delta(diff->rows.items[id].cum) - diff->rows.items[id].moved);
+    return gained < part ? gained : part;
+}
+
+/* Walks down from the root for as long as one callee has most of the change. */
 static bool find_path(struct pk_diff *diff, const struct pk_calltree *calltree, const uint32_t *key_rows,
                       struct pk_error *err) {
-    const struct pk_node *nodes = calltree->tree.nodes.items;
-    pk_weight sign = diff->delta > 0 ? 1 : -1, half = pk_weight_abs(diff->delta) / 2;
-    PK_VEC(struct step {
-        uint32_t node;
-        pk_weight part;
-    })
-    steps = {0};
+    pk_weight whole = pk_weight_abs(diff->delta);
+    uint32_t *best; /* by node: its child with the largest part */
+    if (!pk_array_new(best, pk_tree_size(&calltree->tree), err))
+        return false;
+    for (uint32_t node = 1; whole && node < pk_tree_size(&calltree->tree); node++) {
+        uint32_t *rival = &best[calltree->tree.nodes.items[node].parent];
+        pk_weight part = part_of_change(diff, calltree, key_rows, node);
+        if (part > whole / 2 && (!*rival || part > part_of_change(diff, calltree, key_rows, *rival)))
+            *rival = node;
+    }
     bool ok = true;
-    for (uint32_t node = 1; ok && diff->delta && node < pk_tree_size(&calltree->tree); node++) {
-        pk_weight part = sign * (calltree->sides[PK_SIDE_NEW].cum[node] - calltree->sides[PK_SIDE_BASE].cum[node]);
-        if (part <= half)
-            continue;
-        /* A path can be new because a caller was inlined or renamed. Only what its function gained in all counts. */
-        uint32_t row = key_rows[nodes[node].key];
-        if (row && pk_node_is_one_sided(calltree, node)) {
-            pk_weight gained = sign * (pk_diff_delta(diff->rows.items[row].cum) - diff->rows.items[row].moved);
-            part = gained < part ? gained : part;
-        }
-        ok = part <= half || pk_vec_push(&steps, ((struct step){node, part}), err);
-    }
-    uint32_t *best = NULL; /* by node: 1 + the step of its child with the largest part */
-    ok = ok && pk_array_new(best, pk_tree_size(&calltree->tree), err);
-    for (uint32_t i = 0; ok && i < steps.count; i++) {
-        uint32_t *slot = &best[nodes[steps.items[i].node].parent];
-        if (!*slot || steps.items[i].part > steps.items[*slot - 1].part)
-            *slot = i + 1;
-    }
-    for (uint32_t node = 0, id; ok && best[node];) {
-        diff->path_delta = sign * steps.items[best[node] - 1].part;
-        node = steps.items[best[node] - 1].node;
+    for (uint32_t node = best[0], id; ok && node; node = best[node]) {
+        pk_weight part = part_of_change(diff, calltree, key_rows, node);
+        if (part <= whole / 2)
+            break;
+        whole = part > whole ? part : whole; /* a caller's change may be offset elsewhere, and exceed the total's */
+        diff->path_delta = diff->delta > 0 ? part : -part;
         diff->path_base = calltree->sides[PK_SIDE_BASE].cum[node];
         ok = pk_strtab_intern(&diff->names, pk_text_of(pk_calltree_name(calltree, node)), &id, err) &&
              pk_vec_push(&diff->path, pk_strtab_get(&diff->names, id), err);
     }
     free(best);
-    pk_vec_free(&steps);
     return ok;
 }
 
@@ -133,7 +132,7 @@ static bool trace(struct pk_diff *diff, struct pk_error *err) {
     return ok;
 }
 
-static int compare_rows(const void *left, const void *right) {
+int pk_diff_row_order(const void *left, const void *right) {
     const struct pk_diff_row *a = left, *b = right;
     pk_weight size_a = pk_weight_abs(pk_diff_delta(a->self)), size_b = pk_weight_abs(pk_diff_delta(b->self));
     return size_a != size_b ? PK_ORDER(size_b, size_a) : strcmp(a->name, b->name);
@@ -147,7 +146,7 @@ static void sort_rows(struct pk_diff *diff) {
             diff->rows.items[kept++] = *row;
     }
     diff->rows.count = kept;
-    pk_vec_sort(&diff->rows, compare_rows);
+    pk_vec_sort(&diff->rows, pk_diff_row_order);
 }
 
 static bool add_notes(struct pk_diff *diff, struct pk_error *err) {

@@ -49,6 +49,9 @@ struct pk_diff {
 PK_MUST_USE bool pk_diff_build(const struct pk_diff_pair *pair, struct pk_diff *out, struct pk_error *err);
 void pk_diff_fini(struct pk_diff *diff);
 
+/* The order of the rows, for qsort. */
+int pk_diff_row_order(const void *left, const void *right);
+
 static inline bool pk_verdict_is_change(enum pk_verdict verdict) {
     return verdict == PK_REGRESSED || verdict == PK_IMPROVED;
 }

@@ -103,22 +103,6 @@ static bool match_rates(struct pk_diff_pair *pair, struct pk_run *const runs[2],
                          clock));
 }
 
-/* Heap profiles default to live memory, which hides a change in short-lived allocations. */
-static bool hint_at_bytes(struct pk_diff_pair *pair, struct pk_run *const runs[2], const struct pk_query *query,
-                          struct pk_error *err) {
-    pk_weight totals[2];
-    struct pk_error ignored;
-    if (pair->options.normalize || pair->options.per || !both_have(runs, "bytes") ||
-        !totals_of(runs, *query, "bytes", totals, &ignored))
-        return true;
-    pk_weight base = totals[PK_SIDE_BASE], delta = totals[PK_SIDE_NEW] - base;
-    return base <= 0 || pk_weight_abs(delta) * 20 < base ||
-           pk_notes_add(&pair->notes, err,
-                        "This compares memory still in use. All allocated memory differs by %s (%+.0f%%): see "
-                        "--by=bytes.",
-                        pk_format_change(delta, PK_UNIT_BYTES).text, pk_weight_percent(delta, base));
-}
-
 static bool same_recording(struct pk_run *const runs[2]) {
     if (runs[0]->profiles.count != runs[1]->profiles.count)
         return false;
@@ -147,7 +131,7 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
                        pk_diff_pair_name(out, PK_SIDE_NEW), out->sides[PK_SIDE_NEW].unit);
     out->same_recording = same_recording(runs);
     return merge_notes(out, err) && pk_diff_noise_prepare(out, err) &&
-           (query->by || strcmp(measure, "live") != 0 || hint_at_bytes(out, runs, &common, err)) &&
+
            (!is_samples(measure) || match_rates(out, runs, &common, err)) && pk_diff_scale(out, query, err) &&
            pk_diff_noise_model(out, err);
 }

@@ -67,12 +67,14 @@ static struct pk_interval net_interval(const struct pk_diff *diff, const struct 
                                 left + hypot(row->interval.high - delta, doubt)};
 }
 
-/* A small row that doubles is worth a flag although the total hardly feels it, so a change that stands out from the
- * noise is weighed against the row's own size too. */
-static enum pk_verdict row_verdict(const struct pk_diff_row *row, struct pk_interval net, double limit) {
+/* A small row that doubles is worth a flag although the total hardly feels it. So a change that stands out from the
+ * noise matters from 5% of the row's own size on, unless it is under a thousandth of the total. */
+static enum pk_verdict row_verdict(const struct pk_diff *diff, const struct pk_diff_row *row, struct pk_interval net) {
     enum pk_verdict direction = direction_of(net);
+    double limit = pk_weight_real(diff->limit);
     if (direction != PK_INCONCLUSIVE)
-        limit = fmin(limit, fabs(pk_weight_real(row->self[PK_SIDE_BASE])) * DEFAULT_PERCENT / 100);
+        limit = fmin(limit, fmax(fabs(pk_weight_real(row->self[PK_SIDE_BASE])) * DEFAULT_PERCENT / 100,
+                                 fabs(pk_weight_real(diff->pair->sides[PK_SIDE_BASE].total)) / 1000));
     return lies_within(net, limit) ? PK_UNCHANGED : direction;
 }
 
@@ -98,7 +100,7 @@ static struct summary judge_rows(struct pk_diff *diff, bool gated) {
         if (!row->name)
             continue;
         struct pk_interval net = net_interval(diff, row);
-        row->verdict = row_verdict(row, net, limit);
+        row->verdict = row_verdict(diff, row, net);
         row->gate = gated ? gate_of(net, limit) : PK_GATE_NONE;
         if (row->gate == PK_GATE_FAILED || (row->gate == PK_GATE_UNDECIDED && summary.gate == PK_GATE_PASSED))
             summary.gate = row->gate;
