@@ -180,12 +180,19 @@ struct pk_die pk_debug_info_die(struct pk_debug_info *info, uint64_t offset) {
     return die;
 }
 
+/* Section 7.5.1 of the DWARF 5 standard. libdwarf 20210528 crashes if it is asked for this before it has read a unit.
+ */
 struct pk_die pk_debug_info_root(struct pk_debug_info *info, size_t unit) {
-    Dwarf_Off offset;
-    if (info->handle && found(info, dwarf_get_cu_die_offset_given_cu_header_offset_b(
-                                        info->handle, unit_start(info, unit), true, &offset, &info->error)))
-        return pk_debug_info_die(info, offset);
-    return (struct pk_die){info, NULL};
+    enum { ID_BYTES = 8 };
+    size_t offset_bytes;
+    struct pk_cursor cur = pk_section_unit(&info->sections[PK_DEBUG_INFO], unit_start(info, unit), &offset_bytes);
+    uint8_t type = pk_cursor_u16(&cur) >= 5 ? pk_cursor_u8(&cur) : DW_UT_compile;
+    pk_cursor_bytes(&cur, 1 + offset_bytes); /* the size of an address, and the offset of its abbreviations */
+    if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+        pk_cursor_bytes(&cur, ID_BYTES);
+    else if (type == DW_UT_type || type == DW_UT_split_type)
+        pk_cursor_bytes(&cur, ID_BYTES + offset_bytes);
+    return pk_cursor_left(&cur) ? pk_debug_info_die(info, pk_cursor_offset(&cur)) : (struct pk_die){info, NULL};
 }
 
 void pk_die_free(struct pk_die die) {
