@@ -1,0 +1,176 @@
+#include "cli/child.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum { MAX_CHILDREN = 8 };
+
+static const int relayed[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+
+static struct sigaction usual_actions[PK_COUNT(relayed)], usual_child_action;
+static volatile pid_t children[MAX_CHILDREN];
+static size_t child_count;
+static volatile sig_atomic_t interruption;
+
+static void relay(int signo, siginfo_t *info, void *context) {
+    (void)context;
+    int saved_errno = errno;
+    if (signo == SIGINT || signo == SIGQUIT || signo == SIGTERM)
+        interruption = signo;
+    /* What a terminal sends has reached the whole process group already. */
+    for (size_t i = 0; i < MAX_CHILDREN && info->si_code != SI_KERNEL; i++)
+        if (children[i] && children[i] != info->si_pid)
+            kill(children[i], signo);
+    errno = saved_errno;
+}
+
+static void begin_relaying(void) {
+    const struct sigaction action = {.sa_sigaction = relay, .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (size_t i = 0; i < PK_COUNT(relayed); i++)
+        if (sigaction(relayed[i], NULL, &usual_actions[i]) == 0 && usual_actions[i].sa_handler != SIG_IGN)
+            sigaction(relayed[i], &action, NULL);
+    /* If it is ignored, children leave no status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &usual_child_action);
+}
+
+static void end_relaying(void) {
+    for (size_t i = 0; i < PK_COUNT(relayed); i++)
+        sigaction(relayed[i], &usual_actions[i], NULL);
+    sigaction(SIGCHLD, &usual_child_action, NULL);
+}
+
+static void replace_child(pid_t old, pid_t new) {
+    for (size_t i = 0; i < MAX_CHILDREN; i++) {
+        if (children[i] == old) {
+            children[i] = new;
+            return;
+        }
+    }
+}
+
+/* As execvp would find it. */
+static bool find_program(const char *program, char path[PATH_MAX]) {
+    const char *search = getenv("PATH");
+    struct pk_text rest = pk_text_of(search ? search : "/bin:/usr/bin"), folder;
+    struct stat status;
+    snprintf(path, PATH_MAX, "%s", program);
+    if (strchr(program, '/'))
+        return access(path, X_OK) == 0;
+    if (pk_text_ends(rest, ":") && access(path, X_OK) == 0)
+        return true;
+    while (pk_text_split(&rest, ':', &folder)) {
+        snprintf(path, PATH_MAX, "%.*s%s%s", (int)folder.length, folder.at, folder.length ? "/" : "", program);
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return true;
+    }
+    errno = ENOENT;
+    return false;
+}
+
+bool pk_child_check(const char *program, struct pk_error *err) {
+    char path[PATH_MAX];
+    return find_program(program, path) || pk_fail_errno(err, "cannot run %s", program);
+}
+
+/* Reports a failure through `report_fd`, which a successful exec closes. */
+static _Noreturn void become(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd,
+                             const sigset_t *mask, int report_fd) {
+    end_relaying();
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    bool ready = (!stdin_fd || dup2(stdin_fd, STDIN_FILENO) >= 0) && (!stdout_fd || dup2(stdout_fd, STDOUT_FILENO) >= 0);
+    for (; ready && *variables; variables++)
+        ready = putenv((char *)*variables) == 0;
+    if (ready)
+        execvp(argv[0], (char *const *)argv);
+    int error = errno;
+    _exit(write(report_fd, &error, sizeof error) == sizeof error ? 127 : 126);
+}
+
+bool pk_child_start(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd, pid_t *pid,
+                    struct pk_error *err) {
+    int report[2], error = 0, status;
+    if (child_count == MAX_CHILDREN)
+        return pk_fail(err, PK_E_LIMIT, "cannot run more than %d commands at once", MAX_CHILDREN);
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return pk_fail_errno(err, "cannot run %s", argv[0]);
+    sigset_t all, mask;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    if (child_count++ == 0)
+        begin_relaying();
+    *pid = fork();
+    if (*pid == 0)
+        become(argv, variables, stdin_fd, stdout_fd, &mask, report[1]);
+    if (*pid < 0)
+        error = errno;
+    else
+        replace_child(0, *pid);
+    if (*pid < 0 && --child_count == 0)
+        end_relaying();
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    close(report[1]);
+    bool waited = *pid < 0 || read(report[0], &error, sizeof error) <= 0 || pk_child_wait(*pid, &status, err);
+    close(report[0]);
+    errno = error;
+    return waited && (!error || pk_fail_errno(err, "cannot run %s", argv[0]));
+}
+
+bool pk_child_is_running(pid_t pid) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
+}
+
+bool pk_child_wait(pid_t pid, int *wait_status, struct pk_error *err) {
+    /* It stays a zombie until no signal can be relayed to it, so its pid cannot be another's by then. */
+    siginfo_t info;
+    while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR)
+        continue;
+    replace_child(pid, 0);
+    bool ok = waitpid(pid, wait_status, 0) == pid || pk_fail_errno(err, "cannot wait for the command");
+    if (--child_count == 0)
+        end_relaying();
+    return ok;
+}
+
+int pk_child_interruption(void) {
+    return interruption;
+}
+
+static const char *why_not_in_elf(Elf *elf) {
+    size_t count = 0;
+    GElf_Phdr segment;
+    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)
+            return gelf_getclass(elf) == ELFCLASS64 ? NULL : "it is a 32-bit program";
+    return "it is statically linked, so no library can be loaded into it; link it dynamically, or with libprofkit.a";
+}
+
+const char *pk_child_why_no_preload(const char *program) {
+    char path[PATH_MAX];
+    struct stat status = {0};
+    int fd = find_program(program, path) && stat(path, &status) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    elf_version(EV_CURRENT);
+    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    const char *reason = why_not_in_elf(elf);
+    elf_end(elf);
+    if (fd >= 0)
+        close(fd);
+    if (reason)
+        return reason;
+    if (status.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0)
+        return "it is setuid or setgid, or has capabilities, so the loader refuses to preload the sampler";
+    return "the sampler never started in it; it may have died first, or its interpreter may be static or setuid";
+}

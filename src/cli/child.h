@@ -1,0 +1,24 @@
+/* Commands that profkit runs. While any is running, signals that would end profkit go to them instead. */
+#ifndef PK_CLI_CHILD_H
+#define PK_CLI_CHILD_H
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* Fails if there is no such program, before anything is done for it. */
+PK_MUST_USE bool pk_child_check(const char *program, struct pk_error *err);
+
+/* `variables` are "NAME=VALUE", ending with NULL, and replace those of our environment. A descriptor of 0 is left. */
+PK_MUST_USE bool pk_child_start(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd,
+                                pid_t *pid, struct pk_error *err);
+bool pk_child_is_running(pid_t pid);
+PK_MUST_USE bool pk_child_wait(pid_t pid, int *wait_status, struct pk_error *err);
+
+/* The last signal that was meant to end profkit, or 0. */
+int pk_child_interruption(void);
+
+/* Why the loader would ignore LD_PRELOAD for this program, as a clause. */
+const char *pk_child_why_no_preload(const char *program);
+
+#endif

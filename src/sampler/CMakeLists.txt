@@ -1,0 +1,71 @@
+# The code that runs inside the profiled program. It needs only libc and a private copy of libgcc's unwinder.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(_dl_find_object dlfcn.h HAVE_DL_FIND_OBJECT)
+if(NOT HAVE_DL_FIND_OBJECT)
+  message(FATAL_ERROR "The sampler needs glibc 2.35 or later, for _dl_find_object.")
+endif()
+
+set(core cfi.c consumers.c file.c live.c memory.c modules.c os.c session.c stack.c stream.c tally.c thread.c ticks.c
+         unwinder.c watcher.c)
+set(engine control.c engine.c heap.c)
+file(GLOB wrappers CONFIGURE_DEPENDS preload/*.c)
+
+# Optimized in every preset: the wrappers' frames and costs should be the same in a test as in use.
+function(sampler_target target)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
+  target_compile_options(${target} PRIVATE -O2 -fno-plt -fasynchronous-unwind-tables)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  profkit_warnings(${target})
+endfunction()
+
+# Symbols are bound at load, ahead of any signal, and the library stays loaded since its handler does.
+function(sampler_library target name map)
+  sampler_target(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
+                                             LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${map}")
+  target_link_options(${target} PRIVATE -static-libgcc LINKER:-z,now,-z,nodelete,-Bsymbolic-functions
+                                        "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map}")
+endfunction()
+
+add_library(profkit_shared SHARED ${core} ${engine} api.c)
+sampler_library(profkit_shared profkit profkit.map)
+set_target_properties(profkit_shared PROPERTIES EXPORT_NAME profkit)
+
+add_library(profkit_static STATIC ${core} ${engine} api.c)
+sampler_target(profkit_static)
+target_compile_definitions(profkit_static PRIVATE PK_STATIC_LIBRARY)
+set_target_properties(profkit_static PROPERTIES OUTPUT_NAME profkit EXPORT_NAME static)
+
+foreach(target profkit_shared profkit_static)
+  target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                                 "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  profkit_sanitize(${target})
+endforeach()
+
+add_library(pk_sampler_core OBJECT ${core})
+sampler_target(pk_sampler_core)
+
+add_library(profkit_gperftools SHARED gperftools.c $<TARGET_OBJECTS:pk_sampler_core>)
+sampler_library(profkit_gperftools profkit-gperftools gperftools.map)
+
+# Optimized across files where the compiler can, for exact mode, whose every event passes through five of them.
+add_library(profkit_preload SHARED ${core} ${engine} ${wrappers})
+sampler_library(profkit_preload profkit-preload preload/preload.map)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set_target_properties(profkit_preload PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+# `record` creates the file with the sampler's own code, and is no use without the library.
+target_sources(profkit PRIVATE file.c os.c)
+target_compile_definitions(profkit PRIVATE PK_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
+                                           PK_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+add_dependencies(profkit profkit_preload)
+
+install(TARGETS profkit_shared profkit_static EXPORT profkitTargets)
+install(TARGETS profkit_preload profkit_gperftools)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/profkit" TYPE INCLUDE)
+
+if(PROFKIT_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/tests/sampler/CMakeLists.txt")
+  add_subdirectory("${PROJECT_SOURCE_DIR}/tests/sampler" "${PROJECT_BINARY_DIR}/tests/sampler")
+endif()

@@ -1,0 +1,96 @@
+/* The layout of a .pkp file, shared by the sampler, `record` and the importer. docs/pkp-format.md specifies it.
+ * Files outlive versions: add record kinds, flags and trailing fields, and never change what exists. */
+#ifndef PK_SAMPLER_FORMAT_H
+#define PK_SAMPLER_FORMAT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define PKP_MAGIC "\x89PKP\r\n\x1a\n"
+#define PKP_CHUNK_MAGIC 0x4b484350u /* "PCHK" */
+
+/* Holds the absolute path of the file that a preloaded sampler joins. */
+#define PKP_JOIN_VARIABLE "PROFKIT_JOIN"
+
+enum {
+    PKP_VERSION = 1,
+    PKP_DEFAULT_HZ = 100,
+    PKP_MAX_HZ = 10000,
+    PKP_DEFAULT_HEAP_INTERVAL = 512 * 1024,
+    PKP_DEFAULT_DEPTH = 256,
+    PKP_MAX_DEPTH = 4096,
+    PKP_MAX_TEXT = 4096,    /* longer strings are cut */
+    PKP_SERIAL_BITS = 40,   /* a block is named by its stream and its serial number there */
+    PKP_MAX_STREAMS = 1 << 24,
+};
+#define PKP_MAX_HEAP_INTERVAL (UINT64_C(1) << 40)
+
+/* Every process of a recording maps this, so it is also how they are configured and told to pause. */
+struct pkp_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t alignment;   /* of chunks, and the offset of the first */
+    _Atomic uint64_t end; /* of the space that writers have claimed */
+    uint64_t start_ns;    /* CLOCK_MONOTONIC */
+    uint64_t start_unix_ns;
+    uint64_t cpu_period_ns; /* this and the next three are 0 when off */
+    uint64_t wall_period_ns;
+    uint64_t heap_interval;
+    uint64_t duration_ns;
+    uint32_t max_depth;
+    _Atomic uint32_t control; /* enum pkp_control */
+    _Atomic uint32_t failure; /* the errno value that ended the recording early */
+    _Atomic uint32_t images;
+    _Atomic uint32_t streams;
+    uint32_t command_status;       /* 1 + the wait status of the recorded command, or 0 */
+    _Atomic uint64_t lost_events;  /* for lack of memory or of timers */
+    _Atomic uint64_t unknown_frees;
+    _Atomic uint64_t unreported_frees; /* a tracked block's address was allocated again */
+    uint64_t finish_ns;                /* since start_ns, when the command ended or the recording was stopped, or 0 */
+};
+_Static_assert(sizeof(struct pkp_header) == 128, "the header's layout is fixed");
+
+enum pkp_control { PKP_PAUSED = 1, PKP_WAS_PAUSED = 2 };
+
+struct pkp_chunk {
+    _Atomic uint32_t magic; /* written last */
+    uint32_t size;          /* including this header */
+    uint32_t stream;
+    uint32_t image;
+    _Atomic uint32_t used; /* bytes of whole records after this header */
+    uint32_t reserved;
+};
+_Static_assert(sizeof(struct pkp_chunk) == 24, "the chunk header's layout is fixed");
+
+enum pkp_kind {
+    PKP_IMAGE = 1,
+    PKP_END = 2,
+    PKP_THREAD = 3,
+    PKP_THREAD_NAME = 4,
+    PKP_CONTEXT = 5,
+    PKP_MODULE = 6,
+    PKP_FRAME = 7,
+    PKP_STACK = 8,
+    PKP_ORIGIN = 9,
+    PKP_TICK = 10,
+    PKP_ALLOC = 11,
+    PKP_GROW = 12,
+    PKP_PROMOTE = 13,
+    PKP_FREE = 14,
+    PKP_COUNTER = 15,
+    PKP_MARK = 16,
+    PKP_RSS = 17,
+};
+
+enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };
+enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
+enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
+enum pkp_stack_flags { PKP_STACK_CUT = 1 };
+enum pkp_alloc_flags { PKP_ALLOC_YOUNG = 1, PKP_ALLOC_GROWTH = 2 };
+enum pkp_free_flags { PKP_FREE_TEMPORARY = 1 };
+
+/* The first two are timers. These, and the states, have the values of the public enums. */
+enum pkp_clock { PKP_CLOCK_CPU, PKP_CLOCK_WALL, PKP_CLOCK_TICKS, PKP_CLOCKS };
+enum { PKP_TIMERS = 2, PKP_STATES = 5 };
+
+#endif

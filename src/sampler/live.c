@@ -1,0 +1,222 @@
+#include "sampler/live.h"
+
+#include <string.h>
+
+#include "sampler/consumers.h"
+#include "sampler/memory.h"
+
+enum { POOL_BUCKETS = 256, MAX_SOURCES = 1024, FIRST_CAPACITY = 8, SATURATED = UINT8_MAX };
+
+struct profkit_pool pk_default_pool = {.name = "default"}, pk_malloc_pool = {.name = "malloc"};
+_Atomic uint8_t pk_live_filter[PK_FILTER_SIZE];
+
+/* Pools and sources are only ever added, under the lock, and are read without it. */
+static pk_lock names_lock;
+static struct profkit_pool *_Atomic named_pools[POOL_BUCKETS];
+static const char *_Atomic sources[MAX_SOURCES] = {"normal", "marshal", "custom"};
+
+static const char *copy_name(const char *name) {
+    size_t length = strlen(name);
+    char *copy = pk_memory_new(length + 1);
+    return copy ? memcpy(copy, name, length + 1) : NULL;
+}
+
+struct profkit_pool *pk_pool_get(const char *name) {
+    if (!name)
+        return NULL;
+    if (strcmp(name, pk_default_pool.name) == 0)
+        return &pk_default_pool;
+    struct profkit_pool *_Atomic *bucket = &named_pools[pk_hash(name, strlen(name)) % POOL_BUCKETS];
+    pk_lock_acquire(&names_lock);
+    struct profkit_pool *pool = *bucket;
+    while (pool && strcmp(pool->name, name) != 0)
+        pool = pool->next;
+    const char *copy = pool ? NULL : copy_name(name);
+    if (copy)
+        pool = pk_memory_new(sizeof *pool);
+    if (copy && pool) {
+        pool->name = copy;
+        pool->next = *bucket;
+        *bucket = pool;
+    }
+    pk_lock_release(&names_lock);
+    return pool;
+}
+
+uint32_t pk_source_get(const char *name) {
+    if (!name)
+        return PROFKIT_SOURCE_CUSTOM;
+    pk_lock_acquire(&names_lock);
+    uint32_t source = 0;
+    while (source < MAX_SOURCES && sources[source] && strcmp(sources[source], name) != 0)
+        source++;
+    if (source < MAX_SOURCES && !sources[source])
+        sources[source] = copy_name(name);
+    pk_lock_release(&names_lock);
+    return source < MAX_SOURCES && sources[source] ? source : PROFKIT_SOURCE_CUSTOM;
+}
+
+const char *pk_source_name(uint32_t source) {
+    return sources[source < MAX_SOURCES && sources[source] ? source : PROFKIT_SOURCE_CUSTOM];
+}
+
+void pk_live_suspect_all(bool on) {
+    uint8_t value = on ? SATURATED : 0;
+    for (size_t i = 0; i < PK_FILTER_SIZE; i++)
+        pk_poke(&pk_live_filter[i], value);
+}
+
+/* A counter that saturates stays so. Zero stays too: a batch can outlive the session that counted its blocks. */
+static void count(uintptr_t address, int change) {
+    _Atomic uint8_t *counter = pk_live_counter(address);
+    uint8_t seen = pk_peek(counter);
+    while (seen != SATURATED && seen + change >= 0 &&
+           !atomic_compare_exchange_weak(counter, &seen, (uint8_t)(seen + change)))
+        continue;
+}
+
+/* By megabyte, so that threads with heaps of their own rarely share a lock. */
+static size_t shard_of(uintptr_t address) {
+    return (uint32_t)(address >> 20) % PK_SHARDS;
+}
+
+/* The capacity is mixed in because filling a small table in the order of a large one is otherwise quadratic. */
+static uint32_t home_of(const struct pk_live_table *table, uintptr_t address) {
+    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32 ^ table->capacity) * UINT64_C(0xd6e8feb86659fd93);
+    return (uint32_t)(hash >> 32) & (table->capacity - 1);
+}
+
+/* The block's slot, or the empty one where it belongs. */
+static struct pk_live_block *slot_of(const struct pk_live_table *table, uintptr_t address) {
+    uint32_t at = home_of(table, address);
+    while (table->slots[at].address && table->slots[at].address != address)
+        at = (at + 1) & (table->capacity - 1);
+    return &table->slots[at];
+}
+
+static void free_table(const struct pk_live_table *table) {
+    pk_memory_free(table->slots, table->capacity * sizeof *table->slots);
+}
+
+static bool make_room(struct pk_live_table *table) {
+    /* Small tables are kept emptier: each probe past the first is a branch that cannot be predicted. */
+    uint32_t limit = table->capacity < 65536 ? table->capacity / 4 : table->capacity / 8 * 5;
+    if (PK_LIKELY(table->count < limit))
+        return true;
+    struct pk_live_table larger = {NULL, table->count, table->capacity ? table->capacity * 2 : FIRST_CAPACITY};
+    larger.slots = larger.capacity ? pk_memory_new(larger.capacity * sizeof *larger.slots) : NULL;
+    if (!larger.slots)
+        return false;
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].address)
+            *slot_of(&larger, table->slots[i].address) = table->slots[i];
+    free_table(table);
+    *table = larger;
+    return true;
+}
+
+static bool remove_from(struct pk_live_table *table, uintptr_t address, struct pk_live_block *block) {
+    struct pk_live_block *slot = table->count ? slot_of(table, address) : NULL;
+    if (!slot || !slot->address)
+        return false;
+    *block = *slot;
+    uint32_t mask = table->capacity - 1, hole = (uint32_t)(slot - table->slots);
+    for (uint32_t at = (hole + 1) & mask; table->slots[at].address; at = (at + 1) & mask) {
+        if (((at - home_of(table, table->slots[at].address)) & mask) >= ((at - hole) & mask)) {
+            table->slots[hole] = table->slots[at];
+            hole = at;
+        }
+    }
+    table->slots[hole].address = 0;
+    table->count--;
+    count(address, -1);
+    return true;
+}
+
+bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, struct pk_live_block *displaced) {
+    size_t shard = shard_of(block->address);
+    struct pk_live_table *tables = pool->shards[shard].generations, *table = &tables[block->young];
+    displaced->address = 0;
+    pk_lock_acquire(&pool->shards[shard].lock);
+    remove_from(&tables[!block->young], block->address, displaced);
+    bool has_room = make_room(table);
+    if (has_room) {
+        struct pk_live_block *slot = slot_of(table, block->address);
+        if (PK_UNLIKELY(slot->address)) {
+            *displaced = *slot;
+        } else {
+            table->count++;
+            count(block->address, 1);
+        }
+        *slot = *block;
+    }
+    pk_lock_release(&pool->shards[shard].lock);
+    return has_room;
+}
+
+bool pk_live_take(struct profkit_pool *pool, uintptr_t address, struct pk_live_block *block) {
+    size_t shard = shard_of(address);
+    struct pk_live_table *tables = pool->shards[shard].generations;
+    pk_lock_acquire(&pool->shards[shard].lock);
+    bool found = remove_from(&tables[1], address, block) || remove_from(&tables[0], address, block);
+    pk_lock_release(&pool->shards[shard].lock);
+    return found;
+}
+
+void pk_live_take_all(struct profkit_pool *pool, bool only_young, struct pk_live_batch *batch) {
+    batch->count = batch->slot = 0;
+    for (size_t shard = 0; shard < PK_SHARDS; shard++) {
+        pk_lock_acquire(&pool->shards[shard].lock);
+        for (size_t generation = only_young; generation < 2; generation++) {
+            struct pk_live_table *table = &pool->shards[shard].generations[generation];
+            if (table->slots)
+                batch->tables[batch->count++] = *table;
+            *table = (struct pk_live_table){0};
+        }
+        pk_lock_release(&pool->shards[shard].lock);
+    }
+}
+
+bool pk_live_batch_next(struct pk_live_batch *batch, struct pk_live_block *block) {
+    for (; batch->count; batch->count--, batch->slot = 0) {
+        const struct pk_live_table *table = &batch->tables[batch->count - 1];
+        while (batch->slot < table->capacity) {
+            *block = table->slots[batch->slot++];
+            if (block->address) {
+                count(block->address, -1);
+                return true;
+            }
+        }
+        free_table(table);
+    }
+    return false;
+}
+
+static void for_each_pool(void (*visit)(struct profkit_pool *pool)) {
+    visit(&pk_default_pool);
+    visit(&pk_malloc_pool);
+    for (size_t bucket = 0; bucket < POOL_BUCKETS; bucket++)
+        for (struct profkit_pool *pool = named_pools[bucket]; pool; pool = pool->next)
+            visit(pool);
+}
+
+static void clear_pool(struct profkit_pool *pool) {
+    struct pk_live_batch batch;
+    pk_live_take_all(pool, false, &batch);
+    for (struct pk_live_block block; pk_live_batch_next(&batch, &block);)
+        pk_tracked_unref(block.tracked);
+}
+
+void pk_live_clear(void) {
+    for_each_pool(clear_pool);
+}
+
+static void abandon_tables(struct profkit_pool *pool) {
+    memset(pool->shards, 0, sizeof pool->shards);
+}
+
+void pk_live_reset(void) {
+    names_lock = false;
+    for_each_pool(abandon_tables);
+}

@@ -1,0 +1,191 @@
+/* Joins the recording that `profkit record` has made, or starts one from the environment, and times new threads. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "sampler/engine.h"
+#include "sampler/modules.h"
+#include "sampler/preload/preload.h"
+#include "sampler/ticks.h"
+#include "sampler/unwinder.h"
+
+enum stage { UNTOUCHED, STARTING, READY };
+
+static _Atomic int stage;
+static bool made_file;
+
+/* Shells define a getenv of their own, which does not work before `main`. */
+static const char *variable(const char *name) {
+    size_t length = strlen(name);
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=' && (*entry)[length + 1])
+            return *entry + length + 1;
+    return NULL;
+}
+
+static void complain(const char *about, const char *problem) {
+    char line[512];
+    int length = snprintf(line, sizeof line, "profkit: %.300s: %s; not recording\n", about, problem);
+    if (write(STDERR_FILENO, line, (size_t)length) < 0)
+        return;
+}
+
+/* Leaves `*value` alone if the variable is not set. */
+static bool read_number(const char *name, uint64_t most, uint64_t *value) {
+    const char *text = variable(name), *end = text;
+    if (!text)
+        return true;
+    *value = pk_os_parse(&end, 10);
+    if (!*end && end - text < 19 && *value <= most)
+        return true;
+    complain(name, "not a whole number in its range");
+    return false;
+}
+
+static bool read_settings(struct pkp_header *settings) {
+    const char *heap = variable("PROFKIT_HEAP");
+    bool has_mode = heap || variable("PROFKIT_CPU") || variable("PROFKIT_WALL");
+    bool exact = heap && strcmp(heap, "exact") == 0;
+    uint64_t cpu_hz = has_mode ? 0 : PKP_DEFAULT_HZ, wall_hz = 0, depth = 0, seconds = 0, paused = 0;
+    settings->heap_interval = has_mode ? exact : PKP_DEFAULT_HEAP_INTERVAL;
+    if (!read_number("PROFKIT_CPU", PKP_MAX_HZ, &cpu_hz) || !read_number("PROFKIT_WALL", PKP_MAX_HZ, &wall_hz) ||
+        (!exact && !read_number("PROFKIT_HEAP", PKP_MAX_HEAP_INTERVAL, &settings->heap_interval)) ||
+        !read_number("PROFKIT_MAX_DEPTH", PKP_MAX_DEPTH, &depth) ||
+        !read_number("PROFKIT_DURATION", UINT32_MAX, &seconds) || !read_number("PROFKIT_PAUSED", 1, &paused))
+        return false;
+    settings->cpu_period_ns = cpu_hz ? PK_NS_PER_S / cpu_hz : 0;
+    settings->wall_period_ns = wall_hz ? PK_NS_PER_S / wall_hz : 0;
+    settings->max_depth = depth ? (uint32_t)depth : PKP_DEFAULT_DEPTH;
+    settings->duration_ns = seconds * PK_NS_PER_S;
+    settings->control = paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
+    return true;
+}
+
+/* A descendant that cannot join, say because it outlived the file, keeps quiet: its stderr is the host's. */
+static bool open_file(void) {
+    const char *joined = variable(PKP_JOIN_VARIABLE), *output = variable("PROFKIT_OUTPUT");
+    if (joined)
+        return pk_pkp_file_open(&pk_session.file, joined) == 0;
+    struct pkp_header settings = {0};
+    if (!output || !read_settings(&settings))
+        return false;
+    int error = pk_pkp_file_create(&pk_session.file, output, &settings);
+    if (error)
+        complain(output, strerrordesc_np(error));
+    return made_file = !error;
+}
+
+static uint64_t frame_at(uintptr_t address) {
+    const struct pk_module *module = pk_module_at(address);
+    return address | (module ? module->tag : 0);
+}
+
+static void start(void) {
+    pk_preload_find_allocator();
+    pk_preload_find_operators();
+    if (getauxval(AT_SECURE) || !open_file() || pk_session_init() != 0)
+        return;
+    const struct pkp_header *header = pk_session.file.header;
+    if (header->cpu_period_ns || header->wall_period_ns)
+        pk_ticks_install(PK_NEXT(sigaction));
+    pk_session.preloaded = true;
+    pk_session_open(pk_preload_sees_malloc() ? 0 : PKP_IMAGE_OWN_MALLOC);
+}
+
+bool pk_preload_ready(void) {
+    if (PK_LIKELY(atomic_load_explicit(&stage, memory_order_acquire) == READY))
+        return true;
+    int untouched = UNTOUCHED, saved_errno = errno;
+    /* libc sets `environ` when it is ready for use. */
+    if (!environ || !atomic_compare_exchange_strong(&stage, &untouched, STARTING))
+        return false;
+    start();
+    stage = READY;
+    errno = saved_errno;
+    return true;
+}
+
+/* Descendants then join the file and do not replace it. This waits for the constructor because the first `malloc`
+ * may come from inside `setenv`. */
+static void invite_descendants(void) {
+    static char entry[sizeof PKP_JOIN_VARIABLE + PATH_MAX];
+    snprintf(entry, sizeof entry, "%s=%s", PKP_JOIN_VARIABLE, pk_session.file.path);
+    pk_self.nested++;
+    PK_NEXT(putenv)(entry);
+    pk_self.nested--;
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    int saved_errno = errno;
+    pk_preload_ready();
+    pk_preload_find_signal_calls();
+    if (made_file)
+        invite_descendants();
+    struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;
+    if (thread) {
+        thread->entry_frames[0] = frame_at(getauxval(AT_ENTRY));
+        thread->entry_depth = 1;
+    }
+    errno = saved_errno;
+}
+
+PK_EXPORT const struct pk_engine *profkit_preload_engine(void) {
+    return pk_preload_ready() && pk_session.on ? &pk_engine : NULL;
+}
+
+struct launch {
+    void *(*routine)(void *argument);
+    int (*c11_routine)(void *argument);
+    void *argument;
+};
+
+static struct launch *new_launch(struct launch wanted) {
+    bool timed = pk_preload_ready() && pk_ticks_installed();
+    struct launch *launch = timed ? pk_real.malloc(sizeof *launch) : NULL;
+    if (launch)
+        *launch = wanted;
+    return launch;
+}
+
+static struct launch begin_thread(struct launch *given, struct pk_site site) {
+    struct launch launch = *given;
+    int saved_errno = errno;
+    pk_real.free(given);
+    struct pk_thread *thread = pk_thread_get();
+    if (thread) {
+        thread->entry_frames[0] = frame_at(launch.routine ? (uintptr_t)launch.routine : (uintptr_t)launch.c11_routine);
+        thread->entry_depth = 1 + (uint32_t)pk_unwind(&site, thread->entry_frames + 1, PK_ENTRY_DEPTH - 1);
+    }
+    errno = saved_errno;
+    return launch;
+}
+
+static void *run_thread(void *given) {
+    struct launch launch = begin_thread(given, PK_CALL_SITE());
+    return launch.routine(launch.argument);
+}
+
+static int run_c11_thread(void *given) {
+    struct launch launch = begin_thread(given, PK_CALL_SITE());
+    return launch.c11_routine(launch.argument);
+}
+
+PK_EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                             void *arg) {
+    struct launch *launch = new_launch((struct launch){.routine = start_routine, .argument = arg});
+    int error = PK_NEXT(pthread_create)(newthread, attr, launch ? run_thread : start_routine, launch ? launch : arg);
+    if (error)
+        pk_real.free(launch);
+    return error;
+}
+
+PK_EXPORT int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
+    struct launch *launch = new_launch((struct launch){.c11_routine = func, .argument = arg});
+    int result = PK_NEXT(thrd_create)(thr, launch ? run_c11_thread : func, launch ? launch : arg);
+    if (result != thrd_success)
+        pk_real.free(launch);
+    return result;
+}

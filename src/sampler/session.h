@@ -1,0 +1,42 @@
+/* The recording that this process takes part in. There is one at a time. */
+#ifndef PK_SAMPLER_SESSION_H
+#define PK_SAMPLER_SESSION_H
+
+#include "sampler/file.h"
+
+struct pk_session {
+    _Atomic bool on;
+    _Atomic bool safepoints;
+    _Atomic bool has_runtime;       /* some thread is a runtime's, which makes the others foreign */
+    _Atomic uint64_t heap_interval; /* this and the next are 0 while the session is off */
+    _Atomic uint64_t tick_interval;
+
+    /* The rest changes only while the session is off, and is read between pk_thread_enter and pk_thread_leave. */
+    bool preloaded; /* the session never closes, and it follows `fork` */
+    bool forked;
+    uint32_t serial; /* tells one session from the next */
+    uint32_t image;
+    pid_t pid;
+    bool *unforked; /* on a page that the kernel wipes in a child, even one that ran no fork handlers */
+    struct pk_pkp_file file;
+};
+
+extern struct pk_session pk_session;
+
+/* Prepares the process, once. Returns 0 or an errno value. */
+int pk_session_init(void);
+
+/* Turns the session on, given that its `file` is open. `image_flags` are enum pkp_image_flags. */
+void pk_session_open(uint32_t image_flags);
+
+/* Turns it off, waits for the threads that are inside it, and closes the file. Returns the header's `failure`. */
+int pk_session_close(void);
+
+/* Makes each thread draw its countdowns again, after an interval has changed. */
+void pk_session_new_epoch(void);
+
+/* Records the resident size if that is due. */
+struct pk_thread;
+void pk_session_sample_rss(struct pk_thread *thread);
+
+#endif

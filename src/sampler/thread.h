@@ -1,0 +1,109 @@
+/* What the sampler keeps for each thread. A record is made on first use, also in a signal handler, and passes to a
+ * later thread when its own ends, stream and all, so short threads cost no new memory or disk. */
+#ifndef PK_SAMPLER_THREAD_H
+#define PK_SAMPLER_THREAD_H
+
+#include "sampler/session.h"
+#include "sampler/stack.h"
+
+enum { PK_NAME_BYTES = 16, PK_MAX_LABELS = 16, PK_SIGNAL_STACK_BYTES = 128 * 1024, PK_ENTRY_DEPTH = 4 };
+enum pk_holder { PK_HELD_BY_NONE, PK_HELD_BY_OWNER, PK_HELD_BY_STOPPER };
+
+/* What the runtime has said about a thread. */
+struct pk_runtime {
+    _Atomic bool known;
+    _Atomic int state;
+    _Atomic size_t depth; /* may pass `capacity` if memory ran out */
+    size_t capacity;
+    struct profkit_frame *shadow;
+    profkit_stack_callback *callback;
+    void *callback_context;
+    bool context_changed; /* the members below, since they were last written */
+    uint64_t green_id;
+    char green_name[64];
+    size_t label_count;
+};
+
+struct pk_thread {
+    struct pk_thread *next;
+    _Atomic pid_t tid;  /* 0 while the record is spare */
+    _Atomic int holder; /* enum pk_holder. Guards the stream and whatever a signal handler must not see half done */
+
+    struct pk_stream stream;
+    bool introduced; /* the stream has a THREAD record for this thread */
+    char name[PK_NAME_BYTES];
+    uint64_t name_due_ns;
+
+    /* The last sampled block, and the countdown just after it, to recognise temporaries. */
+    uint64_t last_block, last_bytes_left;
+    const void *last_pool; /* and its ORIGIN definition */
+    uint32_t last_source, last_origin;
+
+    _Atomic bool has_pending;
+    _Atomic uint64_t pending[PKP_TIMERS][PKP_STATES]; /* ticks not yet written; see ticks.c */
+    int timers[PKP_TIMERS];                           /* 1 + the kernel's id, or 0 */
+    _Atomic uint64_t cpu_due_ns;                      /* on the thread's clock */
+    uint32_t last_cpu_stack;
+    uint32_t entry_depth;
+    uint64_t entry_frames[PK_ENTRY_DEPTH]; /* the stack on which the thread began */
+
+    struct pk_runtime runtime;
+    struct {
+        char key[64], value[192];
+    } labels[PK_MAX_LABELS];
+
+    struct pk_stack_space space;
+    struct profkit_frame asked_frames[PKP_MAX_DEPTH + 2];
+    char signal_stack[PK_SIGNAL_STACK_BYTES];
+};
+
+struct pk_thread_locals {
+    struct pk_thread *record;
+    uint64_t random;
+    uint32_t nested;    /* allocations are not counted while this is above 0 */
+    uint32_t callbacks; /* consumers that this thread is inside */
+    bool attaching;
+    bool ended; /* its destructor has run, so it borrows a record for each event */
+};
+
+extern PK_THREAD_LOCAL struct pk_thread_locals pk_self;
+
+int pk_threads_init(void);
+void pk_threads_reset(void); /* in a forked child */
+void pk_threads_each(void (*visit)(struct pk_thread *thread, void *context), void *context);
+
+struct pk_thread *pk_thread_attach(void);
+
+/* The calling thread's record. NULL if it has ended or memory has run out. pk_session_init must have succeeded. */
+static inline struct pk_thread *pk_thread_get(void) {
+    return PK_LIKELY(pk_self.record) ? pk_self.record : pk_self.ended ? NULL : pk_thread_attach();
+}
+
+/* Holds the calling thread's record and keeps the session open until pk_thread_leave, which accepts NULL. Returns
+ * NULL if the session is off or the thread is inside the sampler already. */
+struct pk_thread *pk_thread_enter(void);
+void pk_thread_leave(struct pk_thread *thread);
+
+/* Sets the time of the records that follow. False once the recording has ended, by its duration or a failure. */
+bool pk_thread_stamp(struct pk_thread *thread);
+
+/* Stamps, and writes whatever the next sample needs about its thread. False also while the recording is paused. */
+bool pk_thread_begin_sample(struct pk_thread *thread);
+
+/* Holds the calling thread's record whether or not the session is on. False if it holds it already. */
+bool pk_thread_hold(struct pk_thread *thread);
+void pk_thread_unhold(struct pk_thread *thread);
+
+/* Waits for another thread to leave, and keeps it out. */
+void pk_thread_seize(struct pk_thread *thread);
+void pk_thread_unseize(struct pk_thread *thread);
+
+enum profkit_state pk_thread_state(struct pk_thread *thread);
+
+/* The runtime's stack, less `skip` frames, if it has one, else the native stack from `site`. The runtime's callback
+ * is not asked from a signal handler. */
+struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *site, size_t skip);
+
+uint64_t pk_thread_random(void);
+
+#endif

@@ -1,0 +1,162 @@
+#include "sampler/unwinder.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include "sampler/cfi.h"
+#include "sampler/modules.h"
+#include "sampler/os.h"
+
+enum {
+    CACHE_SLOTS = 1 << 16,
+    CACHE_PROBES = 8,
+    SLOT_CLAIMED = 1,
+    PAGE = 4096,
+    MAX_STACK_BYTES = 256 << 20,
+    MAX_FRAME_BYTES = 1 << 20, /* of a frame that only its frame pointer vouches for */
+    MAX_HIDDEN_FRAMES = 64,
+};
+
+/* A slot is written once, so readers need no lock. */
+static struct {
+    _Atomic uint64_t frame;
+    struct pk_rule rule;
+} cache[CACHE_SLOTS];
+
+/* The part of this thread's stack that is known to be readable. */
+static PK_THREAD_LOCAL struct {
+    uintptr_t low, high;
+    bool whole; /* the page below `low` cannot be read */
+} known_stack;
+
+static __attribute__((noinline)) struct pk_rule find_rule(const struct pk_module *module, uint64_t frame, size_t slot) {
+    for (size_t probe = 0; probe < CACHE_PROBES; probe++, slot = (slot + 1) % CACHE_SLOTS) {
+        uint64_t held = atomic_load_explicit(&cache[slot].frame, memory_order_acquire);
+        if (held == frame)
+            return cache[slot].rule;
+        if (held == 0 && atomic_compare_exchange_strong(&cache[slot].frame, &held, SLOT_CLAIMED)) {
+            cache[slot].rule = pk_cfi_rule(module, pk_frame_address(frame));
+            atomic_store_explicit(&cache[slot].frame, frame, memory_order_release);
+            return cache[slot].rule;
+        }
+    }
+    return pk_cfi_rule(module, pk_frame_address(frame));
+}
+
+static struct pk_rule rule_for(const struct pk_module *module, uintptr_t address) {
+    size_t slot = address % CACHE_SLOTS;
+    if (PK_LIKELY(atomic_load_explicit(&cache[slot].frame, memory_order_acquire) == (address | module->tag)))
+        return cache[slot].rule;
+    return find_rule(module, address | module->tag, slot);
+}
+
+/* The kernel puts the auxiliary vector's bytes above the first thread's stack, and glibc puts each other thread's
+ * descriptor above its stack. The readable pages below are the stack, down to its guard page. */
+static __attribute__((noinline)) void learn_stack(uintptr_t sp) {
+    if (!known_stack.high) {
+        uintptr_t descriptor = (uintptr_t)pthread_self(), first = getauxval(AT_RANDOM);
+        uintptr_t top = first - sp < descriptor - sp ? first : descriptor;
+        known_stack.low = known_stack.high = (top | (PAGE - 1)) + 1;
+    }
+    while (!known_stack.whole && sp < known_stack.low && known_stack.high - sp < MAX_STACK_BYTES) {
+        known_stack.whole = !pk_os_readable(known_stack.low - PAGE);
+        known_stack.low -= known_stack.whole ? 0 : PAGE;
+    }
+}
+
+/* A range in which words may be read. On a coroutine's stack it is the page that was checked last. */
+struct window {
+    uintptr_t low, bytes;
+};
+
+__attribute__((no_sanitize("address", "thread"))) static bool read_word(struct window *window, uintptr_t address,
+                                                                        uintptr_t *word) {
+    if (PK_UNLIKELY(address - window->low >= window->bytes)) {
+        if (!pk_os_readable(address))
+            return false;
+        *window = (struct window){address & ~(uintptr_t)(PAGE - 1), PAGE};
+    }
+    *word = *(const uintptr_t *)(address & ~(uintptr_t)7);
+    return true;
+}
+
+size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) {
+    static const struct pk_module nowhere = {0};
+    if (!PK_ARCH_HAS_RULES)
+        return pk_unwind_with_libgcc(site, frames, capacity);
+    uintptr_t address = site->pc - !site->interrupted, sp = site->sp, fp = site->fp, ruled = 0;
+    if (PK_UNLIKELY(sp - known_stack.low >= known_stack.high - known_stack.low))
+        learn_stack(sp);
+    struct window window = {known_stack.low, known_stack.high - known_stack.low};
+    const struct pk_module *module = &nowhere;
+    struct pk_rule rule = {0};
+    size_t count = 0;
+    for (size_t step = 0; count < capacity && step < capacity + MAX_HIDDEN_FRAMES; step++) {
+        if (address < PAGE || address >> PK_FRAME_ADDRESS_BITS)
+            break;
+        if (address != ruled) { /* recursion repeats a rule */
+            if (address - module->start >= module->end - module->start) {
+                module = pk_module_at(address);
+                module = module ? module : &nowhere;
+            }
+            rule = module->tag ? rule_for(module, address) : (struct pk_rule){.kind = PK_RULE_MISSING};
+            ruled = address;
+        }
+        frames[count] = address | module->tag;
+        count += !module->hidden;
+        if (PK_UNLIKELY(rule.kind > PK_RULE_FROM_FP)) {
+            if (rule.kind == PK_RULE_COMPLEX) {
+                size_t found = pk_unwind_with_libgcc(site, frames, capacity);
+                return found > count ? found : count;
+            }
+            if (rule.kind == PK_RULE_OUTERMOST || fp - sp > MAX_FRAME_BYTES || fp % 8)
+                break;
+            rule = (struct pk_rule){.cfa_offset = 16, .fp_offset = -16, .kind = PK_RULE_FROM_FP};
+            ruled = 0;
+        }
+        uintptr_t cfa = (rule.kind == PK_RULE_FROM_SP ? sp : fp) + (uintptr_t)rule.cfa_offset;
+        if (!read_word(&window, cfa - 8, &address) ||
+            (rule.fp_offset && !read_word(&window, cfa + (uintptr_t)rule.fp_offset, &fp)))
+            break;
+        address--;
+        sp = cfa;
+    }
+    return count;
+}
+
+struct libgcc_walk {
+    uintptr_t first_pc; /* frames before this one are the sampler's; 0 once it was met */
+    uint64_t *frames;
+    size_t count, capacity, steps;
+};
+
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument) {
+    struct libgcc_walk *walk = argument;
+    int interrupted = 0;
+    uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
+    if (pc < PAGE || pc >> PK_FRAME_ADDRESS_BITS || walk->count == walk->capacity ||
+        walk->steps++ == walk->capacity + MAX_HIDDEN_FRAMES)
+        return _URC_END_OF_STACK;
+    if (walk->first_pc && pc != walk->first_pc)
+        return _URC_NO_REASON;
+    walk->first_pc = 0;
+    const struct pk_module *module = pk_module_at(pc - !interrupted);
+    if (!module || !module->hidden)
+        walk->frames[walk->count++] = (pc - !interrupted) | (module ? module->tag : 0);
+    /* Where it finds no table, libgcc reads the code to look for a signal trampoline. */
+    return module || pk_os_readable(pc) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+size_t pk_unwind_with_libgcc(const struct pk_site *site, uint64_t *frames, size_t capacity) {
+    struct libgcc_walk walk = {.first_pc = site->pc, .frames = frames, .capacity = capacity};
+    _Unwind_Backtrace(take_frame, &walk);
+    return walk.count;
+}
+
+void pk_unwind_init(void) {
+    pk_modules_init();
+    /* libgcc sets itself up through pthread_once. */
+    pk_unwind_with_libgcc(&(struct pk_site){0}, NULL, 0);
+}
