@@ -1,0 +1,65 @@
+/* For programs that the sampler's tests record: each runs the scenario that its first argument names. */
+#ifndef PK_TESTS_SCENARIO_H
+#define PK_TESTS_SCENARIO_H
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define KEPT __attribute__((noinline, unused))
+#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
+
+/* Stops the compiler from dropping an allocation, or making a call a jump. */
+static inline void *use(void *block) {
+    __asm__ volatile("" : "+r"(block) : : "memory");
+    return block;
+}
+
+static inline double seconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Whether the calling thread has yet to reach this much CPU time. */
+static inline int before(double cpu_seconds) {
+    return seconds(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds;
+}
+
+static inline __attribute__((always_inline)) void spin(double cpu_seconds) {
+    for (double until = seconds(CLOCK_THREAD_CPUTIME_ID) + cpu_seconds; before(until);)
+        for (int i = 0; i < 50000; i++)
+            use(NULL);
+}
+
+static inline void run_threads(int count, void *(*routine)(void *)) {
+    pthread_t threads[64];
+    for (long i = 0; i < count; i++)
+        CHECK(pthread_create(&threads[i], NULL, routine, (void *)i) == 0);
+    for (int i = 0; i < count; i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+struct scenario {
+    const char *name;
+    void (*run)(char **arguments);
+};
+
+#define SCENARIO(function)                                                                                             \
+    { #function, function }
+
+#define SCENARIOS(...)                                                                                                 \
+    int main(int argc, char **argv) {                                                                                  \
+        static const struct scenario scenarios[] = {__VA_ARGS__};                                                      \
+        for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {                                \
+            if (strcmp(argv[1], scenarios[i].name) == 0) {                                                             \
+                scenarios[i].run(argv + 2);                                                                            \
+                return puts("done") < 0;                                                                               \
+            }                                                                                                          \
+        }                                                                                                              \
+        return 64;                                                                                                     \
+    }
+
+#endif
