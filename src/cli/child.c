@@ -88,7 +88,8 @@ static _Noreturn void become(const char *const *argv, const char *const *variabl
                              const sigset_t *mask, int report_fd) {
     end_relaying();
     sigprocmask(SIG_SETMASK, mask, NULL);
-    bool ready = (!stdin_fd || dup2(stdin_fd, STDIN_FILENO) >= 0) && (!stdout_fd || dup2(stdout_fd, STDOUT_FILENO) >= 0);
+    bool ready =
+        (!stdin_fd || dup2(stdin_fd, STDIN_FILENO) >= 0) && (!stdout_fd || dup2(stdout_fd, STDOUT_FILENO) >= 0);
     for (; ready && *variables; variables++)
         ready = putenv((char *)*variables) == 0;
     if (ready)

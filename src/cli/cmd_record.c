@@ -175,11 +175,10 @@ const struct pk_command pk_command_record = {
                 "profkit record --name=before --cpu=1000 --repeat=5 -- ./benchmark\n"
                 "profkit record --paused -o server.pkp -- ./server  # then --resume=server.pkp and --pause=server.pkp",
     .max_operands = PK_ANY_NUMBER,
-    .traits = PK_RUNS_PROGRAM,
+    .traits = PK_RUNS_PROGRAM | PK_READS_PROFILES,
     .args_bytes = sizeof(struct args),
     .options = {{pk_record_options, offsetof(struct args, what), NULL},
                 {options, 0, NULL},
-                {pk_destination_options, offsetof(struct args, destination), NULL},
-                {pk_symbol_options, 0, NULL}},
+                {pk_destination_options, offsetof(struct args, destination), NULL}},
     .run = run,
 };

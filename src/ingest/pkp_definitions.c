@@ -57,8 +57,8 @@ static bool push_level(struct pkp_import *pkp, const struct pkp_stream *stream, 
         return (image->jit || pk_resolver_add_jit(pkp->resolver, image->pid, &image->jit, err)) &&
                pk_resolver_push(pkp->resolver, image->jit, level->offset, stack, err);
     }
-    bool is_frame =
-        level->definition <= stream->definitions.count && stream->definitions.items[level->definition - 1].kind == PKP_FRAME;
+    bool is_frame = level->definition <= stream->definitions.count &&
+                    stream->definitions.items[level->definition - 1].kind == PKP_FRAME;
     struct pkp_definition *found;
     if (!pkp_find(stream, level->definition, is_frame ? PKP_FRAME : PKP_MODULE, &found, err))
         return false;

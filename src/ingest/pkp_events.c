@@ -46,7 +46,8 @@ static bool read_context(struct pkp_import *pkp, struct pkp_stream *stream, stru
             return false;
     }
     pk_labels_id set;
-    return pk_run_labels(pkp->run, labels, count, &set, err) && set_context(pkp, stream, set, green_id, green_name, err);
+    return pk_run_labels(pkp->run, labels, count, &set, err) &&
+           set_context(pkp, stream, set, green_id, green_name, err);
 }
 
 static bool combine_labels(struct pkp_import *pkp, pk_labels_id origin, uint64_t state, pk_labels_id *labels,
@@ -57,9 +58,8 @@ static bool combine_labels(struct pkp_import *pkp, pk_labels_id origin, uint64_t
         if (!pk_run_set_label(run, labels, pk_run_text(run, added.items[i].key),
                               pk_text_of(pk_run_text(run, added.items[i].text)), err))
             return false;
-    return !pkp->has_states ||
-           pk_run_set_label(run, labels, PK_LABEL_STATE, pk_text_of(state_names[state] ? state_names[state] : "other"),
-                            err);
+    return !pkp->has_states || pk_run_set_label(run, labels, PK_LABEL_STATE,
+                                                pk_text_of(state_names[state] ? state_names[state] : "other"), err);
 }
 
 /* The labels of an event: those of its thread, its origin's and its state. */

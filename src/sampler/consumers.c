@@ -117,7 +117,8 @@ void pk_tracked_unref(struct pk_tracked *tracked) {
 static void call_tracker(const struct profkit_tracker *tracker, struct pk_tracked *tracked, enum pk_block_event event) {
     void *value = tracked->value;
     if (event == PK_BLOCK_BORN) {
-        void *(*born)(void *, const struct profkit_block *) = tracked->young ? tracker->alloc_young : tracker->alloc_old;
+        void *(*born)(void *, const struct profkit_block *) =
+            tracked->young ? tracker->alloc_young : tracker->alloc_old;
         tracked->value = born ? born(tracker->context, &tracked->block) : NULL;
     } else if (event == PK_BLOCK_PROMOTED) {
         tracked->young = false;

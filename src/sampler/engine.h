@@ -16,7 +16,8 @@ struct pk_engine {
     struct profkit_pool *(*pool_get)(const char *name);
     void (*pool_discard)(struct profkit_pool *pool);
     uint32_t (*source_get)(const char *name);
-    void (*alloc)(struct profkit_pool *pool, const void *block, size_t size, uint32_t flags, const struct pk_site *site);
+    void (*alloc)(struct profkit_pool *pool, const void *block, size_t size, uint32_t flags,
+                  const struct pk_site *site);
     void (*free)(struct profkit_pool *pool, const void *block);
     void (*grow)(struct profkit_pool *pool, const void *from, const void *to, size_t added, uint32_t flags,
                  const struct pk_site *site);

@@ -19,8 +19,8 @@ enum {
     PKP_DEFAULT_HEAP_INTERVAL = 512 * 1024,
     PKP_DEFAULT_DEPTH = 256,
     PKP_MAX_DEPTH = 4096,
-    PKP_MAX_TEXT = 4096,    /* longer strings are cut */
-    PKP_SERIAL_BITS = 40,   /* a block is named by its stream and its serial number there */
+    PKP_MAX_TEXT = 4096,  /* longer strings are cut */
+    PKP_SERIAL_BITS = 40, /* a block is named by its stream and its serial number there */
     PKP_MAX_STREAMS = 1 << 24,
 };
 #define PKP_MAX_HEAP_INTERVAL (UINT64_C(1) << 40)
@@ -42,8 +42,8 @@ struct pkp_header {
     _Atomic uint32_t failure; /* the errno value that ended the recording early */
     _Atomic uint32_t images;
     _Atomic uint32_t streams;
-    uint32_t command_status;       /* 1 + the wait status of the recorded command, or 0 */
-    _Atomic uint64_t lost_events;  /* for lack of memory or of timers */
+    uint32_t command_status;      /* 1 + the wait status of the recorded command, or 0 */
+    _Atomic uint64_t lost_events; /* for lack of memory or of timers */
     _Atomic uint64_t unknown_frees;
     _Atomic uint64_t unreported_frees; /* a tracked block's address was allocated again */
     uint64_t finish_ns;                /* since start_ns, when the command ended or the recording was stopped, or 0 */

@@ -62,7 +62,8 @@ static void put(const void *bytes, size_t length) {
 
 static void write_samples(void) {
     for (struct pk_tally_entry *entry = pk_tally_newest(profiler.tally); entry; entry = entry->older) {
-        uint64_t record[2 + MAX_FRAMES] = {atomic_exchange(&entry->counts[PROFKIT_STATE_NORMAL], 0), entry->stack.depth};
+        uint64_t record[2 + MAX_FRAMES] = {atomic_exchange(&entry->counts[PROFKIT_STATE_NORMAL], 0),
+                                           entry->stack.depth};
         const uint64_t *frames = entry->stack.bytes;
         if (!record[0] || !record[1])
             continue;

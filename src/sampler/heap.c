@@ -149,7 +149,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
                                   .id = (uint64_t)stream->id << PKP_SERIAL_BITS | (stream->blocks + 1),
                                   .time_ns = stream->now_ns,
                                   .young = (birth->flags & PROFKIT_YOUNG) != 0,
-.source = birth->flags & PROFKIT_SOURCE_MASK};
+                                  .source = birth->flags & PROFKIT_SOURCE_MASK};
     uint64_t flags = (block.young ? PKP_ALLOC_YOUNG : 0) | (birth->is_growth ? PKP_ALLOC_GROWTH : 0);
     pk_stream_write(stream, PKP_ALLOC,
                     PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, birth->samples, origin, flags));

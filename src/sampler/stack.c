@@ -58,8 +58,8 @@ static uint32_t module_id(struct pk_stream *stream, const struct pk_module *modu
     if (id)
         return id;
     id = pk_stream_define(stream, &key);
-    unsigned char *at =
-        pk_stream_begin(stream, PKP_MODULE, 5 * PK_VARINT_BYTES + sizeof module->build_id + pk_text_bytes(module->path));
+    unsigned char *at = pk_stream_begin(stream, PKP_MODULE,
+                                        5 * PK_VARINT_BYTES + sizeof module->build_id + pk_text_bytes(module->path));
     if (at) {
         at = pk_put(pk_put(pk_put(at, module->start), module->end - module->start), module->start - module->bias);
         at = pk_put_bytes(at, module->build_id, module->build_id_length);

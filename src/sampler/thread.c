@@ -213,7 +213,8 @@ bool pk_thread_stamp(struct pk_thread *thread) {
     int64_t now = (int64_t)(pk_os_clock_ns(CLOCK_MONOTONIC) - header->start_ns);
     if (now > (int64_t)thread->stream.now_ns)
         thread->stream.now_ns = (uint64_t)now;
-    if (PK_UNLIKELY(pk_peek(&header->failure) || (header->duration_ns && thread->stream.now_ns > header->duration_ns))) {
+    if (PK_UNLIKELY(pk_peek(&header->failure) ||
+                    (header->duration_ns && thread->stream.now_ns > header->duration_ns))) {
         pk_session.heap_interval = 0;
         return false;
     }

@@ -109,8 +109,8 @@ static __attribute__((noinline)) void *counted_new(uintptr_t size, uintptr_t sec
 }
 
 #define DEFINE_NEW(name, form)                                                                                         \
-    PK_EXPORT operator_function name;                                                                                            \
-    void *name(uintptr_t size, uintptr_t second, uintptr_t third) {                                          \
+    PK_EXPORT operator_function name;                                                                                  \
+    void *name(uintptr_t size, uintptr_t second, uintptr_t third) {                                                    \
         const struct next_operator *next = next_of(INDEX##name);                                                       \
         if (next->function && !next->bypasses_malloc)                                                                  \
             return next->function(size, second, third);                                                                \
@@ -126,8 +126,8 @@ static void *counted_delete(uintptr_t block, uintptr_t second, uintptr_t third, 
 }
 
 #define DEFINE_DELETE(name, form)                                                                                      \
-    PK_EXPORT operator_function name;                                                                                            \
-    void *name(uintptr_t block, uintptr_t second, uintptr_t third) {                                         \
+    PK_EXPORT operator_function name;                                                                                  \
+    void *name(uintptr_t block, uintptr_t second, uintptr_t third) {                                                   \
         const struct next_operator *next = next_of(INDEX##name);                                                       \
         if (next->function && !next->bypasses_malloc)                                                                  \
             return next->function(block, second, third);                                                               \
