@@ -218,10 +218,11 @@ static void write_function(struct writer *writer, const struct pk_frame *frame) 
     end_message(writer, FUNCTION);
 }
 
-/* Each module is mapped at 0, so that an address is the frame's offset. */
+/* Each module is mapped at 0, so that an address is the frame's offset. Frames without a module share a nameless
+ * mapping, or pprof would ask for their binary. */
 static uint32_t mapping_of(struct writer *writer, const struct pk_frame *frame) {
     uint64_t key = pk_pair(frame->module, frame->build_id);
-    if (key && is_new(writer, &writer->mapping_ids, key))
+    if (is_new(writer, &writer->mapping_ids, key))
         writer->failed =
             !pk_vec_push(&writer->mappings, ((struct mapping){frame->module, frame->build_id, 0}), writer->err);
     uint32_t id = writer->failed ? 0 : pk_map_get(&writer->mapping_ids, key);

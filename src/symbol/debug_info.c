@@ -126,6 +126,7 @@ static bool found(struct pk_debug_info *info, int result) {
 
 bool pk_debug_info_init(struct pk_debug_info *out, const struct pk_elf *elf, struct pk_error *err) {
     out->elf = elf;
+    out->sections[PK_DEBUG_NONE] = (struct pk_section){.elf = elf, .bytes = {"", 0}};
     for (size_t i = PK_DEBUG_INFO; i < PK_DEBUG_SECTIONS; i++)
         if (!pk_section_init(&out->sections[i], elf, section_names[i] + strlen(".debug_"), err))
             return false;

@@ -10,7 +10,7 @@
 #include <libdwarf.h>
 
 enum pk_debug_section {
-    PK_DEBUG_NONE, /* libdwarf expects an empty first section, as in ELF */
+    PK_DEBUG_NONE, /* libdwarf expects an empty first section, and loads it for any that is absent */
     PK_DEBUG_INFO,
     PK_DEBUG_ABBREV,
     PK_DEBUG_STR,

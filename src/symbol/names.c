@@ -31,7 +31,18 @@ bool pk_declaration_read(struct pk_debug_info *info, uint64_t die, struct pk_dec
     return ok;
 }
 
-/* A type without a name is told from its neighbours by its number among them, as a lambda is. */
+static bool has_call_operator(struct pk_debug_info *info, uint64_t offset) {
+    struct pk_die type = pk_debug_info_die(info, offset);
+    bool has = false;
+    for (struct pk_die member = pk_die_child(type); member.handle; member = pk_die_next(member)) {
+        const char *name = pk_die_string(member, DW_AT_name);
+        has |= name && pk_text_starts(pk_text_of(name), "operator()");
+    }
+    pk_die_free(type);
+    return has;
+}
+
+/* A type without a name is told from its neighbours by its number among them. */
 static void write_unnamed(struct pk_debug_info *info, const struct pk_unit *unit, uint32_t container,
                           struct pk_out *out) {
     uint32_t parent = unit->containers.items[container].parent, number = 0;
@@ -43,7 +54,8 @@ static void write_unnamed(struct pk_debug_info *info, const struct pk_unit *unit
         number += tag != DW_TAG_subprogram && tag != DW_TAG_namespace && !pk_die_has(sibling, DW_AT_name);
         pk_die_free(sibling);
     }
-    pk_out_printf(out, "{unnamed type#%u}", number);
+    bool is_lambda = has_call_operator(info, unit->containers.items[container].die);
+    pk_out_printf(out, "{%s#%u}", is_lambda ? "lambda" : "unnamed type", number);
 }
 
 static bool write_container(struct pk_debug_info *info, const struct pk_unit *unit, uint32_t container,

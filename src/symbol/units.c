@@ -151,7 +151,8 @@ static bool get_unit(struct pk_units *units, size_t number, struct pk_unit **out
     struct pk_die root = pk_debug_info_root(&units->info, number);
     uint64_t language = pk_die_number(root, DW_AT_language);
     bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
-    unit->is_cxx = language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+    /* The units of shared types that dwz makes name no language. */
+    unit->is_cxx = !language || language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
                    language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
     bool ok = pk_vec_extend(&unit->scopes, 1, err) && pk_vec_extend(&unit->containers, 1, err) &&
               walk(unit, root, is_c, err) && read_lines(unit, root, err);
