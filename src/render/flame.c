@@ -4,6 +4,7 @@
 #include "render/shorten.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { MAX_NAME_COLUMNS = 2000, MIN_LABEL_COLUMNS = 3 };
 
@@ -11,24 +12,33 @@ double pk_flame_least(double width_px, double min_width_px) {
     return fmin(1, min_width_px / (width_px - 2 * PK_MARGIN_PX));
 }
 
-static const char *box_name(struct pk_flame_page *page, const struct pk_flame_box *box) {
+/* Running out of memory here fails the page. */
+static const char *kept(struct pk_flame_page *page, const char *text) {
+    const char *copy = pk_arena_copy(&page->arena, text, strlen(text));
+    if (!copy)
+        pk_out_fail_memory(&page->scratch);
+    return copy ? copy : "";
+}
+
+static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree *calltree = page->spec->calltree;
-    const char *name = "all";
     if (box->folded) {
-        name = pk_arena_printf(&page->arena, "… %s frames …",
-                               pk_format_amount(pk_weight_of(box->folded), PK_UNIT_COUNT).text);
-    } else if (box->node) {
-        uint32_t key = calltree->tree.nodes.items[box->node].key;
-        struct pk_text text = pk_strtab_text(&calltree->names, key);
-        if (text.length <= MAX_NAME_COLUMNS)
-            return text.at;
-        if (!page->names[key])
-            page->names[key] =
-                pk_arena_printf(&page->arena, "%s", pk_shorten(&page->scratch, text.at, MAX_NAME_COLUMNS));
-        name = page->names[key];
+        char name[80];
+        snprintf(name, sizeof name, "… %s frames …", pk_format_amount(pk_weight_of(box->folded), PK_UNIT_COUNT).text);
+        return (struct pk_flame_key){kept(page, name), PK_COLOUR_NEUTRAL, false};
     }
-    page->captions.failed |= !name;
-    return name ? name : "";
+    if (!box->node)
+        return (struct pk_flame_key){"all", PK_COLOUR_NEUTRAL, false};
+    uint32_t id = calltree->tree.nodes.items[box->node].key;
+    struct pk_flame_key *key = &page->keys[id];
+    if (!key->name) {
+        struct pk_text name = pk_strtab_text(&calltree->names, id);
+        key->name = name.length <= MAX_NAME_COLUMNS ? name.at
+                                                    : kept(page, pk_shorten(&page->scratch, name.at, MAX_NAME_COLUMNS));
+        key->colour = pk_palette_frame(key->name, calltree->runs.items[id], calltree->frames.items[id]);
+        key->is_function = calltree->frames.items[id] && page->by_function;
+    }
+    return *key;
 }
 
 /* The part of a box that changed is coloured, on the scale of the whole picture. The rest is only tinted.
@@ -62,32 +72,23 @@ static bool is_inlined(const struct pk_calltree *calltree, const struct pk_flame
     return box->node && !box->folded && !calltree->called.items[box->node];
 }
 
-static bool is_function(const struct pk_calltree *calltree, const struct pk_flame_box *box) {
-    const char *group = calltree->sides[PK_SIDE_NEW].selection->group;
-    return box->node && !box->folded && calltree->frames.items[calltree->tree.nodes.items[box->node].key] &&
-           !strstr(group, "line") && !strstr(group, "file") && !strstr(group, "module");
-}
-
 struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree *calltree = page->spec->calltree;
     double span = page->spec->width_px - 2 * PK_MARGIN_PX;
     uint32_t from_top = page->spec->inverted ? box->row : page->layout.rows - 1 - box->row;
+    struct pk_flame_key key = describe(page, box);
     struct pk_flame_look look = {.x = PK_MARGIN_PX + box->start * span,
                                  .y = page->top + from_top * PK_FLAME_ROW_PX,
                                  .width = box->size * span,
                                  .fill = PK_COLOUR_NEUTRAL,
-                                 .function = is_function(calltree, box),
+                                 .function = key.is_function,
                                  .inlined = is_inlined(calltree, box),
-                                 .name = box_name(page, box),
+                                 .name = key.name,
                                  .label = ""};
-    if (shows_change(page)) {
+    if (shows_change(page))
         colour_change(page, box, &look);
-    } else if (box->node && !box->folded) {
-        uint32_t key = calltree->tree.nodes.items[box->node].key;
-        look.fill = pk_palette_frame(look.name, calltree->runs.items[key], calltree->frames.items[key]);
-        if (look.inlined)
-            look.fill = pk_palette_inlined(look.fill);
-    }
+    else
+        look.fill = look.inlined ? pk_palette_inlined(key.colour) : key.colour;
     double columns = (look.width - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
     if (columns >= MIN_LABEL_COLUMNS)
         look.label = (look.function ? pk_flame_label : pk_shorten)(&page->scratch, look.name, (size_t)columns);
@@ -181,9 +182,11 @@ static bool draw(struct pk_out *out, enum pk_format format, struct pk_flame_page
 bool pk_flame_write(struct pk_out *out, enum pk_format format, const struct pk_flame_spec *spec, struct pk_error *err) {
     bool ok = false;
     struct pk_flame_page page = {.spec = spec, .captions.width = spec->width_px};
+    const char *group = spec->calltree->sides[PK_SIDE_NEW].selection->group;
+    page.by_function = !strstr(group, "line") && !strstr(group, "file") && !strstr(group, "module");
     double least = pk_flame_least(spec->width_px, spec->min_width_px);
     if (!pk_flame_layout_build(spec->calltree, least, spec->max_depth, &page.layout, err) ||
-        !pk_array_new(page.names, pk_strtab_size(&spec->calltree->names), err))
+        !pk_array_new(page.keys, pk_strtab_size(&spec->calltree->names), err))
         goto done;
     add_heading(&page);
     /* The script puts its controls above the rows, and a line about the box under the pointer below them. */
@@ -197,6 +200,6 @@ done:
     pk_captions_fini(&page.captions);
     pk_arena_fini(&page.arena);
     pk_out_fini(&page.scratch);
-    free(page.names);
+    free(page.keys);
     return ok;
 }

@@ -16,7 +16,18 @@ struct pk_flame_page {
     struct pk_flame_layout layout;
     struct pk_captions captions;
     double top, bottom; /* of the rows */
-    const char **names; /* by key, once asked for: of a length that is fit to repeat in many boxes */
+    bool by_function;   /* whether frames are named by their functions */
+    /* By key, filled in when the first box needs it. */
+    struct pk_flame_key {
+        const char *name; /* of a length that is fit to repeat in many boxes */
+        pk_colour colour;
+        bool is_function;
+    } * keys;
+    /* Most boxes are small and have one of a few weights, so the latest amounts are kept, by a hash of the weight. */
+    struct pk_flame_amount {
+        pk_weight weight;
+        struct pk_amount amount;
+    } amounts[256];
     struct pk_arena arena;
     struct pk_out scratch; /* its failure is the page's */
 };

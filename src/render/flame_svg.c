@@ -10,17 +10,19 @@ extern const char pk_asset_flame_js[];
 /* Writes a number that is not negative, to `decimals` places, without trailing zeros. There are several to a box, and
  * printf would take most of the time. */
 static void write_fixed(struct pk_out *out, double value, unsigned decimals) {
-    uint64_t one = 1;
+    enum { ROOM = 32 };
     for (unsigned i = 0; i < decimals; i++)
-        one *= 10;
-    uint64_t scaled = (uint64_t)(value * (double)one + 0.5);
-    pk_out_uint(out, scaled / one);
-    if (scaled %= one)
-        pk_out_char(out, '.');
-    for (; scaled; scaled %= one) {
-        one /= 10;
-        pk_out_char(out, (char)('0' + scaled / one));
+        value *= 10;
+    uint64_t scaled = (uint64_t)llround(value);
+    for (; decimals && scaled % 10 == 0; decimals--)
+        scaled /= 10;
+    char digits[ROOM], *start = digits + ROOM;
+    for (unsigned written = 0; scaled || written <= decimals; written++, scaled /= 10) {
+        if (decimals && written == decimals)
+            *--start = '.';
+        *--start = (char)('0' + scaled % 10);
     }
+    pk_out_bytes(out, start, (size_t)(digits + ROOM - start));
 }
 
 static void write_length(struct pk_out *out, const char *attribute, double px) {
@@ -38,7 +40,10 @@ static void start_rect(struct pk_out *out, double x, double y, double width, dou
     write_length(out, "y", y);
     write_length(out, "width", width);
     write_length(out, "height", height);
-    pk_out_printf(out, " fill=\"#%06x\"", fill);
+    pk_out_string(out, " fill=\"#");
+    for (int shift = 20; shift >= 0; shift -= 4)
+        pk_out_char(out, "0123456789abcdef"[fill >> shift & 15]);
+    pk_out_char(out, '"');
 }
 
 /* An amount with its unit. A count is named after its measure, and a unit that we do not scale after itself. */
@@ -56,18 +61,29 @@ static bool shows_self(const struct pk_flame_page *page, const struct pk_flame_b
     return pk_weight_abs(self) > PK_WEIGHT_ONE / 100000 && !box->folded && !page->spec->inverted;
 }
 
-static void write_weights(struct pk_out *out, const struct pk_flame_page *page, const struct pk_flame_box *box) {
+static struct pk_amount format_weight(struct pk_flame_page *page, pk_weight weight) {
+    struct pk_flame_amount *known = &page->amounts[pk_hash_number((uint64_t)weight) % PK_COUNT(page->amounts)];
+    if (known->weight != weight || !known->amount.text[0]) {
+        const char *unit = page->spec->calltree->sides[PK_SIDE_NEW].selection->unit;
+        known->weight = weight;
+        known->amount = (page->layout.has_negative ? pk_format_change : pk_format_amount)(weight, unit);
+    }
+    return known->amount;
+}
+
+static void write_weights(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree_side *side = &page->spec->calltree->sides[PK_SIDE_NEW];
-    bool is_change = page->layout.has_negative;
-    struct pk_amount (*format)(pk_weight, const char *) = is_change ? pk_format_change : pk_format_amount;
-    write_amount(out, format(side->cum[box->node], side->selection->unit), side->selection);
-    if (!is_change) {
-        pk_out_printf(out, ", %.2f%%", pk_weight_percent(side->cum[box->node], side->cum[0]));
+    write_amount(out, format_weight(page, side->cum[box->node]), side->selection);
+    if (!page->layout.has_negative) {
+        uint64_t hundredths = (uint64_t)llround(100 * pk_weight_percent(side->cum[box->node], side->cum[0]));
+        pk_out_string(out, ", ");
+        pk_out_uint(out, hundredths / 100);
+        pk_out_bytes(out, (char[]){'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10), '%'}, 4);
     }
     pk_out_char(out, ')');
     if (shows_self(page, box, box->self[PK_SIDE_NEW])) {
         pk_out_string(out, "\nself ");
-        write_amount(out, format(box->self[PK_SIDE_NEW], side->selection->unit), side->selection);
+        write_amount(out, format_weight(page, box->self[PK_SIDE_NEW]), side->selection);
     }
 }
 
@@ -110,12 +126,15 @@ static void write_place(struct pk_out *out, const struct pk_calltree *calltree, 
     }
 }
 
-static void write_tooltip(struct pk_out *out, const struct pk_flame_page *page, const struct pk_flame_box *box,
+static void write_tooltip(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box,
                           const struct pk_flame_look *look) {
     pk_out_string(out, "<title>");
     pk_escape_xml(out, look->name);
     pk_out_string(out, " (");
-    (page->spec->diff ? write_change : write_weights)(out, page, box);
+    if (page->spec->diff)
+        write_change(out, page, box);
+    else
+        write_weights(out, page, box);
     if (look->inlined)
         pk_out_string(out, "\ninlined");
     if (look->function)
@@ -138,7 +157,7 @@ static void write_data(struct pk_out *out, const struct pk_flame_page *page, con
     pk_out_uint(out, box->parent);
     for (size_t i = 0; i < count; i++) {
         pk_out_char(out, ' ');
-        write_fixed(out, numbers[i], 10);
+        write_fixed(out, numbers[i], 9);
     }
     pk_out_char(out, '"');
 }
