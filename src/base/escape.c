@@ -15,8 +15,14 @@ static void escape(struct pk_out *out, const char *text, const struct dialect *d
     struct pk_text rest = pk_text_of(text);
     while (rest.length) {
         const char *start = rest.at;
-        uint32_t character = pk_utf8_take(&rest);
-        bool printable = pk_utf8_is_printable(character);
+        uint32_t character = (unsigned char)*start;
+        bool printable = character >= ' ' && character <= '~';
+        if (printable) {
+            rest = pk_text_after(rest, 1);
+        } else {
+            character = pk_utf8_take(&rest);
+            printable = pk_utf8_is_printable(character);
+        }
         if (printable && (character >= 0x80 || !(special[character >> 6] >> (character & 63) & 1)))
             continue;
         pk_out_bytes(out, text, (size_t)(start - text));

@@ -62,9 +62,12 @@ static void drop_folders(struct draft *draft) {
     draft->length = kept;
 }
 
-/* Whether the bracket at `at` holds arguments. Not so Go's "(*T)", Rust's "<T as Trait>" or "(anonymous namespace)". */
-static bool opens_arguments(const char *text, size_t at) {
-    return at && !strchr(" .:;(<[,&", text[at - 1]) && (text[at] != '<' || !follows_operator(text, at));
+/* Whether a bracket at `at` would hold arguments. Not so Go's "(*T)", Rust's "<T as Trait>" or "(anonymous namespace)".
+ */
+static bool opens_arguments(const char *text, size_t at, char bracket) {
+    if (follows_operator(text, at))
+        return bracket == '(';
+    return at && !strchr(" .:;(<[,&", text[at - 1]);
 }
 
 /* Empties the lists of arguments in `brackets` that lie inside `depth` others. */
@@ -72,7 +75,7 @@ static void empty_lists(struct draft *draft, const char *brackets, size_t depth)
     size_t kept = 0, level = 0, emptied_at = 0;
     for (size_t i = 0; i < draft->length; i++) {
         char c = draft->text[i];
-        bool opens = c == brackets[0] && (level || opens_arguments(draft->text, kept));
+        bool opens = c == brackets[0] && (level || opens_arguments(draft->text, kept, c));
         bool closes = c == brackets[1] && level && draft->text[i - 1] != '-';
         if (closes && --level == depth && kept > emptied_at + 1) {
             kept = emptied_at;

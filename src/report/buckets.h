@@ -6,7 +6,7 @@
 
 struct pk_time_range {
     int64_t low, high; /* `high` is outside it */
-    char name[40];
+    char name[64];
 };
 
 /* Under a microsecond, then powers of ten: "< 1 µs", "10 ms to 100 ms". */
