@@ -132,7 +132,7 @@ static bool path_explains(const struct writer *w) {
 static void put_part(struct writer *w, pk_weight part) {
     double percent = pk_weight_percent(part, w->diff->delta);
     pk_out_printf(&w->line, ": %s", pk_format_change(part, w->base->unit).text);
-    if (percent > 110)
+    if (percent > 150)
         pk_out_string(&w->line, ", partly offset elsewhere.");
     else if (percent >= 99.5)
         pk_out_string(&w->line, ", all of the change.");
@@ -166,10 +166,15 @@ static void say_cause(struct writer *w) {
 static void say_path(struct writer *w) {
     enum { SHOWN = 6 };
     const pk_string_list *path = &w->diff->path;
-    if (path->count < 3 || !path_explains(w))
+    if (!path_explains(w))
         return;
-    size_t first = path->count > SHOWN ? path->count - SHOWN : 0;
-    pk_out_string(&w->line, first ? "Call path: … > " : "Call path: ");
+    size_t start = 0; /* what leads to main is the runtime's */
+    for (size_t i = path->count; i-- > 0;)
+        start = strcmp(path->items[i], "main") == 0 ? i : start;
+    if (path->count - start < 3)
+        return;
+    size_t first = path->count - start > SHOWN ? path->count - SHOWN : start;
+    pk_out_string(&w->line, first > start ? "Call path: … > " : "Call path: ");
     for (size_t i = first; i < path->count; i++) {
         pk_out_string(&w->line, i > first ? " > " : "");
         put_name(w, path->items[i]);

@@ -130,8 +130,12 @@ static void find_intervals(struct pk_diff *diff, const struct pk_tally *total, c
         pk_family_enrol(&family, &tallies[id]);
     for (size_t id = 0; id < diff->rows.count; id++) {
         struct pk_diff_row *row = &diff->rows.items[id];
-        if (row->name)
-            row->interval = centred(pk_family_interval(&family, &tallies[id]), &tallies[id], pk_diff_delta(row->self));
+        if (!row->name)
+            continue;
+        row->interval = centred(pk_family_interval(&family, &tallies[id]), &tallies[id], pk_diff_delta(row->self));
+        /* Noise goes opposite ways in a caller and its callee half of the time, and that is no move. */
+        if (row->interval.low <= 0 && row->interval.high >= 0)
+            row->moved = 0;
     }
 }
 

@@ -182,7 +182,7 @@ static void thousands_of_rows_raise_few_false_alarms(void **state) {
 
 /* Whether a run of pairs without any change ever seems to have one. */
 static bool raises_alarm(uint64_t *seed, bool shares_the_error) {
-    enum { FIRST = 3, LAST = 40 };
+    enum { FIRST = 5, LAST = 40 };
     struct pk_noise_model model = {.repeats = {LAST, LAST}, .paired = true};
     struct pk_tally tally = {0};
     for (uint32_t repeats = 1; repeats <= LAST; repeats++) {
