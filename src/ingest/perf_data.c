@@ -123,6 +123,17 @@ static bool fail_with_messages(const struct perf *perf, struct pk_error *err) {
                    (int)text.length, text.at);
 }
 
+/* Of some losses perf tells only in a warning: "Processed 103956 samples and lost 5.65%!" */
+static bool note_losses(struct pk_run *run, const struct perf *perf, struct pk_error *err) {
+    char said[16384];
+    ssize_t length = pread(perf->messages, said, sizeof said, 0);
+    for (struct pk_text rest = {said, length > 0 ? (size_t)length : 0}, line; pk_text_split(&rest, '\n', &line);)
+        if (pk_text_starts(line, "Processed ") && pk_text_find(line, " lost ") &&
+            !pk_run_note(run, NULL, err, "perf warned: %.*s", PK_QUOTE(line)))
+            return false;
+    return true;
+}
+
 /* If perf failed by itself, its reason replaces ours. */
 static bool finish(struct perf *perf, bool was_read, struct pk_error *err) {
     char more;
@@ -138,7 +149,7 @@ static bool finish(struct perf *perf, bool was_read, struct pk_error *err) {
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct perf perf = {.copy = -1, .output = -1, .messages = -1};
     bool ok = open_recording(import, &perf, err) && check_whole(perf.recording, err) && start(import, &perf, err) &&
-              finish(&perf, read_output(import, &perf, err), err);
+              finish(&perf, read_output(import, &perf, err), err) && note_losses(import->run, &perf, err);
     const int owned[] = {perf.copy, perf.output, perf.messages};
     for (size_t i = 0; i < PK_COUNT(owned); i++)
         if (owned[i] >= 0)

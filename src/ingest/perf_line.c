@@ -41,19 +41,48 @@ static size_t take_last_word(struct pk_text *text, struct pk_text *word) {
     return (size_t)(end - end_of(*text));
 }
 
-/* "409.051186:" */
-static bool parse_time(struct pk_text word, int64_t *time_ns) {
+/* Headers are most of the work of a file without call graphs, so these scan by hand. */
+
+static const char *skip_spaces(const char *at, const char *end) {
+    while (end - at >= 4 && memcmp(at, "    ", 4) == 0)
+        at += 4;
+    while (at < end && pk_is_blank(*at))
+        at++;
+    return at;
+}
+
+/* Reads up to `most` digits that end at `end`, and returns where they begin. */
+static const char *read_backwards(const char *start, const char *end, ptrdiff_t most, uint64_t *value) {
+    const char *at = end;
+    start = end - start > most ? end - most : start;
+    uint64_t sum = 0;
+    for (uint64_t scale = 1; at > start && pk_is_digit(at[-1]); scale *= 10)
+        sum += (uint64_t)(*--at - '0') * scale;
+    *value = sum;
+    return at;
+}
+
+/* If `colon` ends a word like "409.051186:", gives that word; otherwise nothing. */
+static struct pk_text parse_time(struct pk_text line, const char *colon, int64_t *time_ns) {
+    static const uint32_t ns_by_places[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
     const uint64_t second_ns = 1000000000;
     uint64_t seconds, fraction;
-    if (!pk_text_ends(word, ":") || !pk_text_take_decimal(&word, &seconds) || !pk_text_take(&word, "."))
-        return false;
-    size_t places = word.length - 1;
-    if (!pk_text_take_decimal(&word, &fraction) || word.length != 1 || places > 9 || seconds >= INT64_MAX / second_ns)
-        return false;
-    for (; places < 9; places++)
-        fraction *= 10;
-    *time_ns = (int64_t)(seconds * second_ns + fraction);
-    return true;
+    const char *decimals = read_backwards(line.at, colon, 9, &fraction);
+    if (decimals == colon || decimals == line.at || decimals[-1] != '.' ||
+        (colon + 1 < end_of(line) && !pk_is_blank(colon[1])))
+        return (struct pk_text){0};
+    const char *start = read_backwards(line.at, decimals - 1, 10, &seconds);
+    if (start == decimals - 1 || (start > line.at && !pk_is_blank(start[-1])) || seconds >= INT64_MAX / second_ns)
+        return (struct pk_text){0};
+    *time_ns = (int64_t)(seconds * second_ns + fraction * ns_by_places[colon - decimals]);
+    return pk_text_between(start, colon + 1);
+}
+
+/* The word at or after `at`, which may be empty. */
+static struct pk_text next_word(const char *at, const char *end) {
+    at = skip_spaces(at, end);
+    const char *space = memchr(at, ' ', (size_t)(end - at));
+    return pk_text_between(at, space ? space : end);
 }
 
 /* The last word that is padded like an address. With -F +addr, the address of the data comes before it. */
@@ -65,32 +94,38 @@ static const char *find_address(struct pk_text rest) {
     return found;
 }
 
-/* `rest` follows the time. */
-static void parse_after_time(struct pk_text rest, struct pk_perf_header *header) {
-    struct pk_text after = rest, word = {0};
-    if (pk_text_take_word(&after, &word) && is_decimal(word)) {
-        struct pk_text ahead = after, next = {0};
-        pk_text_take_word(&ahead, &next);
-        if (after.at - rest.at < ADDRESS_COLUMNS || pk_text_ends(next, ":")) {
-            header->has_period = pk_text_take_decimal(&word, &header->period);
-            rest = after;
-            after = ahead;
+struct pk_text pk_perf_find_frame(struct pk_text tail) {
+    const char *address = find_address(tail);
+    if (address)
+        return pk_text_between(address, end_of(tail));
+    tail = pk_text_trim(tail);
+    bool lost_its_padding = pk_text_ends(tail, ")") && is_hex(next_word(tail.at, end_of(tail)));
+    return lost_its_padding ? tail : (struct pk_text){0};
+}
+
+/* `at` follows the time. */
+static void parse_after_time(const char *at, const char *end, struct pk_perf_header *header) {
+    struct pk_text word = next_word(at, end);
+    uint64_t number;
+    bool fits = word.length && read_backwards(word.at, end_of(word), 19, &number) == word.at;
+    if (fits || is_decimal(word)) {
+        struct pk_text next = next_word(end_of(word), end);
+        if (end_of(word) - at < ADDRESS_COLUMNS || pk_text_ends(next, ":")) {
+            header->has_period = true;
+            header->period = fits ? number : UINT64_MAX; /* which no sum accepts */
+            at = end_of(word);
             word = next;
         }
     }
     if (pk_text_starts(word, NOTICE)) {
-        header->notice = pk_text_between(word.at, end_of(rest));
+        header->notice = pk_text_between(word.at, end);
         return;
     }
     if (word.length > 1 && pk_text_ends(word, ":")) {
         header->event = (struct pk_text){word.at, word.length - 1};
-        rest = after;
+        at = end_of(word);
     }
-    const char *address = find_address(rest);
-    if (address)
-        header->frame = pk_text_between(address, end_of(rest));
-    else if ((after = rest, pk_text_take_word(&after, &word)) && is_hex(word) && pk_text_ends(pk_text_trim(rest), ")"))
-        header->frame = pk_text_trim(rest); /* the padding was lost */
+    header->tail = pk_text_between(at, end);
 }
 
 static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
@@ -99,8 +134,10 @@ static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
         header->notice = pk_text_between(notice, end_of(line));
         return;
     }
+    while (address && address > line.at && pk_is_blank(address[-1]))
+        address--;
     if (address)
-        header->frame = pk_text_between(address, end_of(line));
+        header->tail = pk_text_between(address, end_of(line));
     header->task = pk_text_between(line.at, address ? address : end_of(line));
     /* A word of the thread's name can end in a colon too. An event is the last word, or else a tracepoint. */
     for (struct pk_text rest = header->task, word; pk_text_take_word(&rest, &word);) {
@@ -119,21 +156,22 @@ static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
     }
 }
 
-bool pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header) {
+void pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header) {
     *header = (struct pk_perf_header){0};
     /* perf prints six or nine decimals. A word with fewer may be part of the thread's name, so look on. */
     struct pk_text time = {0};
-    for (struct pk_text rest = line, word; time.length < strlen("0.000000:") && pk_text_take_word(&rest, &word);)
-        if (parse_time(word, &header->time_ns))
-            time = word;
-    if (time.length) {
-        header->has_time = true;
-        header->task = pk_text_between(line.at, time.at);
-        parse_after_time(pk_text_between(end_of(time), end_of(line)), header);
-        return true;
+    for (const char *at = line.at, *colon;
+         time.length < strlen("0.000000:") && (colon = memchr(at, ':', (size_t)(end_of(line) - at))); at = colon + 1) {
+        struct pk_text found = parse_time(line, colon, &header->time_ns);
+        time = found.length ? found : time;
     }
-    parse_untimed(line, header);
-    return header->event.length || header->frame.length || header->notice.length;
+    header->has_time = time.length > 0;
+    if (!header->has_time) {
+        parse_untimed(line, header);
+        return;
+    }
+    header->task = pk_text_between(line.at, time.at);
+    parse_after_time(end_of(time), end_of(line), header);
 }
 
 static bool is_cpu(struct pk_text word) {

@@ -11,7 +11,7 @@ struct pk_perf_header {
     int64_t time_ns;
     uint64_t period;
     struct pk_text event;  /* without its colon */
-    struct pk_text frame;  /* the only one of a record without a call graph */
+    struct pk_text tail;   /* the rest: see pk_perf_find_frame */
     struct pk_text notice; /* from "PERF_RECORD_" on, if this is not a sample */
 };
 
@@ -33,8 +33,10 @@ struct pk_perf_source {
     bool inlined;
 };
 
-/* True if the line has a time, an event, a frame or a notice. Without those, any text could be a header. */
-bool pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header);
+/* Any text reads as a header, if only as the name of a thread. */
+void pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header);
+/* The frame in the tail of a header, which is the only one of a record without a call graph. Empty if it has none. */
+struct pk_text pk_perf_find_frame(struct pk_text tail);
 struct pk_perf_task pk_perf_parse_task(const struct pk_perf_header *header);
 bool pk_perf_parse_frame(struct pk_text line, struct pk_perf_frame *frame);
 /* False if the line has none of the forms that perf gives a source line. */

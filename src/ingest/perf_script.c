@@ -17,7 +17,6 @@ struct record {
     bool open, has_header, has_chain;
     int64_t time_ns;
     uint64_t period;
-    uint32_t event;
     pk_labels_id labels;
 };
 
@@ -27,11 +26,13 @@ struct reader {
     struct pk_events *ticks; /* NULL if the file has no times */
     uint32_t samples;
     struct pk_perf_stack stack;
-    struct record record, first;
+    struct record record;
     bool after_frame; /* so a source line may follow */
     bool has_frames, has_events;
+    bool is_bare; /* its records have no headers */
 
     struct pk_strtab event_names, tasks;
+    uint32_t event_id, task_id;  /* of the newest header */
     PK_VEC(struct event) events; /* by id in `event_names` */
     size_t event_count;
     struct pk_map labels; /* by task and event */
@@ -55,8 +56,7 @@ static bool is_padded_frame(struct pk_text line) {
 /* A line of folded stacks can hold anything, but ends in a number. A header that does so has other signs. */
 static bool is_clear_header(struct pk_text line) {
     struct pk_perf_header header;
-    if (!pk_perf_parse_header(line, &header))
-        return false;
+    pk_perf_parse_header(line, &header);
     if (header.has_time && header.notice.length)
         return true;
     struct pk_text trimmed = pk_text_trim(line);
@@ -65,7 +65,7 @@ static bool is_clear_header(struct pk_text line) {
     pk_weight count;
     if (space && pk_weight_take(&last, &count) && !last.length)
         return header.has_time && header.event.length && pk_perf_parse_task(&header).tid.length;
-    return header.has_time || header.frame.length || (header.event.length && header.has_period);
+    return header.has_time || pk_perf_find_frame(header.tail).length || (header.event.length && header.has_period);
 }
 
 static bool sniff(struct pk_text head) {
@@ -141,15 +141,19 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
     return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
 }
 
+/* `*id` is that of the previous record, which is mostly right. */
+static bool intern_again(struct pk_strtab *tab, struct pk_text text, uint32_t *id, struct pk_error *err) {
+    return pk_text_same(pk_strtab_text(tab, *id), text) || pk_strtab_intern(tab, text, id, err);
+}
+
 static bool set_label(struct reader *reader, const char *key, struct pk_text text, struct pk_error *err) {
     return !text.length || pk_run_set_label(reader->run, &reader->record.labels, key, text, err);
 }
 
 static bool label_record(struct reader *reader, const struct pk_perf_header *header, struct pk_error *err) {
-    uint32_t task_id;
-    if (!pk_strtab_intern(&reader->tasks, header->task, &task_id, err))
+    if (!intern_again(&reader->tasks, header->task, &reader->task_id, err))
         return false;
-    uint64_t key = pk_pair(task_id, reader->record.event);
+    uint64_t key = pk_pair(reader->task_id, reader->event_id);
     if ((reader->record.labels = pk_map_get(&reader->labels, key)))
         return true;
     if (reader->labels.count == PK_MAX_FRAMES || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
@@ -174,17 +178,18 @@ static bool finish_record(struct reader *reader, struct pk_error *err) {
     if (!record->open)
         return true;
     record->open = false;
-    if (!reader->records++)
-        reader->first = *record;
+    reader->records++;
+    reader->is_bare |= !record->has_header;
     reader->has_frames |= reader->stack.entries.count > 0;
     reader->unresolved += reader->stack.entries.count && reader->stack.entries.items[0].unresolved;
     pk_stack_id stack;
     if (!pk_perf_stack_finish(&reader->stack, &stack, err))
         return false;
-    struct event event = record->has_header ? reader->events.items[record->event] : (struct event){0};
+    struct event event = record->has_header ? reader->events.items[reader->event_id] : (struct event){0};
     pk_weight period = pk_weight_of_unsigned(record->period);
-    const struct pk_tick ticks[] = {{reader->samples, PK_WEIGHT_ONE, {.observations = 1, .variance = 1}},
-                                    {event.measure, period, pk_noise_of_ticks(1, period)}};
+    /* The noise is that of pk_noise_of_ticks, without its costly conversions. */
+    const struct pk_tick ticks[] = {{reader->samples, PK_WEIGHT_ONE, {1, 1}},
+                                    {event.measure, period, {1, (double)record->period * (double)record->period}}};
     size_t count = event.weighed ? 2 : 1;
     if (reader->ticks)
         return pk_events_tick(reader->ticks, record->time_ns, stack, record->labels, ticks, count, err);
@@ -203,7 +208,7 @@ static bool check_fields(struct reader *reader, struct pk_text line, const struc
         reader->has_events = header->event.length > 0;
         return !header->has_time || pk_events_open(reader->run, (struct pk_events_options){0}, &reader->ticks, err);
     }
-    if (!reader->first.has_header)
+    if (reader->is_bare)
         return pk_fail(err, PK_E_FORMAT, "frames come before this first header, so the file's start is truncated");
     if (header->has_time != (reader->ticks != NULL) || (reader->has_events && !header->event.length))
         return pk_fail(err, PK_E_FORMAT, "expected a frame, or a header like the first, not '%.*s'", PK_QUOTE(line));
@@ -220,13 +225,15 @@ static bool begin_record(struct reader *reader, struct pk_text line, const struc
         record->time_ns = header->time_ns - reader->origin_ns;
     else
         reader->early++;
-    if (!pk_strtab_intern(&reader->event_names, header->event, &record->event, err) ||
-        !pk_vec_extend(&reader->events, (size_t)record->event + 1, err))
+    if (!intern_again(&reader->event_names, header->event, &reader->event_id, err) ||
+        !pk_vec_extend(&reader->events, (size_t)reader->event_id + 1, err))
         return false;
-    struct event *event = &reader->events.items[record->event];
-    reader->after_frame = header->frame.length > 0;
-    return (event->seen || define_event(reader, header, event, err)) && label_record(reader, header, err) &&
-           (!reader->after_frame || pk_perf_stack_add(&reader->stack, header->frame, false, err));
+    struct event *event = &reader->events.items[reader->event_id];
+    if ((!event->seen && !define_event(reader, header, event, err)) || !label_record(reader, header, err) ||
+        !pk_perf_stack_add_tail(&reader->stack, header->tail, err))
+        return false;
+    reader->after_frame = reader->stack.entries.count > 0;
+    return true;
 }
 
 static bool add_frame(struct reader *reader, struct pk_text line, struct pk_error *err) {
@@ -235,7 +242,7 @@ static bool add_frame(struct reader *reader, struct pk_text line, struct pk_erro
     if (!reader->record.has_chain) /* what looked like a frame in the header was a data address */
         reader->stack.entries.count = 0;
     reader->record.has_chain = reader->after_frame = true;
-    return pk_perf_stack_add(&reader->stack, line, true, err);
+    return pk_perf_stack_add(&reader->stack, line, err);
 }
 
 /* Lines. */
@@ -271,8 +278,9 @@ static bool is_cut_frame(const struct reader *reader, struct pk_text line) {
 }
 
 static bool is_cut_header(const struct reader *reader, const struct pk_perf_header *header) {
-    if (header->frame.length)
-        return is_cut_frame(reader, header->frame);
+    struct pk_text frame = pk_perf_find_frame(header->tail);
+    if (frame.length)
+        return is_cut_frame(reader, frame);
     bool is_first = !reader->records && !reader->record.open;
     return is_first || reader->has_frames || reader->stack.entries.count;
 }
@@ -296,7 +304,7 @@ static bool read_unindented(struct reader *reader, struct pk_text line, struct p
             return read_comment(reader, line, err);
         if (is_trailer(line))
             return true;
-        if (!header.frame.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
+        if (!header.tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
             return pk_perf_stack_locate(&reader->stack, &source, err);
         if (is_respaced_frame(reader, line))
             return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, line, err);
@@ -351,7 +359,7 @@ static bool finish(struct reader *reader, struct pk_error *err) {
         return pk_fail(err, PK_E_FORMAT, "it holds no samples");
     if (!reader->has_frames && !reader->ticks && !reader->has_events)
         return pk_fail(err, PK_E_FORMAT, "it has no times, events or frames, so it is not the text of `perf script`");
-    const struct event *event = reader->first.has_header ? &reader->events.items[reader->first.event] : NULL;
+    const struct event *event = reader->is_bare ? NULL : &reader->events.items[reader->has_events]; /* the first */
     if (event && event->weighed && !run->default_measure && !is_taken(reader, "cpu"))
         run->default_measure = run->measures.items[event->measure].name;
     return (!reader->ticks || pk_events_finish(reader->ticks, err)) && add_notes(reader, err);

@@ -18,14 +18,18 @@ struct pk_perf_stack {
     PK_VEC(struct pk_perf_entry) entries;
     bool has_modules; /* whether the file prints them, as far as it has been read */
     /* Most lines have been seen before, and hashing one is much quicker than parsing it. */
-    struct pk_strtab known_lines;
-    PK_VEC(struct pk_perf_entry) known_entries; /* by id in `known_lines` */
+    PK_VEC(struct pk_perf_known *) known;
+    struct pk_index known_index; /* an id is one more than an index of `known` */
+    struct pk_arena known_memory;
+    size_t known_bytes;
+    struct pk_perf_known *newest; /* the line last added */
     struct pk_out name;
 };
 
-/* `in_chain`: the line is part of a call graph, where perf gives addresses relative to their module. */
-PK_MUST_USE bool pk_perf_stack_add(struct pk_perf_stack *stack, struct pk_text line, bool in_chain,
-                                   struct pk_error *err);
+/* Adds a line of a call graph. */
+PK_MUST_USE bool pk_perf_stack_add(struct pk_perf_stack *stack, struct pk_text line, struct pk_error *err);
+/* Adds the frame in the tail of a header, if it has one. */
+PK_MUST_USE bool pk_perf_stack_add_tail(struct pk_perf_stack *stack, struct pk_text tail, struct pk_error *err);
 /* Gives the newest frame its file and line. */
 PK_MUST_USE bool pk_perf_stack_locate(struct pk_perf_stack *stack, const struct pk_perf_source *source,
                                       struct pk_error *err);
