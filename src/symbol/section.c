@@ -24,7 +24,9 @@ static bool prepare(struct pk_section *section, uint32_t method, uint64_t size, 
         return true;
     if (!pk_array_new(section->stream, 1, err))
         return false;
-    return inflateInit(section->stream) == Z_OK || pk_fail_memory(err);
+    /* The checksum is at the end, which is seldom reached. */
+    return (inflateInit(section->stream) == Z_OK && inflateValidate(section->stream, false) == Z_OK) ||
+           pk_fail_memory(err);
 }
 
 bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const char *name, struct pk_error *err) {

@@ -1,5 +1,7 @@
 #include "symbol/units.h"
 
+#include "symbol/die_ranges.h"
+
 /* Where the walk of a unit stands at one depth. */
 struct level {
     struct pk_die die; /* the next to visit */
@@ -67,8 +69,8 @@ static bool may_hold_code(unsigned tag, bool is_c) {
 }
 
 /* Records the level's entry, and leaves in `inner` what its children are nested in. */
-static bool visit(struct pk_unit *unit, uint64_t base, unsigned tag, const struct level *level, struct level *inner,
-                  struct pk_error *err) {
+static bool visit(struct pk_unit *unit, const struct pk_range_bases *bases, unsigned tag, const struct level *level,
+                  struct level *inner, struct pk_error *err) {
     struct pk_die die = level->die;
     if (unit->is_cxx && is_container(tag)) {
         inner->container = (uint32_t)unit->containers.count;
@@ -78,7 +80,7 @@ static bool visit(struct pk_unit *unit, uint64_t base, unsigned tag, const struc
     if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || !level->scope))
         return true;
     size_t first = unit->ranges.count;
-    if (!pk_die_add_ranges(die, base, &unit->ranges, (uint32_t)unit->scopes.count, err))
+    if (!pk_die_add_ranges(die, bases, &unit->ranges, (uint32_t)unit->scopes.count, err))
         return false;
     bool has_code = unit->ranges.count > first;
     if (!has_code && tag == DW_TAG_subprogram) {
@@ -97,7 +99,7 @@ static bool visit(struct pk_unit *unit, uint64_t base, unsigned tag, const struc
 
 static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_error *err) {
     PK_VEC(struct level) outer = {0};
-    uint64_t base = pk_die_low_pc(root);
+    struct pk_range_bases bases = pk_range_bases_of(root);
     struct level level = {.die = pk_die_child(root)};
     bool ok = true;
     while (ok && (level.die.handle || outer.count)) {
@@ -108,7 +110,7 @@ static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_
         }
         struct level inner = level;
         unsigned tag = pk_die_tag(level.die);
-        ok = visit(unit, base, tag, &level, &inner, err);
+        ok = visit(unit, &bases, tag, &level, &inner, err);
         if (!ok || !may_hold_code(tag, is_c)) {
             level.die = pk_die_next(level.die);
         } else if ((ok = pk_vec_push(&outer, level, err))) {
@@ -148,7 +150,9 @@ static bool get_unit(struct pk_units *units, size_t number, struct pk_unit **out
     if (!pk_array_new(unit, 1, err))
         return false;
     *out = units->units.items[number] = unit;
-    struct pk_die root = pk_debug_info_root(&units->info, number);
+    struct pk_die root;
+    if (!pk_debug_info_root(&units->info, number, &root, err))
+        return false;
     uint64_t language = pk_die_number(root, DW_AT_language);
     bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
     /* The units of shared types that dwz makes name no language. */
@@ -166,8 +170,11 @@ static bool scan_roots(struct pk_units *units, struct pk_error *err) {
     units->has_scanned = true;
     bool ok = pk_debug_info_unit_at(&units->info, UINT64_MAX, &count, err);
     for (size_t i = 0; ok && i < count; i++) {
-        struct pk_die root = pk_debug_info_root(&units->info, i);
-        ok = pk_die_add_ranges(root, pk_die_low_pc(root), &units->scanned, (uint32_t)i, err);
+        struct pk_die root;
+        if (!pk_debug_info_root(&units->info, i, &root, err))
+            return false;
+        struct pk_range_bases bases = pk_range_bases_of(root);
+        ok = pk_die_add_ranges(root, &bases, &units->scanned, (uint32_t)i, err);
         pk_die_free(root);
     }
     pk_ranges_sort(&units->scanned);
