@@ -9,6 +9,11 @@ uint32_t pk_hash_bytes(const void *bytes, size_t length) {
     return (uint32_t)XXH3_64bits(bytes, length);
 }
 
+struct pk_digest pk_digest_bytes(const void *bytes, size_t length) {
+    XXH128_hash_t wide = XXH3_128bits(bytes, length);
+    return (struct pk_digest){.check = wide.low64, .hash = (uint32_t)wide.high64};
+}
+
 static void place(struct pk_slot *slots, uint32_t mask, struct pk_slot slot) {
     uint32_t at = slot.hash & mask;
     while (slots[at].id)

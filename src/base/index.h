@@ -27,6 +27,13 @@ struct pk_probe {
 
 uint32_t pk_hash_bytes(const void *bytes, size_t length);
 
+/* 96 bits: enough to stand for the bytes. Among the most names that a run may have, two share one in 10^15 runs. */
+struct pk_digest {
+    uint64_t check;
+    uint32_t hash;
+};
+struct pk_digest pk_digest_bytes(const void *bytes, size_t length);
+
 static inline uint32_t pk_hash_number(uint64_t value) {
     value = (value ^ (value >> 32)) * 0x9e3779b97f4a7c15;
     value = (value ^ (value >> 29)) * 0xbf58476d1ce4e5b9;

@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include "base/ahead.h"
 #include "base/decode.h"
 #include "base/limits.h"
 #include "base/vec.h"
@@ -10,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Small enough that what is read is still in the cache when it is parsed. */
-enum { READ_BYTES = 128 * 1024 };
+/* Decompression moves to a second thread once a file has proved this long. */
+enum { BYTES_BEFORE_THREAD = 1 << 20 };
 
 /* One layer: the file or memory itself, or the decoding of the `inner` layer. */
 struct pk_input {
@@ -28,16 +29,19 @@ struct pk_input {
     struct pk_input *inner;
     const struct pk_decoder *decoder;
     struct pk_decoding decoding;
+    uint64_t decoded;
+    bool may_read_ahead;    /* the top layer over a regular file, whose reads never hang */
+    struct pk_ahead *ahead; /* its thread owns `decoding`, `decoded` and the inner layers */
 
     char newline;
     bool line_was_cut;
     uint64_t line_number;
 };
 
-static bool read_file(struct pk_input *in, char *target, size_t room, size_t *got, struct pk_error *err) {
+static bool read_file(struct pk_input *in, char *target, size_t *got, struct pk_error *err) {
     ssize_t count;
     do
-        count = read(in->fd, target, room);
+        count = read(in->fd, target, PK_BLOCK_BYTES);
     while (count < 0 && errno == EINTR);
     if (count < 0)
         return pk_fail_errno(err, "cannot read");
@@ -47,18 +51,24 @@ static bool read_file(struct pk_input *in, char *target, size_t room, size_t *go
     return true;
 }
 
-static bool check_expansion(const struct pk_input *in, struct pk_error *err) {
-    const struct pk_input *file = in;
-    while (file->inner)
-        file = file->inner;
-    if (in->produced > PK_FREE_EXPANSION && (in->produced - PK_FREE_EXPANSION) / PK_MAX_EXPANSION > file->produced)
+static struct pk_input *bottom_of(struct pk_input *in) {
+    while (in->inner)
+        in = in->inner;
+    return in;
+}
+
+static bool check_expansion(struct pk_input *in, struct pk_error *err) {
+    if (in->decoded > PK_FREE_EXPANSION &&
+        (in->decoded - PK_FREE_EXPANSION) / PK_MAX_EXPANSION > bottom_of(in)->produced)
         return pk_fail(err, PK_E_LIMIT, "it decompresses to over %d times its size, which is the limit",
                        PK_MAX_EXPANSION);
     return true;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): a layer reads from the one inside it, and there are at most PK_MAX_LAYERS. */
-static bool read_decoded(struct pk_input *in, char *target, size_t room, size_t *got, struct pk_error *err) {
+static bool read_decoded(void *layer, char *target, size_t *got, struct pk_error *err) {
+    const size_t room = PK_BLOCK_BYTES;
+    struct pk_input *in = layer;
     struct pk_decoding *decoding = &in->decoding;
     decoding->target = target;
     decoding->room = room;
@@ -73,19 +83,30 @@ static bool read_decoded(struct pk_input *in, char *target, size_t room, size_t 
         pk_input_skip(in->inner, used);
     }
     *got = room - decoding->room;
+    in->decoded += *got;
     if (!*got && !decoding->may_end)
         return pk_fail(err, PK_E_FORMAT, "the file is truncated: its %s stream stops at byte %" PRIu64,
                        in->decoder->name, in->inner->produced);
     return check_expansion(in, err);
 }
 
+static bool read_block(struct pk_input *in, char *target, size_t *got, struct pk_error *err) {
+    if (in->may_read_ahead && in->produced >= BYTES_BEFORE_THREAD) {
+        in->may_read_ahead = false;
+        in->ahead = pk_ahead_start(read_decoded, in);
+    }
+    if (in->ahead)
+        return pk_ahead_next(in->ahead, target, got, err);
+    return in->inner ? read_decoded(in, target, got, err) : read_file(in, target, got, err);
+}
+
 static bool read_more(struct pk_input *in, struct pk_error *err) {
     size_t kept = in->unread.length, got = 0;
     if (kept && in->unread.at != in->buffer.items)
         memmove(in->buffer.items, in->unread.at, kept);
-    bool ok = pk_vec_reserve(&in->buffer, kept + READ_BYTES, err);
+    bool ok = pk_vec_reserve(&in->buffer, kept + PK_BLOCK_BYTES, err);
     in->unread.at = in->buffer.items;
-    if (!ok || !(in->inner ? read_decoded : read_file)(in, in->buffer.items + kept, READ_BYTES, &got, err))
+    if (!ok || !read_block(in, in->buffer.items + kept, &got, err))
         return false;
     in->unread.length += got;
     in->produced += got;
@@ -138,6 +159,7 @@ static bool open_layers(struct pk_input bottom, struct pk_input **out, struct pk
         pk_input_close(in);
         return false;
     }
+    in->may_read_ahead = in->inner && bottom.file_bytes;
     *out = in;
     return true;
 }
@@ -160,10 +182,7 @@ bool pk_input_open(const char *path, const struct pk_progress *progress, struct 
         close(fd);
         return false;
     }
-    struct pk_input *file = *out;
-    while (file->inner)
-        file = file->inner;
-    file->owns_fd = true;
+    bottom_of(*out)->owns_fd = true;
     return true;
 }
 
@@ -176,6 +195,7 @@ bool pk_input_open_memory(struct pk_text bytes, struct pk_input **out, struct pk
 void pk_input_close(struct pk_input *in) {
     while (in) {
         struct pk_input *inner = in->inner;
+        pk_ahead_stop(in->ahead);
         if (in->decoding.state)
             in->decoder->close(in->decoding.state);
         if (in->owns_fd)
@@ -197,7 +217,7 @@ bool pk_input_slurp(struct pk_input *in, struct pk_text *bytes, struct pk_error 
 
 static bool choose_newline(struct pk_input *in, struct pk_error *err) {
     struct pk_text head;
-    if (!pk_input_peek(in, READ_BYTES / 2, &head, err))
+    if (!pk_input_peek(in, PK_BLOCK_BYTES / 2, &head, err))
         return false;
     bool only_returns = !pk_text_find(head, "\n") && pk_text_find(head, "\r");
     in->newline = only_returns ? '\r' : '\n';

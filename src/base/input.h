@@ -9,7 +9,7 @@
 
 struct pk_input;
 
-/* Told how many bytes of the file have been read. `total` is 0 for a pipe. */
+/* Told, perhaps on another thread, how many bytes of the file have been read. `total` is 0 for a pipe. */
 struct pk_progress {
     void (*update)(void *context, uint64_t done, uint64_t total);
     void *context;

@@ -1,5 +1,6 @@
 #include "base/out.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -87,16 +88,36 @@ void pk_out_repeat(struct pk_out *out, char c, size_t count) {
     }
 }
 
+/* The digits of a number below 10^8, one to a byte, the first in the lowest. Each step splits every group in two. */
+static uint64_t eight_digits(uint64_t value) {
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (pairs - tens * 10) << 8;
+}
+
+static size_t put_digits(char *at, uint64_t digits, size_t skipped) {
+    uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * skipped);
+    memcpy(at, &text, sizeof text);
+    return sizeof text - skipped;
+}
+
+/* Saving a run writes millions of these, and a loop over the digits mispredicts on each. */
 void pk_out_uint(struct pk_out *out, uint64_t value) {
-    char *room = pk_out_room(out, 20);
+    const uint64_t group = 100000000;
+    char *room = pk_out_room(out, 32);
     if (!room)
         return;
-    size_t length = 1;
-    for (uint64_t bound = 10; length < 20 && value >= bound; bound *= 10)
-        length++;
+    uint64_t lower[2];
+    size_t count = 0;
+    for (; value >= group; value /= group)
+        lower[count++] = value % group;
+    uint64_t digits = eight_digits(value);
+    size_t length = put_digits(room, digits, (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8);
+    while (count)
+        length += put_digits(room + length, eight_digits(lower[--count]), 0);
     out->bytes.count += length;
-    for (; length; value /= 10)
-        room[--length] = (char)('0' + value % 10);
 }
 
 void pk_out_int(struct pk_out *out, int64_t value) {

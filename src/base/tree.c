@@ -30,6 +30,17 @@ static bool index_new_nodes(struct pk_tree *tree, struct pk_error *err) {
     return true;
 }
 
+bool pk_tree_append(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err) {
+    struct pk_node wanted = {.parent = *node, .key = key};
+    uint32_t size = pk_tree_size(tree);
+    if (size > PK_MAX_NODES)
+        return pk_fail(err, PK_E_LIMIT, "more than %u stack nodes, which is the limit", PK_MAX_NODES);
+    if (!pk_vec_push(&tree->nodes, wanted, err))
+        return false;
+    *node = size;
+    return true;
+}
+
 bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err) {
     struct pk_node wanted = {.parent = *node, .key = key};
     uint32_t size = pk_tree_size(tree);
@@ -45,11 +56,92 @@ bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct p
             }
         }
     }
-    if (size > PK_MAX_NODES)
-        return pk_fail(err, PK_E_LIMIT, "more than %u stack nodes, which is the limit", PK_MAX_NODES);
-    if (!pk_vec_push(&tree->nodes, wanted, err))
+    return pk_tree_append(tree, node, key, err);
+}
+
+static struct pk_node next_step(const struct pk_path *path) {
+    return (struct pk_node){.parent = path->node, .key = path->keys[path->left - 1]};
+}
+
+/* Moves to `node` if that is the path's next step. */
+static bool take_step(const struct pk_tree *tree, struct pk_path *path, uint32_t node) {
+    struct pk_node step = next_step(path);
+    if (node >= tree->nodes.count || tree->nodes.items[node].parent != step.parent ||
+        tree->nodes.items[node].key != step.key)
         return false;
-    *node = size;
+    path->node = node;
+    path->left--;
+    return true;
+}
+
+/* Follows the paths as far as the tree has them already. Each loop asks for the memory that the next one reads. */
+static void follow_known(const struct pk_tree *tree, struct pk_path *paths, size_t count) {
+    struct walker {
+        struct pk_path *path;
+        struct pk_probe probe;
+        uint32_t found;
+    } walkers[PK_PATH_BATCH];
+    for (size_t i = 0; i < count; i++)
+        walkers[i] = (struct walker){.path = &paths[i]};
+    while (count) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            struct pk_path *path = walkers[i].path;
+            if (walkers[i].found && !take_step(tree, path, walkers[i].found))
+                continue;
+            while (path->left && take_step(tree, path, path->node + 1)) {
+            }
+            if (!path->left)
+                continue;
+            walkers[kept] = (struct walker){path, pk_index_probe(&tree->branches, hash_node(next_step(path))), 0};
+            __builtin_prefetch(&tree->branches.slots[walkers[kept++].probe.at]);
+        }
+        count = 0;
+        for (size_t i = 0; i < kept; i++) {
+            walkers[i].found = pk_index_next(&tree->branches, &walkers[i].probe);
+            __builtin_prefetch(&tree->nodes.items[walkers[i].found]);
+            walkers[count] = walkers[i];
+            count += walkers[i].found != 0;
+        }
+    }
+}
+
+bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err) {
+    if (tree->branches.slots)
+        follow_known(tree, paths, count);
+    for (struct pk_path *path = paths; path < paths + count; path++)
+        for (; path->left; path->left--)
+            if (!pk_tree_child(tree, &path->node, path->keys[path->left - 1], err))
+                return false;
+    return true;
+}
+
+bool pk_tree_sort(struct pk_tree *tree, uint32_t **new_ids, struct pk_error *err) {
+    const struct pk_node *nodes = tree->nodes.items;
+    uint32_t size = pk_tree_size(tree);
+    uint32_t *ids = NULL, *room = NULL; /* room: a node's descendants, and later the id for its next child */
+    struct pk_node *sorted = NULL;
+    pk_tree_shrink(tree);
+    if (!pk_array_new(ids, size, err) || !pk_array_new(room, size, err) || !pk_array_new(sorted, size, err)) {
+        free(ids);
+        free(room);
+        return false;
+    }
+    for (uint32_t id = size - 1; id > 0; id--)
+        room[nodes[id].parent] += room[id] + 1;
+    room[0] = 1;
+    for (uint32_t id = 1; id < size; id++) {
+        uint32_t parent = nodes[id].parent;
+        ids[id] = room[parent];
+        room[parent] += room[id] + 1;
+        room[id] = ids[id] + 1;
+        sorted[ids[id]] = (struct pk_node){.parent = ids[parent], .key = nodes[id].key};
+    }
+    free(room);
+    free(tree->nodes.items);
+    tree->nodes.items = sorted;
+    tree->nodes.capacity = size;
+    *new_ids = ids;
     return true;
 }
 

@@ -23,6 +23,9 @@ void pk_tree_fini(struct pk_tree *tree);
 /* Releases the hash index, which the next pk_tree_child rebuilds if it has to. */
 void pk_tree_shrink(struct pk_tree *tree);
 
+/* Moves `*node` to a new child. The caller knows that it has none with `key`. */
+PK_MUST_USE bool pk_tree_append(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err);
+/* The slow half of pk_tree_child. */
 PK_MUST_USE bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err);
 
 /* Moves `*node` to its child with `key`, which is added if it is new. Failure leaves the nodes unchanged. */
@@ -35,9 +38,25 @@ PK_MUST_USE static inline bool pk_tree_child(struct pk_tree *tree, uint32_t *nod
     return pk_tree_branch(tree, node, key, err);
 }
 
+/* A path from the root, whose keys are listed from its end. */
+struct pk_path {
+    const uint32_t *keys;
+    uint32_t left; /* keys still to follow */
+    uint32_t node; /* where they have led so far: start at 0 */
+};
+
+enum { PK_PATH_BATCH = 32 };
+
+/* Follows up to PK_PATH_BATCH paths to their ends. Walking them side by side lets their cache misses overlap. */
+PK_MUST_USE bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err);
+
 static inline uint32_t pk_tree_size(const struct pk_tree *tree) {
     return (uint32_t)tree->nodes.count;
 }
+
+/* Renumbers the nodes depth first, after which a pass over them touches memory in order. Sets `*new_ids` (one per
+ * node; free it). Failure leaves the tree unchanged. */
+PK_MUST_USE bool pk_tree_sort(struct pk_tree *tree, uint32_t **new_ids, struct pk_error *err);
 
 /* Sets `*out` (one per node; free it) to each node's key, or to 0 where an ancestor has that key already. Keys are
  * first translated by `rename`, whose results are below `key_count`. This is what counts a recursive function once. */

@@ -1,7 +1,20 @@
 #include "base/vec.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* Trees and hash tables are read at random, and under a hypervisor a page fault or a TLB miss costs more than the
+ * work itself. The advice covers the block's first page too, or the kernel could no longer move it in one piece. */
+static void *prefer_huge_pages(void *block, size_t bytes) {
+    enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+    if (block && bytes >= HUGE_PAGE_BYTES) {
+        size_t lead = (uintptr_t)block % PAGE_BYTES;
+        madvise((void *)((uintptr_t)block - lead), lead + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
 
 bool pk_vec_grow(void *items, size_t *capacity, size_t total, size_t item_bytes, struct pk_error *err) {
     size_t wanted = *capacity < 8 ? 16 : *capacity * 2;
@@ -9,7 +22,7 @@ bool pk_vec_grow(void *items, size_t *capacity, size_t total, size_t item_bytes,
         wanted = total;
     void *block;
     memcpy(&block, items, sizeof block);
-    block = reallocarray(block, wanted, item_bytes);
+    block = prefer_huge_pages(reallocarray(block, wanted, item_bytes), wanted * item_bytes);
     if (!block)
         return pk_fail_memory(err);
     memcpy(items, &block, sizeof block);
@@ -28,5 +41,5 @@ bool pk_vec_fill(void *items, size_t *count, size_t *capacity, size_t total, siz
 }
 
 void *pk_array_alloc(size_t count, size_t item_bytes) {
-    return calloc(count ? count : 1, item_bytes);
+    return prefer_huge_pages(calloc(count ? count : 1, item_bytes), count * item_bytes);
 }

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "ingest/import.h"
+#include "symbol/debug_info.h"
 
 #include <cairo.h>
 #include <ctype.h>
@@ -108,4 +109,5 @@ void pk_help_version(struct pk_out *out) {
     pk_out_printf(out, "profkit " PK_VERSION "\nSQLite %s\nCairo %s\nzlib %s\nzstd %s\nyajl %d.%d.%d\n",
                   sqlite3_libversion(), cairo_version_string(), zlibVersion(), ZSTD_versionString(),
                   yajl_version() / 10000, yajl_version() / 100 % 100, yajl_version() % 100);
+    pk_out_printf(out, "libdwarf %s\n", dwarf_package_version());
 }

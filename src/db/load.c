@@ -156,14 +156,14 @@ static bool read_label(void *context, sqlite3_stmt *row, struct pk_error *err) {
 
 static bool read_nodes(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct pk_tree *stacks = &((struct loader *)context)->run->stacks;
-    uint32_t parents[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
+    uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
     /* The root is there before the first block, which has it too. */
     size_t count = 0, first = stacks->nodes.count == 1 ? 0 : stacks->nodes.count;
-    if (!expect(is_next_block(row, first, PK_MAX_NODES), "stacks", err) || !column_ids(row, 1, parents, &count, err) ||
+    if (!expect(is_next_block(row, first, PK_MAX_NODES), "stacks", err) || !column_ids(row, 1, rises, &count, err) ||
         !column_ids(row, 2, frames, &count, err) || !pk_vec_reserve(&stacks->nodes, first + count, err))
         return false;
     for (size_t i = !first; i < count; i++)
-        stacks->nodes.items[first + i] = (struct pk_node){.parent = parents[i], .key = frames[i]};
+        stacks->nodes.items[first + i] = (struct pk_node){.parent = (uint32_t)(first + i) - rises[i], .key = frames[i]};
     stacks->nodes.count = first + count;
     return true;
 }
@@ -194,6 +194,18 @@ static bool read_chunk_row(void *context, sqlite3_stmt *row, struct pk_error *er
     return expect(chunk.bytes <= PK_MAX_SLURP_BYTES, "events", err) && pk_vec_push(&run->chunks, chunk, err);
 }
 
+static struct pk_noise read_noise(struct pk_cursor *cur, pk_weight weight) {
+    uint64_t head = pk_cursor_varint(cur);
+    struct pk_noise noise = {.observations = head / PK_VARIANCE_FORMS};
+    if (head % PK_VARIANCE_FORMS == PK_VARIANCE_OF_TICKS)
+        return pk_noise_of_ticks(noise.observations, weight);
+    if (head % PK_VARIANCE_FORMS == PK_VARIANCE_FOLLOWS)
+        noise.variance = pk_cursor_f64(cur);
+    if (!isfinite(noise.variance) || noise.variance < 0)
+        pk_cursor_fail(cur);
+    return noise;
+}
+
 static bool read_weights(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct loader *loader = context;
     struct pk_text weights, noise_bytes;
@@ -203,12 +215,10 @@ static bool read_weights(void *context, sqlite3_stmt *row, struct pk_error *err)
     uint64_t sample = (uint64_t)column_u32(row, 0) * PK_BLOCK_ITEMS;
     for (char separator = '['; weights.at[0] == separator; separator = ',', sample++) {
         weights = pk_text_after(weights, 1);
-        uint64_t head = noise_bytes.length ? pk_cursor_varint(&cur) : 0;
-        struct pk_noise noise = {.observations = head >> 1, .variance = head & 1 ? pk_cursor_f64(&cur) : 0};
         pk_weight weight = 0;
-        if (!expect(pk_weight_take(&weights, &weight) && sample < loader->run->samples.count && pk_cursor_ok(&cur) &&
-                        isfinite(noise.variance) && noise.variance >= 0,
-                    "weights", err) ||
+        bool is_number = pk_weight_take(&weights, &weight);
+        struct pk_noise noise = noise_bytes.length ? read_noise(&cur, weight) : PK_NO_NOISE;
+        if (!expect(is_number && sample < loader->run->samples.count && pk_cursor_ok(&cur), "weights", err) ||
             !pk_run_add(loader->run, (uint32_t)sample, loader->measure, weight, noise, err))
             return false;
     }
@@ -257,7 +267,7 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
          "BY id",
          read_frame},
         {"SELECT id, key, text, number, unit FROM pk_labels WHERE run = ? ORDER BY id, position", read_label},
-        {"SELECT block, parents, frames FROM pk_node_blocks WHERE run = ? ORDER BY block", read_nodes},
+        {"SELECT block, rises, frames FROM pk_node_blocks WHERE run = ? ORDER BY block", read_nodes},
         {"SELECT block, profiles, stacks, labels FROM pk_sample_blocks WHERE run = ? ORDER BY block", read_samples},
         {"SELECT id, profile, kind, start_ns, end_ns, size FROM pk_chunks WHERE run = ? ORDER BY id", read_chunk_row},
     };

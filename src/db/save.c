@@ -99,7 +99,7 @@ static bool write_dictionaries(struct writer *writer, struct pk_error *err) {
 static bool write_nodes(struct writer *writer, struct pk_error *err) {
     const struct pk_tree *stacks = &writer->run->stacks;
     for (size_t i = 0; i < stacks->nodes.count; i++) {
-        pk_out_uint(next_element(writer, 0), stacks->nodes.items[i].parent);
+        pk_out_uint(next_element(writer, 0), i - stacks->nodes.items[i].parent);
         pk_out_uint(next_element(writer, 1), stacks->nodes.items[i].key);
         if (!ends_block(i, stacks->nodes.count))
             continue;
@@ -127,6 +127,15 @@ static bool write_samples(struct writer *writer, struct pk_error *err) {
     return true;
 }
 
+static void write_noise(struct pk_out *out, pk_weight weight, struct pk_noise noise) {
+    unsigned form = noise.variance > 0 ? PK_VARIANCE_FOLLOWS : PK_VARIANCE_ZERO;
+    if (form && noise.variance == pk_noise_of_ticks(noise.observations, weight).variance)
+        form = PK_VARIANCE_OF_TICKS;
+    pk_out_varint(out, noise.observations * PK_VARIANCE_FORMS + form);
+    if (form == PK_VARIANCE_FOLLOWS)
+        pk_out_f64(out, noise.variance);
+}
+
 static bool write_weights(struct writer *writer, uint32_t index, struct pk_error *err) {
     const struct pk_measure *measure = &writer->run->measures.items[index];
     size_t count = measure->weights.count > measure->noise.count ? measure->weights.count : measure->noise.count;
@@ -138,9 +147,7 @@ static bool write_weights(struct writer *writer, uint32_t index, struct pk_error
         any |= weight || noise.observations || noise.variance > 0;
         pk_weight_write(next_element(writer, 0), weight);
         if (measure->noise.count)
-            pk_out_varint(noise_bytes, noise.observations << 1 | (noise.variance > 0));
-        if (noise.variance > 0)
-            pk_out_f64(noise_bytes, noise.variance);
+            write_noise(noise_bytes, weight, noise);
         if (!ends_block(i, count))
             continue;
         struct pk_value row[] = {writer->id, PK_INT(index), PK_INT(i / PK_BLOCK_ITEMS), close_array(writer, 0),

@@ -10,6 +10,9 @@
 /* Items in a row of a _blocks table. The views have the same figure. */
 enum { PK_BLOCK_ITEMS = 64 };
 
+/* How pk_weight_blocks.noise gives a variance. */
+enum { PK_VARIANCE_ZERO, PK_VARIANCE_OF_TICKS, PK_VARIANCE_FOLLOWS, PK_VARIANCE_FORMS = 4 };
+
 struct pk_statement {
     const char *sql;
     sqlite3_stmt *handle;

@@ -13,7 +13,9 @@ struct reader {
     struct pk_run *run;
     uint32_t measure;
     int64_t factor;
-    PK_VEC(pk_frame_id) frames; /* by the id of the name */
+    /* Frames by the digest of their names. Comparing the names themselves would miss the cache twice more. */
+    struct pk_index frames;
+    PK_VEC(uint64_t) checks; /* by frame */
     /* Files are usually sorted, so most of a line repeats the previous one and needs no lookups. */
     PK_VEC(char) previous;
     PK_VEC(struct step) steps;
@@ -72,23 +74,31 @@ static bool read_place(struct pk_run *run, struct pk_text name, struct pk_frame 
     return pk_run_string(run, pk_text_between(open + 1, colon), &frame->file, err);
 }
 
-static bool push_frame(struct reader *reader, struct pk_text name, pk_stack_id *stack, struct pk_error *err) {
+static bool find_frame(struct reader *reader, struct pk_text name, pk_frame_id *id, struct pk_error *err) {
+    struct pk_digest digest = pk_digest_bytes(name.at, name.length);
+    struct pk_probe probe = pk_index_probe(&reader->frames, digest.hash);
+    while ((*id = pk_index_next(&reader->frames, &probe)))
+        if (reader->checks.items[*id] == digest.check)
+            return true;
     struct pk_frame frame = {0};
-    if (!pk_run_string(reader->run, name, &frame.function, err) ||
-        !pk_vec_extend(&reader->frames, (size_t)frame.function + 1, err))
+    if (!pk_run_string(reader->run, name, &frame.function, err) || !read_place(reader->run, name, &frame, err) ||
+        !pk_run_frame(reader->run, frame, id, err) || !pk_vec_extend(&reader->checks, (size_t)*id + 1, err))
         return false;
-    pk_frame_id *id = &reader->frames.items[frame.function];
-    if (!*id && (!read_place(reader->run, name, &frame, err) || !pk_run_frame(reader->run, frame, id, err)))
-        return false;
-    return pk_run_push(reader->run, stack, *id, err);
+    /* Two spellings are one frame if one has a bad byte and the other its escape. The first keeps the entry. */
+    if (reader->checks.items[*id])
+        return true;
+    reader->checks.items[*id] = digest.check;
+    return pk_index_add(&reader->frames, digest.hash, *id, err);
 }
 
 static size_t common_prefix(const char *a, const char *b, size_t length) {
     size_t same = 0;
-    while (same + 64 <= length && memcmp(a + same, b + same, 64) == 0)
-        same += 64;
-    while (same + 8 <= length && memcmp(a + same, b + same, 8) == 0)
-        same += 8;
+    for (uint64_t x[4], y[4]; same + sizeof x <= length; same += sizeof x) {
+        memcpy(x, a + same, sizeof x);
+        memcpy(y, b + same, sizeof y);
+        if ((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]))
+            break;
+    }
     while (same < length && a[same] == b[same])
         same++;
     return same;
@@ -120,7 +130,9 @@ static bool read_stack(struct reader *reader, struct pk_text text, pk_stack_id *
             continue;
         if (reader->steps.count == PK_MAX_DEPTH)
             return pk_fail(err, PK_E_LIMIT, "the stack is deeper than %d frames, which is the limit", PK_MAX_DEPTH);
-        if (!push_frame(reader, name, &step.stack, err) || !pk_vec_push(&reader->steps, step, err))
+        pk_frame_id frame;
+        if (!find_frame(reader, name, &frame, err) || !pk_run_push(reader->run, &step.stack, frame, err) ||
+            !pk_vec_push(&reader->steps, step, err))
             return false;
     }
     *stack = step.stack;
@@ -175,7 +187,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
         ok = pk_run_note(import->run, NULL, err,
                          "Every line ends in two numbers, as in the output of difffolded.pl. The last was taken as the "
                          "weight. To compare two profiles, give both files to `profkit diff`.");
-    pk_vec_free(&reader.frames);
+    pk_index_fini(&reader.frames);
+    pk_vec_free(&reader.checks);
     pk_vec_free(&reader.previous);
     pk_vec_free(&reader.steps);
     return ok;

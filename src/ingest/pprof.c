@@ -208,9 +208,9 @@ static bool add_samples(struct loader *loader, const pk_stack_id *stacks, struct
         ok = read_label_set(loader, pk_strtab_text(&file->label_sets, id), &labels[id], err);
     for (size_t i = 0; ok && i < file->samples.count; i++) {
         struct pk_pprof_sample sample = file->samples.items[i];
-        ok = add_sample(loader, stacks[sample.node], labels[sample.labels], &file->values.items[i * file->value_count],
-                        err) ||
-             pk_wrap(err, "sample %zu", i + 1);
+        ok = add_sample(loader, stacks[sample.node], labels[sample.labels],
+                        &file->values.items[sample.position * file->value_count], err) ||
+             pk_wrap(err, "sample %u", sample.position + 1);
     }
     free(labels);
     return ok;

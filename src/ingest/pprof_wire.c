@@ -37,6 +37,10 @@ struct reader {
     struct pk_pprof *file;
     PK_VEC(uint64_t) ids, values;
     PK_VEC(struct pk_pprof_label) labels;
+    /* The stacks of the last samples, which have yet to get their nodes. */
+    PK_VEC(uint32_t) keys;
+    struct pk_path paths[PK_PATH_BATCH];
+    size_t path_count;
 };
 
 static void read_header(struct pk_cursor *cur, struct field *field) {
@@ -144,6 +148,36 @@ static bool read_sample_fields(struct reader *reader, struct pk_cursor cur, stru
     return check(&cur, "sample", err);
 }
 
+static bool place_queued_stacks(struct reader *reader, struct pk_error *err) {
+    struct pk_pprof *file = reader->file;
+    size_t count = reader->path_count;
+    for (size_t i = 0, start = 0; i < count; start += reader->paths[i++].left)
+        reader->paths[i].keys = reader->keys.items + start;
+    if (!pk_tree_follow(&file->stacks, reader->paths, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        file->samples.items[file->samples.count - count + i].node = reader->paths[i].node;
+    reader->keys.count = reader->path_count = 0;
+    return true;
+}
+
+static bool queue_stack(struct reader *reader, struct pk_error *err) {
+    size_t depth = reader->ids.count;
+    if ((reader->path_count == PK_PATH_BATCH && !place_queued_stacks(reader, err)) ||
+        !pk_vec_reserve(&reader->keys, reader->keys.count + depth + 1, err))
+        return false;
+    uint32_t *keys = reader->keys.items + reader->keys.count;
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t id = reader->ids.items[i];
+        keys[i] = (uint32_t)id;
+        if (id >= FIRST_LARGE_KEY && !pk_pprof_location_key(reader->file, id, &keys[i], err))
+            return false;
+    }
+    reader->keys.count += depth;
+    reader->paths[reader->path_count++] = (struct pk_path){.left = (uint32_t)depth};
+    return true;
+}
+
 static bool read_sample(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
     struct pk_pprof *file = reader->file;
     if (!read_sample_fields(reader, cur, err))
@@ -156,14 +190,9 @@ static bool read_sample(struct reader *reader, struct pk_cursor cur, struct pk_e
     if (file->samples.count == PK_MAX_SAMPLES || file->values.count > 4 * (size_t)PK_MAX_SAMPLES ||
         file->label_sets.bytes > PK_MAX_TEXT_BYTES)
         return pk_fail(err, PK_E_LIMIT, "more samples, values or labels than the limit");
-    struct pk_pprof_sample sample = {0};
-    for (size_t i = reader->ids.count; i-- > 0;) {
-        uint64_t id = reader->ids.items[i];
-        uint32_t key = (uint32_t)id;
-        if ((id >= FIRST_LARGE_KEY && !pk_pprof_location_key(file, id, &key, err)) ||
-            !pk_tree_child(&file->stacks, &sample.node, key, err))
-            return false;
-    }
+    struct pk_pprof_sample sample = {.position = (uint32_t)file->samples.count};
+    if (!queue_stack(reader, err))
+        return false;
     for (size_t i = 0; i < reader->values.count; i++)
         if (!pk_vec_push(&file->values, (int64_t)reader->values.items[i], err))
             return false;
@@ -259,6 +288,30 @@ static bool stream_field(struct pk_input *input, struct field *field, struct pk_
     return true;
 }
 
+/* Writers list samples in hash order. Depth first, every later pass over the run is several times faster. */
+static bool sort_samples(struct pk_pprof *file, struct pk_error *err) {
+    uint32_t *ids = NULL, *starts = NULL;
+    struct pk_pprof_sample *samples = file->samples.items, *sorted = NULL;
+    bool ok = pk_tree_sort(&file->stacks, &ids, err) && pk_array_new(starts, file->stacks.nodes.count + 1, err) &&
+              pk_array_new(sorted, file->samples.count, err);
+    if (ok) {
+        for (size_t i = 0; i < file->samples.count; i++) {
+            samples[i].node = ids[samples[i].node];
+            starts[samples[i].node + 1]++;
+        }
+        for (size_t node = 1; node < file->stacks.nodes.count; node++)
+            starts[node] += starts[node - 1];
+        for (size_t i = 0; i < file->samples.count; i++)
+            sorted[starts[samples[i].node]++] = samples[i];
+        file->samples.items = sorted;
+        file->samples.capacity = file->samples.count;
+        free(samples);
+    }
+    free(ids);
+    free(starts);
+    return ok;
+}
+
 bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error *err) {
     struct reader reader = {.file = out};
     bool ok = pk_tree_init(&out->stacks, err);
@@ -267,11 +320,12 @@ bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error
         ok = (stream_field(input, &field, err) && read_field(&reader, &field, err)) ||
              pk_wrap(err, "byte %" PRIu64, offset);
     }
-    pk_tree_shrink(&out->stacks);
+    ok = ok && place_queued_stacks(&reader, err);
+    pk_vec_free(&reader.keys);
     pk_vec_free(&reader.ids);
     pk_vec_free(&reader.values);
     pk_vec_free(&reader.labels);
-    return ok;
+    return ok && sort_samples(out, err);
 }
 
 void pk_pprof_fini(struct pk_pprof *file) {

@@ -17,8 +17,9 @@ struct pk_pprof_label {
 };
 
 struct pk_pprof_sample {
-    uint32_t node;   /* of `stacks` */
-    uint32_t labels; /* an id in `label_sets` */
+    uint32_t node;     /* of `stacks` */
+    uint32_t labels;   /* an id in `label_sets` */
+    uint32_t position; /* in the file */
 };
 
 struct pk_pprof_mapping {
@@ -40,8 +41,8 @@ struct pk_pprof_function {
 
 struct pk_pprof {
     PK_VEC(struct pk_pprof_type) types;
-    PK_VEC(struct pk_pprof_sample) samples;
-    PK_VEC(int64_t) values; /* `value_count` for each sample */
+    PK_VEC(struct pk_pprof_sample) samples; /* in the order of their nodes */
+    PK_VEC(int64_t) values;                 /* `value_count` for each position */
     size_t value_count;
     struct pk_tree stacks;       /* keys are from pk_pprof_location_key */
     struct pk_strtab label_sets; /* the bytes of arrays of pk_pprof_label */

@@ -32,7 +32,8 @@ static inline pk_weight pk_weight_abs(pk_weight weight) {
 }
 
 static inline double pk_weight_real(pk_weight weight) {
-    return (double)weight / 1e9;
+    /* Converting 128 bits is a library call, and gives the same. */
+    return (weight == (int64_t)weight ? (double)(int64_t)weight : (double)weight) / 1e9;
 }
 
 /* NaN, and values beyond 64 bits, give a weight that pk_run_add refuses. */

@@ -7,6 +7,7 @@ struct merger {
     const struct pk_run *run;
     struct pk_grouping grouping;
     bool merges_repeats; /* calls within one file or module are one level */
+    bool merges_nothing; /* every stack becomes a node of its own, so none has to be looked for */
     /* By stack: the node that it became beneath `roots[stack]`, or beneath node 0 if `roots` is NULL. */
     uint32_t *nodes, *roots;
     PK_VEC(pk_stack_id) path;
@@ -36,8 +37,13 @@ static bool add_stack(struct merger *merger, pk_stack_id stack, uint32_t root, u
         uint32_t key = merger->grouping.frame_keys[frame];
         bool repeats = merger->merges_repeats && *node != root && merger->calltree->tree.nodes.items[*node].key == key;
         bool called = merger->merges_repeats || !merger->run->frames.items[frame].inlined;
-        if (key && !repeats && !descend(merger->calltree, node, key, called, err))
+        if (merger->merges_nothing) {
+            if (!pk_tree_append(&merger->calltree->tree, node, key, err) ||
+                !pk_vec_push(&merger->calltree->called, called, err))
+                return false;
+        } else if (key && !repeats && !descend(merger->calltree, node, key, called, err)) {
             return false;
+        }
         merger->nodes[stack] = *node;
         if (merger->roots)
             merger->roots[stack] = root;
@@ -60,12 +66,18 @@ static bool describe_keys(struct merger *merger, struct pk_error *err) {
     size_t keys = pk_strtab_size(&calltree->names);
     if (!pk_vec_extend(&calltree->frames, keys, err) || !pk_vec_extend(&calltree->runs, keys, err))
         return false;
+    merger->merges_repeats = merger->grouping.by_frame == PK_BY_FILE || merger->grouping.by_frame == PK_BY_MODULE;
+    merger->merges_nothing =
+        pk_tree_size(&calltree->tree) == 1 && !merger->grouping.by_label && !merger->merges_repeats;
     for (size_t id = 1; id < merger->run->frames.count; id++) {
         uint32_t key = merger->grouping.frame_keys[id];
         if (key && !calltree->frames.items[key]) {
             calltree->frames.items[key] = &merger->run->frames.items[id];
             calltree->runs.items[key] = merger->run;
+        } else {
+            merger->merges_nothing = false;
         }
+        merger->merges_nothing &= key != merger->grouping.no_frames;
     }
     return true;
 }
@@ -80,7 +92,6 @@ static bool add_side(struct pk_calltree *calltree, struct pk_calltree_side *side
               describe_keys(&merger, err) && pk_array_new(merger.nodes, stacks, err) &&
               (!merger.grouping.labels_first || pk_array_new(merger.roots, stacks, err)) &&
               pk_array_new(side->item_nodes, selection->items.count, err);
-    merger.merges_repeats = merger.grouping.by_frame == PK_BY_FILE || merger.grouping.by_frame == PK_BY_MODULE;
     for (size_t i = 0; ok && i < selection->items.count; i++)
         ok = add_item(&merger, selection->items.items[i].sample, &side->item_nodes[i], err);
     pk_grouping_fini(&merger.grouping);

@@ -16,10 +16,11 @@ CREATE TABLE pk_frames(
 CREATE TABLE pk_labels(run, id, position, key, text, number, unit, PRIMARY KEY(run, id, position)) WITHOUT ROWID;
 
 -- The long lists are JSON arrays of up to 64 numbers: item N is element N % 64 of block N / 64.
-CREATE TABLE pk_node_blocks(run, block, parents, frames, PRIMARY KEY(run, block)) WITHOUT ROWID;
+-- A node's rise is its id minus its parent's, which is mostly 1.
+CREATE TABLE pk_node_blocks(run, block, rises, frames, PRIMARY KEY(run, block)) WITHOUT ROWID;
 CREATE TABLE pk_sample_blocks(run, block, profiles, stacks, labels, PRIMARY KEY(run, block)) WITHOUT ROWID;
--- A block of zeros is left out. `noise` is empty, or has for each weight its observations, doubled, as a varint;
--- 1 is added if the variance follows, as a little-endian double.
+-- A block of zeros is left out. `noise` is empty, or has for each weight the varint 4 * observations + form.
+-- The variance is 0 in form 0, weight * weight / observations in form 1, and follows as a little-endian double in form 2.
 CREATE TABLE pk_weight_blocks(run, measure, block, weights, noise, PRIMARY KEY(run, measure, block)) WITHOUT ROWID;
 -- Derived from the above when a run is saved, because recursive SQL is thousands of times slower.
 CREATE TABLE pk_function_blocks(
@@ -63,9 +64,9 @@ SELECT r.name AS run, l.id AS labels_id,
 FROM pk_runs r JOIN pk_labels l ON l.run = r.id;
 
 CREATE VIEW nodes AS
-SELECT r.name AS run, b.block * 64 + e.key AS stack_id, e.value AS parent_id,
+SELECT r.name AS run, b.block * 64 + e.key AS stack_id, b.block * 64 + e.key - e.value AS parent_id,
        json_extract(b.frames, '$[' || e.key || ']') AS frame_id
-FROM pk_runs r JOIN pk_node_blocks b ON b.run = r.id, json_each(b.parents) e
+FROM pk_runs r JOIN pk_node_blocks b ON b.run = r.id, json_each(b.rises) e
 WHERE b.block > 0 OR e.key > 0;
 
 CREATE VIEW samples AS
@@ -77,7 +78,7 @@ SELECT s.run, s.profile, s.measure, s.weight,
        (WITH RECURSIVE up(node, text) AS (
             SELECT s.stack_id, NULL
             UNION ALL
-            SELECT min(up.node - 1, json_extract(b.parents, '$[' || (up.node % 64) || ']')),
+            SELECT up.node - max(1, json_extract(b.rises, '$[' || (up.node % 64) || ']')),
                    t.text || coalesce(';' || up.text, '')
             FROM up CROSS JOIN pk_node_blocks b ON b.run = s.run_id AND b.block = up.node / 64
             CROSS JOIN pk_frames f ON f.run = b.run AND f.id = json_extract(b.frames, '$[' || (up.node % 64) || ']')
