@@ -1,0 +1,97 @@
+import os
+import pty
+import re
+import resource
+import shlex
+import subprocess
+
+import pytest
+from harness import FIXTURES, PROFKIT
+
+RECURSION = FIXTURES / "cases/recursion.folded"
+COMMANDS = "import record runs info rm sql top tree callers list flame timeline hist diff compare report export".split()
+
+
+def on_terminal(pk, *args, env=None):
+    reader, writer = pty.openpty()
+    done = subprocess.run(
+        [PROFKIT, *args], cwd=pk.folder, env=pk.env | {"TERM": "xterm"} | (env or {}), stdout=writer, stderr=writer
+    )
+    return done.returncode, os.read(reader, 65536).decode()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_whose_options_exist(pk, command):
+    assert re.search(rf"^  {command} ", pk("--help").stdout, re.M)
+    text = pk(command, "--help").stdout
+    assert text == pk("help", command).stdout
+    examples = re.findall(rf"^  (?:.*\| )?profkit ({command}\b.*)", text.split("Examples:")[1], re.M)
+    assert examples
+    for example in examples:
+        pk(command, "--help", *shlex.split(example, comments=True)[1:])
+
+
+@pytest.mark.parametrize(
+    "args, hint",
+    [
+        (["tpo"], "Did you mean 'top'?"),
+        (["flamegraph"], "Did you mean 'flame'?"),
+        (["top", "--limt=3"], "Did you mean --limit?"),
+        (["top", "-focus=x"], "Did you mean --focus?"),
+        (["top", "-output=x"], "Did you mean --output?"),
+        (["top", "--limit=many"], "whole number"),
+        (["top", "--limit"], "needs a value"),
+        (["top", "--sort=name"], "self|cum"),
+        (["top", "--json=yes"], "takes no value"),
+        (["top", RECURSION, "-o", "top.png"], "not png"),
+        (["top", "a", "b"], "Usage: profkit top [RUN]"),
+        (["import"], "missing"),
+        (["import", "absent.pb.gz"], "absent.pb.gz: cannot open: No such file"),
+        ([], "Commands:"),
+    ],
+)
+def test_a_slip_gets_a_hint(pk, args, hint):
+    assert hint in pk.refuses(*args)
+
+
+def test_version_names_the_libraries(pk):
+    assert re.match(
+        r"profkit \d+\.\d+\.\d+\nSQLite 3\.\d+.*Cairo 1\..*zlib 1\..*libdwarf \d", pk("--version").stdout, re.S
+    )
+
+
+def test_colour_is_for_terminals_that_want_it(pk):
+    assert "\x1b[" in on_terminal(pk, "top", RECURSION)[1]
+    assert "\x1b" not in on_terminal(pk, "top", RECURSION, env={"NO_COLOR": "1"})[1]
+    assert "\x1b" not in pk("top", RECURSION).stdout
+
+
+def test_a_picture_is_not_dumped_on_a_terminal(pk):
+    status, text = on_terminal(pk, "flame", RECURSION)
+    assert status == 2 and "-o flame.svg" in text
+
+
+def test_a_failed_write_to_stdout_is_an_error(pk):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROFKIT, "top", RECURSION], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and "No space left" in done.stderr
+
+
+@pytest.mark.parametrize("trap", ["", "trap '' PIPE;"])
+def test_head_is_quiet(pk, trap):
+    pk.write("wide", "".join(f"main;function{i} 1\n" for i in range(20_000)))
+    script = f'{trap} "$0" top wide --limit=0 | head -n 1'
+    done = subprocess.run(["sh", "-c", script, PROFKIT], cwd=pk.folder, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("samples of wide: 20,000\n", "")
+
+
+def test_a_failed_command_leaves_the_old_output_file(pk):
+    old = pk.write("out.svg", "good")
+    pk.refuses("flame", "absent", "-o", old)
+    message = pk.refuses(
+        "flame", RECURSION, "-o", old, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+    )
+    assert "out.svg" in message
+    assert (old.read_text(), os.listdir(pk.folder)) == ("good", ["out.svg"])
+    pk("flame", RECURSION, "-o", old)
+    assert "</svg>" in old.read_text() and os.listdir(pk.folder) == ["out.svg"]

@@ -1,0 +1,192 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from harness import FIXTURES, PROFKIT
+
+CPU = FIXTURES / "corpus/pprof/postroom-cpu.pb.gz"
+RECURSION = FIXTURES / "cases/recursion.folded"
+WIDE = "".join(f"main;group{i % 100};function{i} {i}\n" for i in range(20_000))
+
+
+def shell(pk, query):
+    return subprocess.run(["sqlite3", pk.store, query], capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+def start(pk, *args, **options):
+    return subprocess.Popen(
+        [PROFKIT, *map(str, args)], cwd=pk.folder, env=pk.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
+    )
+
+
+def test_the_stock_shell_gets_stacks_and_function_weights(pk):
+    pk("import", CPU, RECURSION, pk.write("wide", WIDE))
+    assert sorted(shell(pk, "SELECT stack || ' ' || weight FROM stacks WHERE run = 'recursion'")) == sorted(
+        RECURSION.read_text().splitlines()
+    )
+    assert shell(pk, "SELECT stack FROM samples WHERE run = 'wide' AND weight = 12345") == [
+        "main;group45;function12345"
+    ]
+    for run, measure in (("postroom-cpu", "cpu"), ("recursion", "samples")):
+        rows = shell(pk, f"SELECT function, self, cum FROM functions WHERE run = '{run}' AND measure = '{measure}'")
+        assert sorted(rows) == sorted(f"{name}|{row['self']}|{row['cum']}" for name, row in pk.top(run)["rows"].items())
+    assert shell(pk, "SELECT sum(weight) FROM samples WHERE measure = 'cpu' AND labels ->> 'desk' = 'letters'") == [
+        "700000000"
+    ]
+
+
+def test_sql_answers_in_every_format(pk):
+    pk("import", RECURSION)
+    query = "SELECT function AS f, -self AS n, NULL AS z FROM functions ORDER BY self DESC LIMIT 1"
+    assert pk.json("sql", query) == {"columns": ["f", "n", "z"], "rows": [{"f": "visit", "n": -10, "z": None}]}
+    assert pk("sql", query, "--format=csv").stdout == "f,n,z\nvisit,-10,\n"
+    assert pk("sql", query).stdout == "f        n  z\nvisit  -10\n"
+    many = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) SELECT i FROM n"
+    assert pk("sql", many, "--format=csv").stdout.split() == ["i", *map(str, range(1, 3001))]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM pk_runs RETURNING id",
+        "DROP VIEW runs",
+        "SELECT 1; DELETE FROM pk_runs",
+        "PRAGMA user_version = 7",
+        "PRAGMA journal_mode = DELETE",
+        "ATTACH 'other.db' AS other",
+        "VACUUM INTO 'other.db'",
+        "SELECT nonsense",
+        "",
+    ],
+)
+def test_sql_changes_nothing(pk, query):
+    pk("import", RECURSION)
+    before = pk.store.read_bytes()
+    pk.refuses("sql", query)
+    assert pk.store.read_bytes() == before
+    assert os.listdir(pk.folder) == ["profkit.db"]
+
+
+def test_rm_gives_the_space_back_and_spares_the_other_runs(pk):
+    pk("import", RECURSION)
+    small = pk.store.stat().st_size
+    pk("import", pk.write("wide", WIDE))
+    assert pk.store.stat().st_size > 5 * small
+    assert "Did you mean 'wide'" in pk.refuses("rm", "recursion", "wdie")
+    pk("rm", "wide")
+    assert pk.store.stat().st_size <= 1.5 * small
+    assert (pk.top()["run"], pk.top()["total"]) == ("recursion", 20)
+
+
+def test_only_an_import_creates_the_store_at_the_chosen_path(pk):
+    assert "profkit import" in pk.refuses("top")
+    assert pk.json("runs") == {"runs": []}
+    pk("top", RECURSION)
+    assert not os.listdir(pk.folder)
+    pk("import", RECURSION, env={"PROFKIT_DB": "a?b#%41.db"})
+    pk("--db", ":memory:", "import", RECURSION, env={"PROFKIT_DB": "unused.db"})
+    assert sorted(os.listdir(pk.folder)) == [":memory:", "a?b#%41.db"]
+
+
+def test_readers_go_on_and_importers_wait_during_an_import(pk):
+    pk("import", RECURSION)
+    # The first file is written and the store locked before the second, a pipe, is opened.
+    os.mkfifo(pk.folder / "slow")
+    slow = start(pk, "import", pk.write("wide", WIDE), "slow")
+    with open(pk.folder / "slow", "w") as pipe:
+        waiting = start(pk, "import", CPU)
+        assert pk.top()["run"] == "recursion"
+        assert shell(pk, "SELECT run FROM runs") == ["recursion"]
+        assert waiting.poll() is None
+        pipe.write("main 1\n")
+    assert (slow.wait(), waiting.wait()) == (0, 0)
+    assert shell(pk, "SELECT run FROM runs") == ["recursion", "wide", "slow", "postroom-cpu"]
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_eight_imports_and_eight_readers_at_once(pk, attempt):
+    pk.write("wide", WIDE)
+    children = [start(pk, *args) for _ in range(8) for args in (["import", "wide"], ["runs"])]
+    assert [(child.communicate()[1], child.returncode) for child in children if child.wait()] == []
+    children = [
+        start(pk, *args)
+        for _ in range(8)
+        for args in (["import", "--name=all", "--append", RECURSION], ["top", "wide-8"])
+    ]
+    assert [(child.communicate()[1], child.returncode) for child in children if child.wait()] == []
+    assert pk.top("all")["total"] == 8 * 20
+    assert shell(pk, "PRAGMA integrity_check") == ["ok"]
+
+
+def another_database(pk):
+    with closing(sqlite3.connect(pk.store)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE mine(x)")
+
+
+def newer_store(pk):
+    pk("import", RECURSION)
+    shell(pk, "PRAGMA user_version = 999")
+
+
+def cut_store(pk):
+    pk("import", pk.write("wide", WIDE))
+    os.truncate(pk.store, pk.store.stat().st_size // 2)
+
+
+@pytest.mark.parametrize(
+    "make, word",
+    [
+        (another_database, "another program"),
+        (newer_store, "newer"),
+        (cut_store, "damaged"),
+        (lambda pk: pk.write("profkit.db", "my notes\n"), "not a profkit store"),
+    ],
+)
+def test_a_file_that_is_no_usable_store_is_refused_untouched(pk, make, word):
+    make(pk)
+    before = pk.store.read_bytes()
+    for args in (["top"], ["runs"], ["import", RECURSION], ["rm", "x"], ["sql", "SELECT * FROM runs"]):
+        message = pk.refuses(*args)
+        assert word in message and "profkit.db" in message
+    assert pk.store.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE pk_node_blocks SET rises = replace(rises, '[0,1,', '[0,0,')",
+        "UPDATE pk_frames SET function = 1000",
+        "UPDATE pk_sample_blocks SET stacks = '[999,1,1,1]'",
+        "UPDATE pk_weight_blocks SET block = 5",
+        "UPDATE pk_weight_blocks SET weights = '[1,x]'",
+        "DELETE FROM pk_strings WHERE id = 2",
+        "DELETE FROM pk_profiles",
+        "DROP TABLE pk_labels",
+    ],
+)
+def test_damaged_rows_are_reported(pk, damage):
+    pk("import", RECURSION)
+    shell(pk, damage)
+    assert "damaged" in pk.refuses("top")
+
+
+def test_a_read_only_store_can_be_reported_on(pk):
+    pk("import", RECURSION)
+    # Root may write anywhere, so it reads as nobody, from a folder that nobody can reach.
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        program = shutil.copy(PROFKIT, folder)
+        Path(shutil.copy(pk.store, folder)).chmod(0o444)
+        folder.chmod(0o555)
+
+        def run(*args):
+            user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
+            return subprocess.run([program, *args], cwd=folder, env=pk.env, capture_output=True, text=True, **user)
+
+        assert "visit" in run("top").stdout
+        assert "cannot write" in run("rm", "recursion").stderr

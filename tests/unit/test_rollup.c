@@ -1,0 +1,124 @@
+#include "report/calltree.h"
+#include "report/top.h"
+#include "support/check.h"
+#include "support/random_run.h"
+
+#include <inttypes.h>
+
+enum { SEEDS = 150 };
+
+static const char *const groups[] = {
+    "function",   "line",          "file",        "module",      "stack",        "size",        "thread",
+    "label:zone", "function,size", "thread,line", "thread,size", "stack,thread", "size,module",
+};
+
+static struct pk_query query_for(uint64_t seed, const char *group) {
+    static const char *hide[] = {"f[13]"}, *ignore[] = {"f7"};
+    return (struct pk_query){.by = seed % 2 ? "cpu" : "bytes",
+                             .group = group,
+                             .hide = {hide, seed % 3 == 0, 1},
+                             .ignore = {ignore, seed % 5 == 0, 1}};
+}
+
+static void self_weights_sum_to_the_total_under_every_grouping(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_run *run = test_random_run(seed);
+        for (size_t g = 0; g < PK_COUNT(groups); g++) {
+            struct pk_query query = query_for(seed, groups[g]);
+            struct pk_selection selection;
+            struct pk_top top;
+            assert_ok(pk_select(run, &query, &selection, &err) && pk_top_build(&selection, false, 0, &top, &err));
+            pk_top_round(&top);
+            pk_weight sum = 0, total = pk_weight_of(pk_weight_round(selection.total));
+            bool is_bounded = true;
+            for (size_t i = 0; i < top.rows.count; i++) {
+                sum += top.rows.items[i].self;
+                is_bounded &= top.rows.items[i].self <= top.rows.items[i].cum && top.rows.items[i].cum <= total;
+            }
+            if (sum != total || !is_bounded)
+                fail_msg("seed %" PRIu64 ", group %s", seed, groups[g]);
+            pk_top_fini(&top);
+            pk_selection_fini(&selection);
+        }
+        pk_run_free(run);
+    }
+}
+
+/* One function's row, by walking every stack. */
+static struct pk_row walk_stacks(const struct pk_selection *selection, const char *function) {
+    const struct pk_run *run = selection->run;
+    struct pk_row row = {0};
+    for (size_t i = 0; i < selection->items.count; i++) {
+        const struct pk_item *item = &selection->items.items[i];
+        bool is_leaf = true, found = false;
+        for (pk_stack_id stack = item->sample.stack; stack && !found; stack = pk_run_parent(run, stack)) {
+            if (selection->hidden[run->stacks.nodes.items[stack].key])
+                continue;
+            found = strcmp(pk_run_text(run, pk_run_leaf(run, stack)->function), function) == 0;
+            row.self += found && is_leaf ? item->weight : 0;
+            is_leaf = false;
+        }
+        row.cum += found ? item->weight : 0;
+        row.cum_noise.observations += found ? item->noise.observations : 0;
+    }
+    return row;
+}
+
+static void rows_equal_a_walk_of_every_stack(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_run *run = test_random_run(seed);
+        struct pk_query query = query_for(seed, NULL);
+        struct pk_selection selection;
+        struct pk_rollup rollup;
+        assert_ok(pk_select(run, &query, &selection, &err) && pk_rollup_build(&selection, NULL, &rollup, &err));
+        for (size_t i = 0; i < rollup.rows.count; i++) {
+            const struct pk_row *row = &rollup.rows.items[i];
+            struct pk_row walked = walk_stacks(&selection, row->name);
+            if (row->name[0] == 'f' &&
+                (row->self != walked.self / selection.divisor || row->cum != walked.cum / selection.divisor ||
+                 row->cum_noise.observations != walked.cum_noise.observations))
+                fail_msg("seed %" PRIu64 ", row %s", seed, row->name);
+        }
+        pk_rollup_fini(&rollup);
+        pk_selection_fini(&selection);
+        pk_run_free(run);
+    }
+}
+
+static void the_roots_of_an_inverted_tree_are_the_self_weights(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_run *run = test_random_run(seed);
+        struct pk_query query = query_for(seed, NULL);
+        struct pk_selection selection;
+        struct pk_calltree calltree;
+        assert_ok(pk_select(run, &query, &selection, &err) &&
+                  pk_calltree_build(&selection, NULL, NULL, &calltree, &err) &&
+                  pk_calltree_invert(&calltree, seed % 4 ? 0 : selection.total / 10, &err));
+        const pk_weight *cum = calltree.sides[PK_SIDE_NEW].cum;
+        assert_true(cum[0] == selection.total);
+        for (uint32_t node = 1; node < pk_tree_size(&calltree.tree); node++) {
+            const char *name = pk_calltree_name(&calltree, node);
+            if (!calltree.tree.nodes.items[node].parent && name[0] == 'f' &&
+                cum[node] != walk_stacks(&selection, name).self / selection.divisor)
+                fail_msg("seed %" PRIu64 ", node %s", seed, name);
+        }
+        pk_calltree_fini(&calltree);
+        pk_selection_fini(&selection);
+        pk_run_free(run);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(self_weights_sum_to_the_total_under_every_grouping),
+        cmocka_unit_test(rows_equal_a_walk_of_every_stack),
+        cmocka_unit_test(the_roots_of_an_inverted_tree_are_the_self_weights),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
