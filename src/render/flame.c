@@ -60,7 +60,7 @@ static void colour_change(const struct pk_flame_page *page, const struct pk_flam
         look->fill = look->change_fill;
         look->change = 0;
     } else {
-        look->fill = pk_colour_mix(PK_COLOUR_NEUTRAL, look->change_fill, 0.25);
+        look->fill = pk_colour_mix(look->change_fill, PK_COLOUR_PAPER, significant ? 0.75 : 0.6);
     }
 }
 
@@ -118,7 +118,7 @@ static void add_legend(struct pk_flame_page *page) {
         pk_captions_add_key(captions, PK_SWATCH_FILL, pk_palette_inlined(pk_palette_series(0)),
                             "pale and italic: inlined into its caller");
     if (shows_change(page))
-        pk_captions_add(captions, PK_CAPTION_BODY, "%s The coloured part of a box is its net change.",
+        pk_captions_add(captions, PK_CAPTION_BODY, "%s The darker part of a box is its net change.",
                         diff ? "Each stack is as wide as in the run where it is larger."
                              : "Width is growth and shrinkage together.");
 }

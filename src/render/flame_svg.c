@@ -210,7 +210,7 @@ static void write_style(struct pk_out *out) {
                   "font-size: %dpx; fill: #%06x }\n"
                   ".frame rect { stroke: #%06x; stroke-width: 0.75 }\n"
                   ".gone rect, .outlined { stroke: #%06x; stroke-width: 0.75; stroke-dasharray: 3 2 }\n"
-                  ".thin rect { stroke: none }\n"
+                  ".thin rect, .frame rect + rect { stroke: none }\n"
                   ".inlined text { font-style: italic }\n"
                   ".hidden { display: none }\n"
                   ".ancestor { opacity: 0.55 }\n"
