@@ -49,6 +49,36 @@ static bool open_recording(const struct pk_import *import, struct perf *perf, st
     return false;
 }
 
+static bool fail_cut(uint64_t size, struct pk_error *err) {
+    return pk_fail(err, PK_E_FORMAT, "the file is truncated: its samples stop at byte %" PRIu64, size);
+}
+
+/* A recording from a pipe is whole if its last record is. A record starts with its type (4 bytes), flags and size. */
+static bool check_records(int fd, uint64_t size, bool big_endian, struct pk_error *err) {
+    /* These are followed by bytes that their size does not count, so the walk ends there. */
+    enum { TRACING_DATA = 66, AUXTRACE = 71, RECORD_HEADER_BYTES = 8 };
+    char window[1 << 16];
+    for (uint64_t offset = PIPE_HEADER_BYTES; offset < size;) {
+        struct pk_text bytes = {window, size - offset < sizeof window ? size - offset : sizeof window};
+        if (!pk_file_read_at(fd, window, bytes.length, offset, err))
+            return false;
+        struct pk_cursor cur = pk_cursor_over(bytes, offset);
+        cur.big_endian = big_endian;
+        do {
+            offset = pk_cursor_offset(&cur);
+            uint32_t type = pk_cursor_u32(&cur);
+            pk_cursor_u16(&cur);
+            uint16_t length = pk_cursor_u16(&cur);
+            if (pk_cursor_ok(&cur) && (type == TRACING_DATA || type == AUXTRACE || length < RECORD_HEADER_BYTES))
+                return true;
+            pk_cursor_bytes(&cur, (uint64_t)length - RECORD_HEADER_BYTES);
+        } while (pk_cursor_ok(&cur));
+        if (offset == cur.base)
+            return fail_cut(size, err);
+    }
+    return true;
+}
+
 /* perf itself prints what it can of a cut file, and succeeds. */
 static bool check_whole(int fd, struct pk_error *err) {
     struct stat status;
@@ -64,11 +94,11 @@ static bool check_whole(int fd, struct pk_error *err) {
     struct pk_cursor cur = pk_cursor_over(bytes, 0);
     cur.big_endian = pk_text_is(pk_cursor_bytes(&cur, 8), "2ELIFREP");
     if (pk_cursor_u64(&cur) == PIPE_HEADER_BYTES)
-        return true;
+        return check_records(fd, size, cur.big_endian, err);
     pk_cursor_bytes(&cur, DATA_SECTION_AT - PIPE_HEADER_BYTES);
     uint64_t data_offset = pk_cursor_u64(&cur), data_bytes = pk_cursor_u64(&cur);
     if (!pk_cursor_ok(&cur) || data_offset > size || data_bytes > size - data_offset)
-        return pk_fail(err, PK_E_FORMAT, "the file is truncated: its samples stop at byte %" PRIu64, size);
+        return fail_cut(size, err);
     return data_bytes || pk_fail(err, PK_E_FORMAT, "the file is truncated: `perf record` did not finish it");
 }
 
