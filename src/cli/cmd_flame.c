@@ -137,7 +137,7 @@ const struct pk_command pk_command_flame = {
                 "profkit flame --focus=parse --title='Parsing' -o parse.pdf",
     .max_operands = 1,
     .formats = "svg|png|pdf",
-    .traits = PK_READS_PROFILES | PK_WRITES_DATA,
+    .traits = PK_READS_PROFILES,
     .args_bytes = sizeof(struct flame_args),
     .options = {{flame_options, 0, NULL},
                 PK_QUERY_OPTIONS(struct flame_args, query),
