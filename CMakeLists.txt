@@ -37,8 +37,6 @@ target_include_directories(pk_core PUBLIC src include)
 target_compile_definitions(pk_core PUBLIC PK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pk_core PUBLIC dep::sqlite dep::zlib dep::zstd dep::xxhash dep::cairo dep::yajl dep::libdwarf
                                      dep::libelf dep::libiberty Threads::Threads m)
-# Until every importer exists, its row is a weak reference.
-target_link_options(pk_core INTERFACE -Wl,--whole-archive,${PROJECT_BINARY_DIR}/libpk_core.a,--no-whole-archive)
 profkit_warnings(pk_core)
 profkit_sanitize(pk_core)
 
@@ -52,12 +50,12 @@ if(PROFKIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-if(EXISTS "${PROJECT_SOURCE_DIR}/src/sampler/CMakeLists.txt")
-  add_subdirectory(src/sampler)
-endif()
+add_subdirectory(src/sampler)
 if(PROFKIT_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt")
   add_subdirectory(examples)
 endif()
+
+include(cmake/Install.cmake)
 
 add_custom_target(format COMMAND "${PROJECT_SOURCE_DIR}/scripts/format" USES_TERMINAL)
 add_custom_target(format-check COMMAND "${PROJECT_SOURCE_DIR}/scripts/format" --check USES_TERMINAL)

@@ -4,7 +4,7 @@
 
 #define COMMON(field) .offset = offsetof(struct pk_common_args, field)
 
-static const struct pk_option general_rows[] = {
+const struct pk_option pk_general_options[] = {
     {.name = "db",
      .kind = PK_OPT_TEXT,
      COMMON(db),
@@ -46,7 +46,7 @@ void pk_syntax_init(struct pk_syntax *syntax, const struct pk_command *command, 
                 .name = "json", .kind = PK_OPT_FLAG, COMMON(json), .help = "short for --format=json"};
         bind(syntax, rows, common, 0, "Output");
     }
-    bind(syntax, general_rows, common, 0, "General");
+    bind(syntax, pk_general_options, common, 0, "General");
 }
 
 static void *field_of(const struct pk_bound_set *set, const struct pk_option *row) {

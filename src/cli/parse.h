@@ -10,6 +10,8 @@ struct pk_common_args {
     bool json, help;
 };
 
+extern const struct pk_option pk_general_options[];
+
 /* Rows, and the struct that they fill; `base` is NULL when they are only listed. */
 struct pk_bound_set {
     const struct pk_option *rows;

@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-#define PENDING __attribute__((weak))
-extern PENDING const struct pk_importer pk_importer_pkp, pk_importer_memtrace, pk_importer_gperftools_cpu,
+extern const struct pk_importer pk_importer_pkp, pk_importer_memtrace, pk_importer_gperftools_cpu,
     pk_importer_perf_data, pk_importer_gperftools_heap, pk_importer_go_text, pk_importer_jemalloc,
     pk_importer_heaptrack, pk_importer_massif, pk_importer_nim, pk_importer_speedscope, pk_importer_v8_cpu,
     pk_importer_v8_heap, pk_importer_perf_script, pk_importer_pprof, pk_importer_folded;
@@ -21,10 +20,7 @@ static const struct pk_importer *const importers[] = {
 };
 
 const struct pk_importer *pk_importer_at(size_t index) {
-    for (size_t i = 0; i < PK_COUNT(importers); i++)
-        if (importers[i] && index-- == 0)
-            return importers[i];
-    return NULL;
+    return index < PK_COUNT(importers) ? importers[index] : NULL;
 }
 
 void pk_import_blame_line(const struct pk_import *import, struct pk_error *err) {
