@@ -76,7 +76,7 @@ def summarize(trial: Trial, outcomes: list[Outcome]) -> list[str]:
         rows = f"some row flagged in {flagged}"
         met = exits[0] * percent >= trial.least_percent and exits[1] * percent <= 1 and flagged * percent <= 9
     repeats = f"{statistics.mean(o.repeats for o in outcomes):.1f}"
-    return [trial.title, *map(str, exits.values()), rows, repeats, verdict(met)]
+    return [trial.title, *[str(count) for count in exits.values()], rows, repeats, verdict(met)]
 
 
 def main() -> None:

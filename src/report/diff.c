@@ -15,11 +15,18 @@ static bool add_side(struct pk_diff *diff, int side, uint32_t **item_rows, struc
     struct pk_rollup rollup = {0};
     uint32_t *ids = NULL;
     bool ok = pk_rollup_build(selection, pk_diff_rename, &rollup, err) && pk_array_new(ids, rollup.rows.count, err);
+    /* The first side's names are taken over, since whole stacks as names can fill hundreds of megabytes. */
+    bool is_first = pk_strtab_size(&diff->names) == 1;
+    if (is_first) {
+        diff->names = rollup.names;
+        rollup.names = (struct pk_strtab){0};
+    }
     for (uint32_t i = 0; ok && i < rollup.rows.count; i++) {
         const struct pk_row *found = &rollup.rows.items[i];
         if (!found->used)
             continue;
-        ok = pk_strtab_intern(&diff->names, pk_text_of(found->name), &ids[i], err) &&
+        ids[i] = i;
+        ok = (is_first || pk_strtab_intern(&diff->names, pk_text_of(found->name), &ids[i], err)) &&
              pk_vec_extend(&diff->rows, (size_t)ids[i] + 1, err);
         if (ok) {
             struct pk_diff_row *row = &diff->rows.items[ids[i]];
@@ -105,6 +112,11 @@ static bool find_path(struct pk_diff *diff, const struct pk_calltree *calltree, 
     return ok;
 }
 
+static uint32_t find_row(const struct pk_diff *diff, struct pk_text name) {
+    uint32_t id = pk_strtab_find(&diff->names, name);
+    return id < diff->rows.count && diff->rows.items[id].name ? id : 0;
+}
+
 /* What only the call tree shows: the weight that moved, and the path. */
 static bool trace(struct pk_diff *diff, struct pk_error *err) {
     const struct pk_selection *sides = diff->pair->sides;
@@ -118,7 +130,7 @@ static bool trace(struct pk_diff *diff, struct pk_error *err) {
                            strcmp(sides[0].group, "file") == 0 || strcmp(sides[0].group, "module") == 0;
     uint32_t keys = ok && rows_are_frames ? pk_strtab_size(&calltree.names) : 0;
     for (uint32_t key = 1; key < keys; key++)
-        key_rows[key] = pk_strtab_find(&diff->names, pk_strtab_text(&calltree.names, key));
+        key_rows[key] = find_row(diff, pk_strtab_text(&calltree.names, key));
     for (uint32_t key = 1; key < keys; key++) {
         if (key_rows[key] && fabs(moves.keys[key].moved) > 1e-6) {
             diff->rows.items[key_rows[key]].moved = pk_weight_of_real(moves.keys[key].moved);

@@ -86,6 +86,9 @@ static struct pk_interval side_reach(const struct pk_tally *tally, const struct 
     double skew = quantum(tally, model, side) * z * z / 2;
     double middle = sqrt(z * z * sampling_variance(tally, model, side) + skew * skew);
     struct pk_interval reach = {middle - skew, middle + skew};
+    /* Its lower end is too bold for one or two samples, which a far smaller weight can give. */
+    if (fabs(tally->mean[side]) < 2.5 * quantum(tally, model, side))
+        reach.low = fmax(reach.low, fabs(tally->mean[side]));
     if (model->assumed > 0) {
         reach.low = hypot(reach.low, tally->mean[side] * expm1(-z * model->assumed));
         reach.high = hypot(reach.high, tally->mean[side] * expm1(z * model->assumed));
@@ -159,7 +162,8 @@ struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_
     /* Bonferroni with weights: half of the error rate is split evenly and half by size, so that thousands of tiny rows
      * cost the large ones little. */
     double share = family->size > 0 ? 0.5 / family->members + 0.5 * size_of(tally) / family->size : 1;
-    size_t level = (size_t)fmin(fmax(0, ceil(-2 * log2(share))), (double)PK_COUNT(family->critical) - 1);
+    size_t last_level = PK_COUNT(family->critical) - 1;
+    size_t level = (size_t)fmin(fmax(0, ceil(-2 * log2(share))), (double)last_level);
     struct spread spread = repeat_spread(tally, family->model);
     double margin = spread.variance > 0 ? cached_critical(family, level, spread.freedom) * sqrt(spread.variance) : 0;
     return combine(tally, family->model, margin, cached_critical(family, level, INFINITY));

@@ -63,6 +63,12 @@ static struct pk_text trim_line(struct pk_text name) {
     return is_file ? rest : name;
 }
 
+/* The " (412)" of a thread or a process. */
+static struct pk_text trim_id(struct pk_text name) {
+    struct pk_text rest = name;
+    return cut(&rest, ")", 0) && trailing(rest, isdigit) && cut(&rest, " (", trailing(rest, isdigit)) ? rest : name;
+}
+
 /* The length of a part at the front of `rest` that differs between builds, or 0. `before` precedes it. */
 static size_t inner_noise(struct pk_text rest, char before) {
     size_t length = 1;
@@ -95,12 +101,13 @@ static void write_without_hashes(struct pk_out *out, struct pk_text name) {
 }
 
 void pk_diff_rename(enum pk_frame_group what, const char *name, struct pk_out *out) {
-    if (what == PK_BY_FILE || what == PK_BY_MODULE) {
-        pk_out_string(out, name);
-        return;
-    }
     enum { MOST_SUFFIXES = 16 };
     struct pk_text text = pk_text_of(name);
+    if (what == PK_BY_FILE || what == PK_BY_MODULE || what == PK_BY_NO_FRAME) {
+        text = what == PK_BY_NO_FRAME ? trim_id(text) : text;
+        pk_out_bytes(out, text.at, text.length);
+        return;
+    }
     for (size_t round = 0, length = 0; round < MOST_SUFFIXES && length != text.length; round++) {
         length = text.length;
         trim_inline_mark(&text);

@@ -139,9 +139,13 @@ static bool is_steady(const struct pk_diff_pair *pair) {
     return strcmp(pair->sides[0].unit, PK_UNIT_BYTES) == 0 || pair->told_exact;
 }
 
-/* The weight of one sample, from any measure in the same unit: for a selection that has no samples itself. */
+/* The weight of one sample, for a selection that has none itself: the heap's sampling interval if the run states it,
+ * or else what the measures in the same unit show. */
 static double run_quantum(const struct pk_selection *selection) {
     const struct pk_run *run = selection->run;
+    int64_t interval;
+    if (strcmp(selection->unit, PK_UNIT_BYTES) == 0 && pk_run_property(run, 0, "heap.interval", &interval))
+        return fmax(0, (double)interval);
     double largest = 0;
     for (size_t i = 0; i < run->measures.count; i++) {
         const struct pk_measure *measure = &run->measures.items[i];

@@ -44,7 +44,8 @@ static inline double pk_diff_pair_alpha(const struct pk_diff_pair *pair) {
     return pair->options.look_alpha > 0 ? pair->options.look_alpha : PK_DIFF_ALPHA;
 }
 
-/* A pk_rename_fn that removes what differs between builds: compiler suffixes, hashes, addresses, line numbers. */
+/* A pk_rename_fn that removes what differs between builds: compiler suffixes, hashes, addresses, line numbers. With
+ * PK_BY_NO_FRAME, the name is that of a thread or a process, and loses its id. */
 void pk_diff_rename(enum pk_frame_group what, const char *name, struct pk_out *out);
 
 #endif

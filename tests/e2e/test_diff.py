@@ -6,6 +6,7 @@ import math
 
 import pytest
 from harness import FIXTURES
+from pprof_writer import number, pprof
 
 CASE = [FIXTURES / "cases" / f"diff-gone-and-new.{side}.folded" for side in ("before", "after")]
 GO = FIXTURES / "corpus" / "pprof"
@@ -14,31 +15,11 @@ PLANTED = 7_168_000  # 4000 labels of 2048 bytes in place of 256
 MS = 1_000_000
 
 
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def message(*fields):
-    return b"".join(
-        varint(key << 3) + varint(value)
-        if isinstance(value, int)
-        else varint(key << 3 | 2) + varint(len(value)) + value
-        for key, value in fields
-    )
-
-
 def cpu_profile(ticks, period=10 * MS, seconds=0, start=0, time=("cpu", "nanoseconds")):
     """A pprof profile from {"main;f": ticks}."""
-    names = sorted({name for stack in ticks for name in stack.split(";")})
-    ids = {name: i for i, name in enumerate(names, 5)}
-    fields = [(1, message((1, 1), (2, 2))), (1, message((1, 3), (2, 4))), (11, message((1, 3), (2, 4))), (12, period)]
-    for stack, count in ticks.items():
-        frames = [(1, ids[name]) for name in reversed(stack.split(";"))]
-        fields.append((2, message(*frames, (2, count), (2, count * period))))
-    for i in ids.values():
-        fields += [(4, message((1, i), (4, message((1, i))))), (5, message((1, i), (2, i)))]
-    fields += [(6, text.encode()) for text in ["", "samples", "count", *time, *names]]
-    return message(*fields, (9, start), (10, seconds * 1000 * MS))
+    samples = [(stack, [count, count * period]) for stack, count in ticks.items()]
+    profile = pprof([("samples", "count"), time], samples, period=(*time, period))
+    return profile + number(9, start) + number(10, seconds * 1000 * MS)
 
 
 def store(pk, name, *profiles, starts=None, **options):

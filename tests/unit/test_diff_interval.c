@@ -154,6 +154,13 @@ static void repeats_that_agree_do_not_hide_the_sampling_error(void **state) {
     assert_true(fabs(interval.high - (10 + margin)) < 0.1);
 }
 
+static void one_sample_does_not_beat_an_exact_figure(void **state) {
+    (void)state;
+    struct pk_noise_model model = {.repeats = {1, 1}, .quantum = {16384, 0}};
+    struct pk_tally tally = {.mean = {16384, 100}, .sampling = {16384.0 * 16384, 0}};
+    assert_true(covers(pk_tally_interval(&tally, &model, PK_DIFF_ALPHA), 0));
+}
+
 /* A long tail of rows, of which only the largest changes. */
 static void thousands_of_rows_raise_few_false_alarms(void **state) {
     (void)state;
@@ -246,6 +253,7 @@ int main(void) {
         cmocka_unit_test(sampling_error_covers_the_truth_down_to_a_few_samples),
         cmocka_unit_test(one_profile_a_side_covers_a_machine_as_noisy_as_assumed),
         cmocka_unit_test(repeats_that_agree_do_not_hide_the_sampling_error),
+        cmocka_unit_test(one_sample_does_not_beat_an_exact_figure),
         cmocka_unit_test(thousands_of_rows_raise_few_false_alarms),
         cmocka_unit_test(stopping_early_does_not_raise_false_alarms),
         cmocka_unit_test(the_looks_spend_exactly_the_error_rate),
