@@ -8,7 +8,7 @@
 
 /* clang-format off */
 enum {
-    DOCUMENT, EXPORTER, SHARED, FRAMES, FRAME, FRAME_NAME, FRAME_FILE, FRAME_LINE,
+    DOCUMENT, EXPORTER, MEASURE, SHARED, FRAMES, FRAME, FRAME_NAME, FRAME_FILE, FRAME_LINE,
     PROFILES, PROFILE, TYPE, NAME, UNIT, START, END, SAMPLES, SAMPLE, SAMPLE_FRAME, WEIGHTS, WEIGHT,
     EVENTS, EVENT, EVENT_TYPE, EVENT_FRAME, EVENT_AT,
 };
@@ -16,6 +16,7 @@ enum {
 
 static const struct pk_json_place places[] = {
     [EXPORTER] = {DOCUMENT, PK_JSON_STRING, .key = "exporter"},
+    [MEASURE] = {DOCUMENT, PK_JSON_STRING, .key = "measure"},
     [SHARED] = {DOCUMENT, PK_JSON_OBJECT, .key = "shared"},
     [FRAMES] = {SHARED, PK_JSON_ARRAY, .key = "frames", .telltale = true},
     [FRAME] = {FRAMES, PK_JSON_OBJECT, .key = NULL},
@@ -76,7 +77,8 @@ struct reader {
     struct pk_tree paths; /* keys are frame numbers plus one */
     PK_VEC(struct thread) threads;
     PK_VEC(struct span) spans;
-    bool summed; /* profkit wrote it: a sample is all of a stack's weight, at no particular time */
+    bool summed;          /* profkit wrote it: a sample is all of a stack's weight, at no particular time */
+    pk_string_id measure; /* what profkit wrote */
 
     /* What is being read. */
     struct pk_frame frame;
@@ -210,6 +212,8 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
     case EXPORTER:
         reader->summed = pk_text_starts(value->text, "profkit");
         return true;
+    case MEASURE:
+        return pk_run_string(reader->run, value->text, &reader->measure, err);
     case FRAME_NAME:
         return pk_run_string(reader->run, value->text, &reader->frame.function, err);
     case FRAME_FILE:
@@ -289,10 +293,13 @@ static bool apply_option(const struct reader *reader, struct thread *thread, con
     return true;
 }
 
-/* The file gives a unit, but does not say what was measured. */
+/* The file gives a unit, but only profkit's own say what was measured. */
 static bool choose_measure(const struct reader *reader, struct thread *thread, struct pk_error *err) {
     bool is_time = strcmp(thread->unit, PK_UNIT_NS) == 0, is_count = strcmp(thread->unit, PK_UNIT_COUNT) == 0;
     const char *name = is_count ? "samples" : !is_time ? "bytes" : thread->type == SAMPLED ? "cpu" : "wall";
+    const char *exported = pk_run_text(reader->run, reader->measure), *exported_unit = pk_measure_unit(exported);
+    if (reader->summed && reader->measure && (!exported_unit || strcmp(exported_unit, thread->unit) == 0))
+        name = exported;
     thread->timed = is_time && !reader->summed;
     enum pk_accuracy accuracy = thread->timed && thread->type == SAMPLED ? PK_SAMPLED : PK_UNKNOWN;
     if ((reader->import->options->measure && !apply_option(reader, thread, &name, err)) ||
