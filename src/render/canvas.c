@@ -12,6 +12,20 @@
 #define MAX_PNG_SIDE 32767.0 /* Cairo's limit */
 #define MAX_PNG_DOTS 16e6    /* four bytes each */
 
+#ifdef __SANITIZE_ADDRESS__
+/* Fontconfig keeps its patterns behind offsets, which the leak checker does not take for pointers. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+
+const char *__lsan_default_suppressions(void) {
+    return "leak:libfontconfig.so";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif
+
 static cairo_status_t collect(void *file, const unsigned char *bytes, unsigned length) {
     pk_out_bytes(file, bytes, length);
     return ((struct pk_out *)file)->failure ? CAIRO_STATUS_NO_MEMORY : CAIRO_STATUS_SUCCESS;
