@@ -1,5 +1,6 @@
 #include "db/query.h"
 
+#include "db/events_table.h"
 #include "db/sql.h"
 
 static bool copy_column(struct pk_listing *listing, sqlite3_stmt *row, int column, const char **copy,
@@ -89,7 +90,7 @@ bool pk_store_query(struct pk_store *store, const char *sql, const struct pk_res
     struct pk_value *values = NULL;
     struct pk_arena arena = {0};
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
-    bool ok = prepare_query(store, sql, &query, err);
+    bool ok = pk_events_table_register(store, err) && prepare_query(store, sql, &query, err);
     int count = sqlite3_column_count(query);
     ok = ok && pk_array_new(names, (size_t)count, err) && pk_array_new(values, (size_t)count, err);
     for (int i = 0; ok && i < count; i++) {

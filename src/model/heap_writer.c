@@ -221,6 +221,6 @@ bool pk_heap_write(struct pk_events *events, struct pk_clock *clock, struct pk_e
     return ok && pk_clock_write(run, clock, err) &&
            (!events->blocks.rounded_sizes ||
             pk_run_note(run, "bytes", err,
-                        "Blocks have so many sizes that --min-size and --max-size see some rounded by up to 7%%. "
-                        "Bytes and size groups are not affected."));
+                        "Blocks come in so many sizes that some are grouped and filtered by a size that is rounded, by "
+                        "up to 7%%. Their bytes are not rounded."));
 }

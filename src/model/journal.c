@@ -93,3 +93,12 @@ bool pk_journal_next(struct pk_journal_reader *reader, struct pk_error *err) {
 void pk_journal_reader_fini(struct pk_journal_reader *reader) {
     pk_codec_fini(&reader->codec);
 }
+
+bool pk_journal_first_profile(const struct pk_run *run, enum pk_chunk_kind kind, uint32_t *profile) {
+    for (size_t i = 0; i < run->chunks.count; i++) {
+        *profile = run->chunks.items[i].profile;
+        if (run->chunks.items[i].kind == kind)
+            return true;
+    }
+    return false;
+}

@@ -48,4 +48,7 @@ struct pk_journal_reader {
 PK_MUST_USE bool pk_journal_next(struct pk_journal_reader *reader, struct pk_error *err);
 void pk_journal_reader_fini(struct pk_journal_reader *reader);
 
+/* The first profile with records of this kind. False if there is none. */
+bool pk_journal_first_profile(const struct pk_run *run, enum pk_chunk_kind kind, uint32_t *profile);
+
 #endif

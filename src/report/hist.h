@@ -5,7 +5,7 @@
 #include "report/select.h"
 
 struct pk_bucket {
-    const char *name;  /* as `top --group=size` or `lifetime` names it */
+    const char *name;  /* "17 B to 32 B", "1 ms to 10 ms" */
     bool has_range;    /* false for "never freed" and for samples without the label, which come last */
     int64_t low, high; /* the least and the greatest value in it, in `range_unit` */
     pk_weight weight;  /* of the selection's measure */

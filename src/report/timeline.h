@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_TIMELINE_H
 #define PK_REPORT_TIMELINE_H
 
-#include "report/select.h"
+#include "report/window.h"
 
 enum pk_timeline_kind {
     /* live, live-objects. A point is a slice of time, and shows the moment in it when the total was highest, so no
@@ -14,7 +14,6 @@ enum pk_timeline_kind {
     PK_TIMELINE_DUMPS,
 };
 
-#define PK_TIME_DUMPS "dump" /* the time unit of a series without dates: its dumps count from 1 */
 #define PK_OTHER_NAME "other"
 
 struct pk_timeline_point {
@@ -49,7 +48,7 @@ struct pk_mark {
 
 struct pk_timeline {
     /* Names the run, measure, unit, group and accuracy, and holds the notes. Its total is that of `top` for the same
-     * window: of `peak` if the measure is live. */
+     * window, and with --at=peak if the measure is live. */
     struct pk_selection selection;
     enum pk_timeline_kind kind;
     const char *time_unit; /* PK_UNIT_NS; or PK_UNIT_BYTES, "instructions" (both from massif) or PK_TIME_DUMPS */

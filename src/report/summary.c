@@ -1,0 +1,311 @@
+#include "report/summary.h"
+
+#include "model/journal.h"
+#include "report/heap_query.h"
+#include "report/rising.h"
+#include "report/rollup.h"
+#include "report/series.h"
+#include "report/source.h"
+#include "report/timeline.h"
+
+/* Rows for all the sections together, and the most for one. */
+enum { SCREEN_ROWS = 16, MOST_FITTED_ROWS = 10, FEWEST_FITTED_ROWS = 3 };
+enum { MOST_RISING_CANDIDATES = 10000 };
+
+struct builder {
+    struct pk_run *run;
+    struct pk_query query;
+    struct pk_summary *summary;
+    const char *main_measure;
+    pk_weight peak;
+};
+
+static void describe_profiles(const struct pk_run *run, struct pk_summary *summary) {
+    const struct pk_profile *profiles = run->profiles.items;
+    summary->format = pk_run_text(run, profiles[0].format);
+    summary->command = pk_run_text(run, profiles[0].command);
+    summary->ending = profiles[0].ending;
+    struct pk_time_axis axis = pk_time_axis_of(run);
+    summary->time_unit = axis.unit;
+    pk_weight sum = 0;
+    for (size_t i = 0; i < run->profiles.count; i++) {
+        sum += profiles[i].duration_ns;
+        if (profiles[i].duration_ns > summary->duration_ns)
+            summary->duration_ns = profiles[i].duration_ns;
+        if (summary->ending != PK_ENDING_UNCLEAN && profiles[i].ending != PK_ENDING_CLEAN)
+            summary->ending = profiles[i].ending;
+    }
+    if (run->kind == PK_RUN_REPEATS && sum)
+        summary->duration_ns = (int64_t)(sum / (pk_weight)run->profiles.count);
+    if (axis.is_series && strcmp(axis.unit, PK_UNIT_NS) == 0 && axis.end - 1 > summary->duration_ns)
+        summary->duration_ns = axis.end - 1;
+}
+
+static bool select_by(const struct builder *b, const char *measure, struct pk_selection *out, struct pk_error *err) {
+    struct pk_query query = b->query;
+    query.by = measure;
+    /* What is live is so whenever it was allocated, and the peak is that of the time up to --at. */
+    if (strncmp(measure, "live", 4) == 0 && !(query.at && strcmp(query.at, "peak") == 0))
+        query.from = NULL;
+    if (strcmp(measure, "peak") == 0 && query.at) {
+        query.to = strcmp(query.at, "peak") != 0 && strcmp(query.at, "end") != 0 ? query.at : query.to;
+        query.at = NULL;
+    }
+    return pk_select(b->run, &query, out, err);
+}
+
+static int compare_rows(const void *a, const void *b) {
+    const struct pk_summary_row *x = a, *y = b;
+    return x->weight != y->weight ? PK_ORDER(y->weight, x->weight) : strcmp(x->name, y->name);
+}
+
+/* The section is valid until the next is added. */
+static bool add_section(struct builder *b, struct pk_summary_section section, const struct pk_selection *selection,
+                        struct pk_summary_section **out, struct pk_error *err) {
+    section.measure = section.measure ? section.measure : selection->measure;
+    section.share_of = section.share_of ? section.share_of : "total";
+    section.unit = selection->unit;
+    section.group = selection->group;
+    if (!pk_vec_push(&b->summary->sections, section, err))
+        return false;
+    *out = &b->summary->sections.items[b->summary->sections.count - 1];
+    return true;
+}
+
+static bool add_row(struct builder *b, struct pk_summary_section *section, struct pk_summary_row row,
+                    struct pk_error *err) {
+    uint32_t id;
+    if (!row.weight)
+        return true;
+    if (!pk_strtab_intern(&b->summary->names, pk_text_of(row.name), &id, err))
+        return false;
+    row.name = pk_strtab_get(&b->summary->names, id);
+    return pk_vec_push(&section->rows, row, err);
+}
+
+/* Each row is a share of the row of the same name in `wholes`, or if that is NULL of the total. */
+static bool add_rows(struct builder *b, struct pk_summary_section heading, const struct pk_selection *selection,
+                     const struct pk_rollup *wholes, struct pk_error *err) {
+    struct pk_summary_section *section;
+    struct pk_rollup rollup;
+    bool ok = pk_rollup_build(selection, NULL, &rollup, err) && add_section(b, heading, selection, &section, err);
+    for (size_t i = 0; ok && i < rollup.rows.count; i++) {
+        const struct pk_row *row = &rollup.rows.items[i];
+        pk_weight whole =
+            wholes ? wholes->rows.items[pk_strtab_find(&wholes->names, pk_text_of(row->name))].self : selection->total;
+        ok = add_row(b, section, (struct pk_summary_row){row->name, row->self, row->self_noise, whole}, err);
+    }
+    pk_rollup_fini(&rollup);
+    return ok;
+}
+
+static bool add_survival(struct builder *b, const struct pk_selection *promoted, struct pk_error *err) {
+    struct pk_summary_section heading = {
+        .id = "survival", .title = "Survived into the old generation", .share_of = "allocated"};
+    struct pk_selection allocated;
+    struct pk_rollup wholes = {0};
+    bool ok = select_by(b, "bytes", &allocated, err) && pk_rollup_build(&allocated, NULL, &wholes, err) &&
+              add_rows(b, heading, promoted, &wholes, err);
+    pk_rollup_fini(&wholes);
+    pk_selection_fini(&allocated);
+    return ok;
+}
+
+static const char *live_title(const struct builder *b) {
+    if (b->query.at || b->query.to)
+        return "Live at that time";
+    if (b->run->kind == PK_RUN_SERIES || !b->summary->time_unit)
+        return "Live";
+    return b->summary->ending == PK_ENDING_CLEAN ? "Never freed" : "Live at the end";
+}
+
+/* Adds the section that a measure has, if any. */
+static bool add_rows_of(struct builder *b, const struct pk_selection *selection, struct pk_error *err) {
+    struct pk_summary_section heading = {.id = "top", .title = "Costliest"};
+    const char *measure = selection->measure;
+    if (strcmp(measure, "promoted") == 0 && pk_source_has(b->run, "bytes"))
+        return add_survival(b, selection, err);
+    if (strcmp(measure, "peak") == 0)
+        heading = (struct pk_summary_section){.id = "peak", .title = "Held at the peak"};
+    else if (strcmp(measure, "live") == 0)
+        heading = (struct pk_summary_section){.id = "live", .title = live_title(b)};
+    else if (strcmp(measure, "temporary") == 0)
+        heading = (struct pk_summary_section){.id = "temporary", .title = "Freed right away"};
+    else if (strcmp(measure, b->main_measure) != 0)
+        return true;
+    return add_rows(b, heading, selection, NULL, err);
+}
+
+static bool add_measure(struct builder *b, const char *measure, struct pk_error *err) {
+    struct pk_selection selection;
+    bool ok = select_by(b, measure, &selection, err);
+    struct pk_summary_total total = {selection.measure, selection.unit, selection.accuracy, selection.total,
+                                     selection.noise};
+    ok = ok && pk_vec_push(&b->summary->totals, total, err) && add_rows_of(b, &selection, err);
+    if (strcmp(measure, "peak") == 0)
+        b->peak = selection.total;
+    /* Each total has its margin beside it, and the peak its dump, which says what these notes would. */
+    for (size_t i = 0; ok && i < pk_notes_count(&selection.notes); i++) {
+        const char *note = pk_notes_get(&selection.notes, i);
+        if (!pk_text_starts(pk_text_of(note), "These figures rest") &&
+            !(b->run->kind == PK_RUN_SERIES && strcmp(measure, "peak") == 0))
+            ok = pk_notes_add(&b->summary->notes, err, "%s", note);
+    }
+    pk_selection_fini(&selection);
+    return ok;
+}
+
+static bool add_measures(struct builder *b, struct pk_error *err) {
+    const struct pk_run *run = b->run;
+    if (!add_measure(b, b->main_measure, err))
+        return false;
+    const char *name;
+    for (uint32_t i = 0; (name = pk_source_measure_at(run, i)); i++) {
+        bool is_stored = i < run->measures.count;
+        bool is_wanted =
+            is_stored ? !pk_query_has_time(&b->query) || pk_measure_has_time(run, i) : !strcmp(name, "peak");
+        if (is_wanted && strcmp(name, b->main_measure) != 0 && !add_measure(b, name, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_rising(struct builder *b, struct pk_error *err) {
+    struct pk_summary_section *section,
+        heading = {.id = "rising", .title = "Rising steadily", .measure = "growth", .share_of = "peak"};
+    struct pk_query query = b->query;
+    query.by = "live";
+    struct pk_timeline timeline;
+    struct pk_timeline_options options = {.top = MOST_RISING_CANDIDATES, .points = PK_RISING_POINTS};
+    bool ok = pk_timeline_build(b->run, &query, options, &timeline, err) &&
+              add_section(b, heading, &timeline.selection, &section, err);
+    size_t count = timeline.points.count;
+    /* The last snapshot may lack stacks, or come after the program has cleaned up. */
+    if (ok && timeline.kind == PK_TIMELINE_DUMPS && b->run->kind != PK_RUN_SERIES)
+        count--;
+    for (size_t i = 0; ok && i < timeline.bands.count; i++) {
+        const struct pk_band *band = &timeline.bands.items[i];
+        struct pk_summary_row row = {
+            .name = band->name, .weight = pk_steady_rise(band->values, count), .whole = b->peak};
+        ok = band->is_other || add_row(b, section, row, err);
+    }
+    pk_timeline_fini(&timeline);
+    /* A window without a dump in it has nothing that rises. */
+    return ok || err->code == PK_E_USAGE;
+}
+
+static bool find_peak_time(struct builder *b, const struct pk_window *window, struct pk_error *err) {
+    struct pk_summary *summary = b->summary;
+    uint32_t dump = 0;
+    summary->has_peak_time = window->axis.is_series || b->run->profiles.count == 1;
+    if (!window->axis.is_series)
+        return !summary->has_peak_time || pk_heap_peak_time(b->run, 0, window, &summary->peak_time, err);
+    bool ok = pk_series_peak(b->run, window, &dump, err);
+    summary->peak_time = pk_dump_time(&window->axis, b->run, dump);
+    return ok;
+}
+
+static bool add_reading(struct pk_summary *summary, struct pk_map *ids, const struct pk_record *record,
+                        struct pk_error *err) {
+    uint64_t key = pk_pair(record->name, record->unit != 0);
+    uint32_t id = pk_map_get(ids, key);
+    if (!id) {
+        const char *name = pk_run_text(summary->run, record->name);
+        struct pk_summary_counter counter = {name, pk_run_text(summary->run, record->unit), INT64_MAX, INT64_MIN, 0};
+        struct pk_summary_mark mark = {.name = name, .first = record->time};
+        id = 1 + (uint32_t)(record->unit ? summary->counters.count : summary->marks.count);
+        if (!(record->unit ? pk_vec_push(&summary->counters, counter, err) : pk_vec_push(&summary->marks, mark, err)) ||
+            !pk_map_set(ids, key, id, err))
+            return false;
+    }
+    if (!record->unit) {
+        summary->marks.items[id - 1].count++;
+        summary->marks.items[id - 1].last = record->time;
+        return true;
+    }
+    struct pk_summary_counter *counter = &summary->counters.items[id - 1];
+    counter->lowest = record->value < counter->lowest ? record->value : counter->lowest;
+    counter->highest = record->value > counter->highest ? record->value : counter->highest;
+    counter->last = record->value;
+    return true;
+}
+
+static bool add_readings(struct builder *b, const struct pk_window *window, struct pk_error *err) {
+    struct pk_journal_reader reader = {
+        .run = b->run, .kind = PK_CHUNK_READINGS, .from = window->from, .to = window->to};
+    if (!pk_journal_first_profile(b->run, PK_CHUNK_READINGS, &reader.profile))
+        return true;
+    struct pk_map ids = {0};
+    bool ok =
+        b->run->profiles.count == 1 ||
+        pk_notes_add(&b->summary->notes, err, "Counters and marks are those of profile %u alone.", reader.profile + 1);
+    while (ok && (ok = pk_journal_next(&reader, err)) && !reader.at_end)
+        ok = add_reading(b->summary, &ids, &reader.record, err);
+    pk_map_fini(&ids);
+    pk_journal_reader_fini(&reader);
+    return ok;
+}
+
+static bool add_time(struct builder *b, struct pk_error *err) {
+    struct pk_window window;
+    if (!pk_window_parse(b->run, &b->query, &window, err))
+        return false;
+    if (pk_timeline_exists(b->run, "live") &&
+        (!find_peak_time(b, &window, err) || (!b->query.at && !add_rising(b, err))))
+        return false;
+    return window.axis.is_series || add_readings(b, &window, err);
+}
+
+static size_t section_rank(const struct pk_summary_section *section) {
+    static const char *const order[] = {"top", "peak", "live", "rising", "temporary"};
+    size_t rank = 0;
+    while (rank < PK_COUNT(order) && strcmp(order[rank], section->id) != 0)
+        rank++;
+    return rank;
+}
+
+static int compare_sections(const void *a, const void *b) {
+    return PK_ORDER(section_rank(a), section_rank(b));
+}
+
+static void trim_sections(struct pk_summary *summary, size_t limit) {
+    size_t kept = 0;
+    for (size_t i = 0; i < summary->sections.count; i++)
+        if (summary->sections.items[i].rows.count)
+            summary->sections.items[kept++] = summary->sections.items[i];
+    summary->sections.count = kept;
+    pk_vec_sort(&summary->sections, compare_sections);
+    if (limit == PK_SUMMARY_FIT && kept) {
+        limit = SCREEN_ROWS / kept;
+        limit = limit > MOST_FITTED_ROWS ? MOST_FITTED_ROWS : limit < FEWEST_FITTED_ROWS ? FEWEST_FITTED_ROWS : limit;
+    }
+    for (size_t i = 0; i < kept; i++) {
+        struct pk_summary_section *section = &summary->sections.items[i];
+        pk_vec_sort(&section->rows, compare_rows);
+        if (limit && section->rows.count > limit)
+            section->rows.count = limit;
+    }
+}
+
+bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t limit, struct pk_summary *out,
+                      struct pk_error *err) {
+    *out = (struct pk_summary){.run = run};
+    struct builder b = {.run = run, .query = *query, .summary = out, .main_measure = pk_query_measure(run, query)};
+    b.query.group = pk_query_group(run, query);
+    describe_profiles(run, out);
+    if (!add_measures(&b, err) || (out->time_unit && !add_time(&b, err)))
+        return false;
+    trim_sections(out, limit);
+    return true;
+}
+
+void pk_summary_fini(struct pk_summary *summary) {
+    for (size_t i = 0; i < summary->sections.count; i++)
+        pk_vec_free(&summary->sections.items[i].rows);
+    pk_vec_free(&summary->totals);
+    pk_vec_free(&summary->sections);
+    pk_vec_free(&summary->counters);
+    pk_vec_free(&summary->marks);
+    pk_notes_fini(&summary->notes);
+    pk_strtab_fini(&summary->names);
+}
