@@ -1,8 +1,6 @@
 #include "cli/runs.h"
 #include "render/export.h"
 
-#include <unistd.h>
-
 struct export_args {
     struct pk_query query;
 };
@@ -28,8 +26,6 @@ static bool write_export(struct pk_cli *cli, struct pk_run *run, struct pk_query
 
 static bool run_export(struct pk_cli *cli, void *parsed, struct pk_error *err) {
     const struct export_args *args = parsed;
-    if (cli->style.format == PK_FORMAT_PPROF && cli->out->to_fd && isatty(cli->out->fd))
-        return pk_fail(err, PK_E_USAGE, "pprof is binary. Redirect it, give -o FILE.pb.gz, or choose --format=folded");
     struct pk_run *run = NULL;
     struct pk_export exported = {0};
     bool ok =

@@ -61,7 +61,7 @@ bool pk_mapped_read_maps(struct pk_mapped_stacks *stacks, const struct pk_import
         if (!line.at)
             break;
         /* The kernel puts the program below its libraries. */
-        struct pk_module module = {.is_program = !last};
+        struct pk_module module = {.is_segment = true, .is_program = !last};
         if (parse_mapping(line, &module) && !pk_resolver_add_module(stacks->resolver, &module, &last, err))
             return false;
     }

@@ -141,6 +141,17 @@ bool pk_elf_address_of(const struct pk_elf *elf, uint64_t offset, uint64_t *addr
     return false;
 }
 
+bool pk_elf_maps_as(const struct pk_elf *elf, uint64_t offset, uint64_t bytes) {
+    for (size_t i = 0; i < elf->segments.count; i++) {
+        const GElf_Phdr *segment = &elf->segments.items[i];
+        for (uint64_t page = 4096; page <= 65536 && segment->p_type == PT_LOAD && segment->p_flags & PF_X; page *= 4)
+            if (offset == (segment->p_offset & -page) &&
+                offset + bytes == ((segment->p_offset + segment->p_filesz + page - 1) & -page))
+                return true;
+    }
+    return false;
+}
+
 /* From a link-time address to the end of the segment of `type` that holds it. */
 static struct pk_cursor cursor_at(const struct pk_elf *elf, uint32_t type, uint64_t address) {
     struct pk_text bytes = {"", 0};

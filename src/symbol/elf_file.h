@@ -37,6 +37,8 @@ void pk_build_id_write(char out[2 * PK_MAX_BUILD_ID_BYTES + 1], struct pk_text i
 
 /* The link-time address of the code at a file offset. */
 bool pk_elf_address_of(const struct pk_elf *elf, uint64_t offset, uint64_t *address);
+/* Whether a loader would map a segment of code with this file offset and size. */
+bool pk_elf_maps_as(const struct pk_elf *elf, uint64_t offset, uint64_t bytes);
 /* The start of the unwind entry that covers a link-time address. Stripping keeps these, one for each function. */
 bool pk_elf_unwind_entry(const struct pk_elf *elf, uint64_t address, uint64_t *start);
 

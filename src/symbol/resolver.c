@@ -298,6 +298,17 @@ static bool note_missing(const struct pk_resolver *resolver, const struct file *
                        *file->raw_path ? file->raw_path : "The program");
 }
 
+static bool is_mapped_differently(const struct pk_resolver *resolver, const struct file *file) {
+    const struct pk_elf *elf = pk_binary_elf(file->located.binary);
+    for (size_t i = 1; elf->has_code && i < resolver->modules.count; i++) {
+        const struct pk_module *mapping = &resolver->modules.items[i].mapping;
+        if (&resolver->files.items[resolver->modules.items[i].file] == file && mapping->is_segment &&
+            !pk_elf_maps_as(elf, mapping->file_offset, mapping->end - mapping->start))
+            return true;
+    }
+    return file->outside && !file->build_id;
+}
+
 static bool note_doubts(const struct pk_resolver *resolver, const struct file *file, struct pk_error *err) {
     const char *path = pk_binary_elf(file->located.binary)->path;
     if (pk_binary_is_damaged(file->located.binary) &&
@@ -305,7 +316,7 @@ static bool note_doubts(const struct pk_resolver *resolver, const struct file *f
                      "Some debug information of %s could not be read, so lines and inlined calls may be missing.",
                      path))
         return false;
-    const char *doubt = file->outside && !file->build_id        ? "has no code at some of the profile's addresses"
+    const char *doubt = is_mapped_differently(resolver, file)   ? "does not fit the addresses in the profile"
                         : is_newer_than_profile(resolver, file) ? "is newer than the profile"
                                                                 : NULL;
     return !doubt || pk_run_note(resolver->run, NULL, err,

@@ -35,6 +35,7 @@ struct pk_module {
     uint64_t file_offset;    /* of `start`; unused if there is a bias */
     uint64_t bias;           /* a run-time address minus its link-time address: `dlpi_addr` */
     bool has_bias;
+    bool is_segment; /* it is one line of /proc/PID/maps, so its extent can betray another build */
     bool is_program; /* the main executable, which a --binary of another name can stand for */
 };
 

@@ -7,6 +7,8 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+from pprof_writer import varint
+
 BASE = 0x7F0000000000
 
 
@@ -53,10 +55,6 @@ def profile_of(binary, addresses, recorded_path=None):
     bias, start, end, offset = code_mapping(binary)
     maps = f"{start:x}-{end:x} r-xp {offset:08x} 00:00 1 {recorded_path or binary}\n"
     return cpu_profile([(1, [bias + address]) for address in addresses], maps)
-
-
-def varint(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
 
 
 def message(*fields):

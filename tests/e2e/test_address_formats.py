@@ -35,6 +35,7 @@ def test_a_real_cpu_profile(pk, mill):
     ticks = int(re.search(r"bytes = (\d+)/", said)[1])
     report = pk.top("out.profile")
     assert (report["measure"], report["total"], report["samples"]) == ("cpu", ticks * 10_000_000, ticks)
+    assert not [note for note in report["notes"] if "--binary" in note]
     assert report["rows"]["grind"]["self"] > report["total"] / 2
     assert report["rows"]["turn_wheel"]["cum"] >= report["rows"]["grind"]["cum"]
 

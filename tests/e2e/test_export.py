@@ -99,6 +99,14 @@ def test_real_profiles_come_back_under_the_same_measures(pk, name, measures):
         assert figures(pk, "out.pb.gz", *query) == figures(pk, CORPUS / name, *query)
 
 
+def test_a_time_window_applies_to_every_measure(pk):
+    source = CORPUS / "perf-script/weave.perf"
+    window = ["--from=100ms", "--to=300ms"]
+    pk("export", source, "-o", "out.pb.gz", *window)
+    for by in ("--by=cpu", "--by=samples"):
+        assert figures(pk, "out.pb.gz", by) == figures(pk, source, by, *window) != figures(pk, source, by)
+
+
 def test_fractions_keep_their_total(pk):
     pk.write("a.folded", "".join(f"main;f{n} 0.4\n" for n in range(100)))
     assert pk("export", "a.folded", "--format=folded").stdout == (pk.folder / "a.folded").read_text()

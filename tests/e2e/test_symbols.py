@@ -234,6 +234,12 @@ def test_a_binary_newer_than_a_profile_without_build_ids_is_doubted(pk, mill):
     assert "mill is newer than the profile" in notes(pk.top(profile))
 
 
+def test_a_binary_of_another_size_is_doubted(pk, mill, built):
+    pk.write("a.prof", profile_of(mill, function_addresses(mill, "fill_sacks")))
+    assert "does not fit" not in notes(pk.top("a.prof"))
+    assert "does not fit" in notes(pk.top("a.prof", "--binary", built("g++", SHAPES)))
+
+
 def test_a_module_that_is_a_pipe_is_not_opened(pk):
     os.mkfifo(pk.folder / "pipe")
     pk.write("a.prof", cpu_profile([(1, [0x1010])], f"1000-2000 r-xp 0 00:00 1 {pk.folder}/pipe\n"))

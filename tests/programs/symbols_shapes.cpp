@@ -38,9 +38,8 @@ INLINED void nudge(const char *text) {
 }
 
 struct Counter {
-    long step;
     INLINED void bump() const {
-        sink = sink + step;
+        sink = sink + 7;
     }
 };
 } // namespace
@@ -62,7 +61,7 @@ int main(int argc, char **argv) {
         std::sort(entry.second.begin(), entry.second.end(), [](long a, long b) { return a % 11 < b % 11; });
     geometry::nudge(geometry::Point{argc, 2}, table.size());
     geometry::nudge(argv[0]);
-    geometry::Counter{argc}.bump();
+    geometry::Counter{}.bump();
     local_helper(geometry::twice<long>(argc));
     plain_c(argc);
     std::printf("%ld\n", sink);
