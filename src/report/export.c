@@ -66,9 +66,19 @@ static bool add_measure(struct pk_export *exported, const struct pk_selection *s
         measure->weights.items[id - 1] += item->weight;
     }
     take_means(selection, measure);
-    for (size_t i = 0; i < pk_notes_count(&selection->notes); i++)
-        if (!pk_notes_add(&exported->notes, err, "%s", pk_notes_get(&selection->notes, i)))
+    return true;
+}
+
+/* The chosen measure's notes come first. A note that only another has says which. */
+static bool add_notes(struct pk_export *exported, const struct pk_selection *selection, bool is_chosen,
+                      struct pk_error *err) {
+    for (size_t i = 0; i < pk_notes_count(&selection->notes); i++) {
+        const char *text = pk_notes_get(&selection->notes, i);
+        if (!pk_strtab_find(&exported->notes.texts, pk_text_of(text)) &&
+            !pk_notes_add(&exported->notes, err, "%s%s%s", is_chosen ? "" : selection->measure, is_chosen ? "" : ": ",
+                          text))
             return false;
+    }
     return true;
 }
 
@@ -89,7 +99,7 @@ static bool add_other_measure(struct pk_export *exported, struct pk_run *run, st
     struct pk_selection selection = {0};
     query.by = name;
     bool ok = pk_select(run, &query, &selection, err)
-                  ? add_measure(exported, &selection, NULL, err)
+                  ? add_measure(exported, &selection, NULL, err) && add_notes(exported, &selection, false, err)
                   : err->code == PK_E_USAGE &&
                         pk_notes_add(&exported->notes, err, "The filters do not apply to %s, which is left out.", name);
     pk_selection_fini(&selection);
@@ -105,7 +115,8 @@ bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk
     struct pk_selection chosen = {0};
     out->run = run;
     out->chosen = SIZE_MAX;
-    bool ok = pk_select(run, &whole, &chosen, err) && map_visible_frames(out, chosen.hidden, err);
+    bool ok = pk_select(run, &whole, &chosen, err) && add_notes(out, &chosen, true, err) &&
+              map_visible_frames(out, chosen.hidden, err);
     for (size_t i = 0; ok && i < run->measures.count; i++) {
         const char *name = pk_run_text(run, run->measures.items[i].name);
         if (strcmp(name, chosen.measure) == 0) {
@@ -172,7 +183,7 @@ bool pk_export_named(struct pk_run *run, const struct pk_query *query, struct pk
     struct pk_grouping grouping = {0};
     uint32_t *no_labels = NULL;
     out->run = run;
-    bool ok = pk_select(run, query, &selection, err) &&
+    bool ok = pk_select(run, query, &selection, err) && add_notes(out, &selection, true, err) &&
               pk_grouping_init(&grouping, run, selection.group, selection.hidden, NULL, &out->names, err) &&
               pk_array_new(no_labels, run->label_sets.count, err) && map_stacks(out, grouping.frame_keys, err) &&
               add_measure(out, &selection, grouping.by_label ? grouping.label_keys : no_labels, err) &&
