@@ -9,7 +9,8 @@ import pytest
 from harness import FIXTURES, PROFKIT
 
 RECURSION = FIXTURES / "cases/recursion.folded"
-COMMANDS = "import record runs info rm sql top tree callers list flame timeline hist diff compare report export".split()
+COMMANDS = """import record runs info rm sql top tree callers list flame timeline hist diff compare report export
+    generate""".split()
 
 
 def on_terminal(pk, *args, env=None):

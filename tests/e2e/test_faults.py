@@ -1,0 +1,180 @@
+"""Whatever goes wrong, the store is whole, and holds either the runs that it had or those that it should have now."""
+
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+from harness import FIXTURES, PROFKIT, PROGRAMS, SANITIZED, compile_program
+
+RECURSION = FIXTURES / "cases/recursion.folded"
+CPU = FIXTURES / "corpus/pprof/postroom-cpu.pb.gz"
+HEAPTRACK = FIXTURES / "corpus/heaptrack/pantry.heaptrack.zst"
+CHANGES = {
+    "import": ["import", CPU, HEAPTRACK],
+    "append": ["import", "--name=old", "--append", RECURSION],
+    "replace": ["import", "--name=old", "--replace", CPU],
+    "rm": ["rm", "old"],
+}
+needs_preload = pytest.mark.skipif(SANITIZED, reason="a sanitizer has to be the first library, and owns malloc")
+
+
+@pytest.fixture(scope="module")
+def shim(tmp_path_factory):
+    return compile_program(PROGRAMS / "faults.c", tmp_path_factory.mktemp("shim") / "faults.so", "-shared", "-fPIC")
+
+
+class Trial:
+    """A store with one run, and a command that changes it."""
+
+    def __init__(self, pk, args):
+        self.pk, self.args = pk, args
+        pk("import", "--name=old", RECURSION)
+        self.original = pk.store.read_bytes()
+        self.before = self.content()
+        started = time.monotonic()
+        pk(*args)
+        self.seconds = time.monotonic() - started
+        self.after = self.content()
+        assert self.after != self.before
+
+    def content(self):
+        with closing(sqlite3.connect(self.pk.store)) as db:
+            assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            tables = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'pk_runs'").fetchall()
+            rows = [db.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables]
+            return [db.execute("SELECT run FROM runs").fetchall(), *rows]
+
+    def reset(self):
+        for file in self.pk.folder.glob("profkit.db*"):
+            file.unlink()
+        self.pk.store.write_bytes(self.original)
+
+    def check(self, status, stderr):
+        untouched = self.pk.store.read_bytes() == self.original and not list(self.pk.folder.glob("profkit.db-*"))
+        content = self.before if untouched else self.content()
+        if status == -signal.SIGKILL:
+            assert content in (self.before, self.after)
+        else:
+            assert (status, content) in ((0, self.after), (2, self.before)), stderr
+            assert status == 0 or stderr.startswith("profkit: ")
+
+
+def count_calls(pk, shim, kind, args):
+    pk(*args, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:0", "PK_FAULT_COUNT": "count"}, text=False)
+    return int((pk.folder / "count").read_text())
+
+
+@needs_preload
+@pytest.mark.parametrize("kind", ["alloc", "write", "full", "kill"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_each_call_fails_in_turn(pk, shim, change, kind):
+    trial = Trial(pk, CHANGES[change])
+    trial.reset()
+    calls = count_calls(pk, shim, kind, trial.args)
+    # Most allocations are SQLite's, and the same in every change. The import tries all of them.
+    step = 7 if kind == "alloc" and change != "import" else 1
+    failures = 0
+    for call in range(1, calls + 1, step):
+        trial.reset()
+        done = pk(*trial.args, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"})
+        print(call, done.returncode)
+        trial.check(done.returncode, done.stderr)
+        failures += done.returncode != 0
+    assert failures >= 5
+
+
+@needs_preload
+@pytest.mark.parametrize("kind", ["full", "kill"])
+def test_a_store_that_was_never_finished_does_not_block_the_next_import(pk, shim, kind):
+    for call in range(1, count_calls(pk, shim, kind, ["import", RECURSION]) + 1):
+        for file in pk.folder.glob("profkit.db*"):
+            file.unlink()
+        pk("import", RECURSION, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"})
+        pk("import", CPU)
+        assert pk.top()["total"] == 1_330_000_000
+
+
+@needs_preload
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["top", "--group=function,size"],
+        ["tree", "--inverted"],
+        ["callers", "take_jar"],
+        ["info"],
+        ["flame"],
+        ["hist"],
+        ["top", "--by=growth", "--to=1ms", "--focus=jar"],
+        ["timeline", "--json"],
+        ["diff", "pantry", "pantry"],
+        ["report"],
+        ["export", "--format=pprof"],
+    ],
+    ids=" ".join,
+)
+def test_a_report_that_runs_out_of_memory_is_right_or_refused(pk, shim, args):
+    pk("import", "--name=pantry", HEAPTRACK)
+    right = pk(*args, text=False).stdout
+    opening = count_calls(pk, shim, "alloc", ["runs"]) * 9 // 10
+    calls = count_calls(pk, shim, "alloc", args)
+    for call in range(opening, calls + 1, max(1, (calls - opening) // 150)):
+        done = pk(*args, status=None, text=False, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
+        assert done.returncode == 2 or (done.returncode, done.stdout) == (0, right), (call, done.stderr)
+
+
+def test_an_import_is_killed_at_random_moments(pk):
+    wide = pk.write("wide", "".join(f"main;group{i % 50};function{i} {i}\n" for i in range(2000)))
+    trial = Trial(pk, ["import", wide, HEAPTRACK])
+    moments = random.Random(1)
+    killed = 0
+    for _ in range(50 if SANITIZED else 300):
+        trial.reset()
+        child = subprocess.Popen([PROFKIT, *trial.args], cwd=pk.folder, env=pk.env, stderr=subprocess.DEVNULL)
+        time.sleep(moments.uniform(0, trial.seconds))
+        child.kill()
+        trial.check(child.wait(), "")
+        killed += child.returncode != 0
+    assert killed
+
+
+@pytest.mark.parametrize("most_bytes", [1000, 40_000, 300_000])
+def test_the_kernel_refuses_to_grow_the_files(pk, most_bytes):
+    trial = Trial(pk, ["import", pk.write("wide", "".join(f"main;function{i} {i}\n" for i in range(20_000)))])
+    trial.reset()
+    message = pk.refuses(*trial.args, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2))
+    assert "profkit.db" in message
+    trial.check(2, message)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["import", RECURSION],
+        ["import", "-"],
+        ["sql", "-o", "out.csv", "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n"],
+    ],
+    ids=["waiting for the store", "waiting for input", "computing"],
+)
+def test_ctrl_c_stops_a_command_and_leaves_nothing(pk, args):
+    pk("import", RECURSION)
+    shutil.copy(pk.store, pk.folder / "copy")
+    with closing(sqlite3.connect(pk.store, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        child = subprocess.Popen(
+            [PROFKIT, *args],
+            cwd=pk.folder,
+            env=pk.env,
+            stdin=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        time.sleep(0.3)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(timeout=30) == -signal.SIGINT
+    assert sorted(file.name for file in pk.folder.iterdir()) == ["copy", "profkit.db"]
+    assert pk.store.read_bytes() == (pk.folder / "copy").read_bytes()

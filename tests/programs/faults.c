@@ -1,0 +1,93 @@
+/* Preloaded into profkit to make one call go wrong. PK_FAULT is "KIND:N", and the Nth call of that kind is the one:
+ *   alloc  an allocation fails      write  a write or a sync fails with EIO
+ *   full   so does every later one, with ENOSPC     kill   the process dies halfway through that write
+ * At exit, the number of calls of that kind goes to the file that PK_FAULT_COUNT names. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *block, size_t size);
+
+static char kind;
+static long chosen;
+static atomic_long calls;
+
+__attribute__((constructor)) static void start(void) {
+    const char *fault = getenv("PK_FAULT"), *colon = fault ? strchr(fault, ':') : NULL;
+    if (colon) {
+        kind = fault[0];
+        chosen = strtol(colon + 1, NULL, 10);
+    }
+}
+
+__attribute__((destructor)) static void finish(void) {
+    const char *path = getenv("PK_FAULT_COUNT");
+    kind = 0;
+    if (path)
+        dprintf(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600), "%ld", (long)calls);
+}
+
+static bool allocation_fails(void) {
+    if (kind != 'a' || ++calls != chosen)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+static bool write_fails(int fd, const void *bytes, size_t length, off64_t offset) {
+    if (!kind || kind == 'a' || fd == STDERR_FILENO)
+        return false;
+    long call = ++calls;
+    if (!chosen || call < chosen || (call > chosen && kind != 'f'))
+        return false;
+    if (kind == 'k') {
+        syscall(SYS_pwrite64, fd, bytes, length / 2, offset);
+        raise(SIGKILL);
+    }
+    errno = kind == 'f' ? ENOSPC : EIO;
+    return true;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's headers use reserved names */
+void *malloc(size_t size) {
+    return allocation_fails() ? NULL : __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    return allocation_fails() ? NULL : __libc_calloc(count, size);
+}
+
+void *realloc(void *block, size_t size) {
+    return allocation_fails() ? NULL : __libc_realloc(block, size);
+}
+
+ssize_t write(int fd, const void *bytes, size_t length) {
+    return write_fails(fd, bytes, 0, 0) ? -1 : syscall(SYS_write, fd, bytes, length);
+}
+
+ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset) {
+    return write_fails(fd, bytes, length, offset) ? -1 : syscall(SYS_pwrite64, fd, bytes, length, offset);
+}
+
+ssize_t pwrite(int fd, const void *bytes, size_t length, off_t offset) {
+    return pwrite64(fd, bytes, length, offset);
+}
+
+/* No test outlives the machine, so a sync that succeeds need do nothing. */
+int fsync(int fd) {
+    return write_fails(fd, "", 0, 0) ? -1 : 0;
+}
+
+int fdatasync(int fd) {
+    return fsync(fd);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
