@@ -8,6 +8,8 @@
 
 #define EVENT_LABEL "event"
 
+enum { MAX_THREADS = 1 << 20 };
+
 struct event {
     bool seen, weighed; /* without a period, most events can only be counted in `samples` */
     uint32_t measure;
@@ -156,8 +158,8 @@ static bool label_record(struct reader *reader, const struct pk_perf_header *hea
     uint64_t key = pk_pair(reader->task_id, reader->event_id);
     if ((reader->record.labels = pk_map_get(&reader->labels, key)))
         return true;
-    if (reader->labels.count == PK_MAX_FRAMES || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
-        return pk_fail(err, PK_E_LIMIT, "more than %u distinct threads, which is the limit", PK_MAX_FRAMES);
+    if (reader->labels.count == MAX_THREADS || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
+        return pk_fail(err, PK_E_LIMIT, "more than %d threads, by CPU and event, which is the limit", MAX_THREADS);
     struct pk_perf_task task = pk_perf_parse_task(header);
     struct pk_text thread = task.name.length ? task.name : task.tid;
     if (task.name.length && task.tid.length) {
