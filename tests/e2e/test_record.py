@@ -11,7 +11,7 @@ from recording import PRELOAD, notes, own, program, record, truth
 
 
 def profiles(pk):
-    return {run["name"]: (run["kind"], run["profiles"]) for run in pk.json("runs")["rows"]}
+    return {run["name"]: (run["kind"], run["profiles"]) for run in pk.json("runs")["runs"]}
 
 
 class Server:

@@ -145,7 +145,8 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(pk):
 
 
 def test_a_sanitized_program_still_runs(pk):
-    record(pk, program("sampler_truth.c", "sanitized", "-fsanitize=address"), "c11_thread")
+    record(pk, program("sampler_truth.c", "sanitized", "-fsanitize=address"), "cpu", 2, 0.1)
+    assert cum(pk, "cpu")["worker"] > 0
 
 
 @pytest.mark.parametrize("library", [PRELOAD, BUILD / "libprofkit-gperftools.so"])

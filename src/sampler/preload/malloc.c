@@ -48,19 +48,19 @@ static inline bool passes_unsampled(size_t size) {
     return true;
 }
 
-static PK_THREAD_LOCAL volatile bool was_called;
+PK_THREAD_LOCAL void *volatile pk_preload_last_block;
 
 bool pk_preload_sees_malloc(void) {
     void *(*allocate)(size_t) = (void *(*)(size_t))dlsym(RTLD_DEFAULT, "malloc");
     void (*release)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, "free");
-    was_called = false;
+    pk_preload_last_block = NULL;
     release(allocate(1));
-    return was_called;
+    return pk_preload_last_block;
 }
 
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     int saved_errno = errno;
-    was_called = true;
+    pk_preload_last_block = block;
     if (block && pk_preload_ready()) {
         /* Finds threads that libc started without pthread_create. */
         if (PK_UNLIKELY(!pk_self.record) && pk_session.on)

@@ -93,7 +93,8 @@ static void *fail_in_caller_library(const char *name, uintptr_t caller, uintptr_
 static __attribute__((noinline)) void *counted_new(uintptr_t size, uintptr_t second, uintptr_t third,
                                                    const struct next_operator *next, enum form form) {
     struct pk_site site = PK_CALL_SITE();
-    void *block = NULL;
+    void *block = pk_preload_last_block = NULL;
+    uint64_t left_before = profkit_thread_.bytes_left;
     if (next->function)
         block = next->function(size, second, third);
     else if (form & ALIGNED)
@@ -102,6 +103,9 @@ static __attribute__((noinline)) void *counted_new(uintptr_t size, uintptr_t sec
         block = pk_real.malloc(size ? size : 1);
     if (!block && !next->function)
         return fail_in_caller_library(next->name, site.pc, size, second, third, form);
+    /* Some forms do come back through a wrapper, as jemalloc's aligned ones do, and were counted there. */
+    if (block == pk_preload_last_block || (size && left_before - profkit_thread_.bytes_left == size))
+        return block;
     if (PK_UNLIKELY(size >= profkit_thread_.bytes_left))
         return pk_preload_allocated(block, size, site);
     profkit_thread_.bytes_left -= size;

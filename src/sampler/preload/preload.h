@@ -48,6 +48,10 @@ bool pk_preload_sees_malloc(void);
 
 /* Counts a block that the allocator has returned, and passes it on. */
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site);
+
+/* The block that the function above was last given on this thread. */
+extern PK_THREAD_LOCAL void *volatile pk_preload_last_block;
+
 void pk_preload_note_free(void *block);
 
 static inline void pk_preload_freeing(void *block) {
