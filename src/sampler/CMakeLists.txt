@@ -32,10 +32,17 @@ add_library(profkit_shared SHARED ${core} ${engine} api.c)
 sampler_library(profkit_shared profkit profkit.map)
 set_target_properties(profkit_shared PROPERTIES EXPORT_NAME profkit)
 
-add_library(profkit_static STATIC ${core} ${engine} api.c)
-sampler_target(profkit_static)
-target_compile_definitions(profkit_static PRIVATE PK_STATIC_LIBRARY)
-set_target_properties(profkit_static PROPERTIES OUTPUT_NAME profkit EXPORT_NAME static)
+# The archive holds one object whose internal names are local, so that they cannot clash with a program's.
+add_library(pk_static_objects OBJECT ${core} ${engine} api.c)
+sampler_target(pk_static_objects)
+profkit_sanitize(pk_static_objects)
+target_compile_definitions(pk_static_objects PRIVATE PK_STATIC_LIBRARY)
+target_compile_options(pk_static_objects PRIVATE -fno-lto)
+add_custom_command(OUTPUT profkit.o DEPENDS pk_static_objects $<TARGET_OBJECTS:pk_static_objects>
+  COMMAND "${CMAKE_LINKER}" -r -o profkit.o $<TARGET_OBJECTS:pk_static_objects>
+  COMMAND "${CMAKE_OBJCOPY}" --localize-hidden profkit.o COMMAND_EXPAND_LISTS VERBATIM)
+add_library(profkit_static STATIC "${CMAKE_CURRENT_BINARY_DIR}/profkit.o")
+set_target_properties(profkit_static PROPERTIES OUTPUT_NAME profkit EXPORT_NAME static LINKER_LANGUAGE C)
 
 foreach(target profkit_shared profkit_static)
   target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"

@@ -18,7 +18,7 @@ static _Atomic int state;
 static struct pk_tally *tally;
 
 static bool claim(enum state from) {
-    int expected = from;
+    int expected = (int)from;
     return atomic_compare_exchange_strong(&state, &expected, PENDING);
 }
 

@@ -34,7 +34,7 @@ void pk_threads_each(void (*visit)(struct pk_thread *thread, void *context), voi
 
 static bool try_hold(struct pk_thread *thread, enum pk_holder holder) {
     int none = PK_HELD_BY_NONE;
-    return atomic_compare_exchange_strong(&thread->holder, &none, holder);
+    return atomic_compare_exchange_strong(&thread->holder, &none, (int)holder);
 }
 
 bool pk_thread_hold(struct pk_thread *thread) {

@@ -63,7 +63,7 @@ def test_sampled_figures_are_unbiased(pk, interval):
         ("small", 2000000, 32),
         ("large", 500, 300000),
         ("mixed_small", 200000, 100),
-        ("mixed_large", 2000, 20000),
+        ("mixed_large", 2000, 20001),
     ]:
         # Five standard deviations of the binomial count of sampled blocks.
         chance = -math.expm1(-size / interval)

@@ -42,8 +42,8 @@ static void family(char **unused) {
 ALLOCATES(small, malloc(32))
 ALLOCATES(large, malloc(300000))
 ALLOCATES(mixed_small, malloc(100))
-ALLOCATES(mixed_large, malloc(20000))
-ALLOCATES(temporary, malloc(3000))
+ALLOCATES(mixed_large, malloc(20001))
+ALLOCATES(temporary, malloc(3001))
 
 static void sizes(char **unused) {
     for (int i = 0; i < 2000000; i++)
