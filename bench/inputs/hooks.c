@@ -30,7 +30,7 @@ static inline void *opaque(void *pointer) {
     } while (0)
 
 int main(void) {
-    static char block[64];
+    static char block[4096];
     /* Before the library starts a thread, which makes malloc slower. */
     for (int round = 0; round < ROUNDS; round++)
         MEASURE("malloc and free", free(opaque(malloc(32))));
@@ -45,7 +45,7 @@ int main(void) {
         MEASURE("allocation hook", profkit_alloc(NULL, block, 32, PROFKIT_YOUNG));
         MEASURE("tick", profkit_tick());
         MEASURE("safepoint", profkit_safepoint(0));
-        MEASURE("free hook", profkit_free(NULL, block + 32));
+        MEASURE("free hook", profkit_free(NULL, block + 2048));
         MEASURE("push and pop", (profkit_push(&(struct profkit_frame){.function = "f"}), profkit_pop()));
     }
     return profkit_stop();

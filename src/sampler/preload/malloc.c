@@ -88,6 +88,8 @@ PK_EXPORT void *malloc(size_t size) {
 }
 
 SLOW_PATH void slow_free(void *block) {
+    /* The allocator will want the block's header, and that miss can overlap the table's. */
+    __builtin_prefetch((char *)block - sizeof(size_t), 1);
     pk_preload_note_free(block);
     pk_real.free(block);
 }
