@@ -57,8 +57,8 @@ static bool read_header(struct pkp_reader *reader, struct pk_error *err) {
                        header->version, PKP_VERSION);
     if (header->alignment < MIN_ALIGNMENT || header->alignment & (header->alignment - 1))
         return pk_fail(err, PK_E_FORMAT, "byte 12: the alignment is not a power of two of at least %d", MIN_ALIGNMENT);
-    if ((header->start_unix_ns | header->duration_ns | header->finish_ns) > INT64_MAX)
-        return pk_fail(err, PK_E_FORMAT, "a time in the header is out of range");
+    if ((header->start_unix_ns | header->duration_ns | header->finish_ns | header->heap_interval) > INT64_MAX)
+        return pk_fail(err, PK_E_FORMAT, "a time or an interval in the header is out of range");
     return true;
 }
 

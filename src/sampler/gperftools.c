@@ -226,7 +226,7 @@ static void start_or_complain(const char *path) {
 
 /* Starting and stopping are not safe in a signal handler, so a thread does them. */
 static void *run_switches(void *unused) {
-    for (unsigned number = 0; sem_wait(&switches) == 0 || errno == EINTR;) {
+    for (unsigned number = 0; TEMP_FAILURE_RETRY(sem_wait(&switches)) == 0;) {
         char path[sizeof automatic_path + 16];
         if (ProfilingIsEnabledForAllThreads()) {
             ProfilerStop();

@@ -92,8 +92,8 @@ static inline void write_about(struct pk_stream *stream, enum pkp_kind kind, str
     pk_stream_commit(stream, at);
 }
 
-static void write_free(struct pk_thread *thread, bool stamped, struct pk_live_block *block, bool temporary, struct news *news) {
-    if (stamped || pk_thread_stamp(thread))
+static void write_free(struct pk_thread *thread, struct pk_live_block *block, bool temporary, struct news *news) {
+    if (pk_thread_stamp(thread))
         write_about(&thread->stream, PKP_FREE, block, PK_NUMBERS(temporary ? PKP_FREE_TEMPORARY : 0));
     news->freed = block->tracked;
 }
@@ -107,7 +107,7 @@ static void put(struct pk_thread *thread, struct profkit_pool *pool, const struc
     }
     if (PK_UNLIKELY(displaced.address)) {
         pk_session.file.header->unreported_frees++;
-        write_free(thread, false, &displaced, false, news);
+        write_free(thread, &displaced, false, news);
     }
 }
 
@@ -171,7 +171,6 @@ void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, 
     /* Dropping the samples that fall in nested calls leaves the rest unbiased, as the gaps have no memory. */
     struct pk_thread *thread = address && !pk_self.nested ? pk_thread_enter() : NULL;
     struct news news = {0};
-    pk_live_prefetch(pool, (uintptr_t)address);
     if (thread && pk_thread_begin_sample(thread))
         record_birth(thread, pool, &(struct birth){address, size, samples, flags, false}, site, &news);
     leave_and_tell(thread, &news);
@@ -197,13 +196,8 @@ void pk_heap_free(struct profkit_pool *pool, const void *address) {
         return;
     struct news news = {0};
     struct pk_live_block block;
-    /* In exact mode the block is all but sure to be there, so the clock is read while its slot is fetched. */
-    bool exact = pk_peek(&pk_session.heap_interval) == 1;
-    if (exact)
-        pk_live_prefetch(pool, (uintptr_t)address);
-    bool stamped = exact && pk_thread_stamp(thread);
     if (pk_live_take(pool, (uintptr_t)address, &block))
-        write_free(thread, stamped, &block, is_temporary(thread, &block), &news);
+        write_free(thread, &block, is_temporary(thread, &block), &news);
     else
         count_unknown_free(pool);
     profkit_thread_.freed = 1;
@@ -221,7 +215,7 @@ void pk_heap_end_free(struct profkit_pool *pool, struct pk_live_block *block, bo
     struct pk_thread *thread = pk_thread_enter();
     struct news news = {0};
     if (thread && freed)
-        write_free(thread, false, block, is_temporary(thread, block), &news);
+        write_free(thread, block, is_temporary(thread, block), &news);
     else if (thread)
         put(thread, pool, block, &news);
     leave_and_tell(thread, &news);
@@ -257,7 +251,7 @@ void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, s
 static void place(struct pk_thread *thread, struct profkit_pool *pool, struct pk_live_block *block, const void *to,
                   bool promote, struct news *news) {
     if (!to) {
-        write_free(thread, false, block, false, news);
+        write_free(thread, block, false, news);
         return;
     }
     if (promote && block->young) {

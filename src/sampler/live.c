@@ -81,15 +81,15 @@ static size_t shard_of(uintptr_t address) {
 }
 
 /* The capacity is mixed in because filling a small table in the order of a large one is otherwise quadratic. */
-static uint32_t home_of(uint32_t capacity, uintptr_t address) {
+static uint32_t home_of(const struct pk_live_table *table, uintptr_t address) {
     uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32 ^ capacity) * UINT64_C(0xd6e8feb86659fd93);
-    return (uint32_t)(hash >> 32) & (capacity - 1);
+    hash = (hash ^ hash >> 32 ^ table->capacity) * UINT64_C(0xd6e8feb86659fd93);
+    return (uint32_t)(hash >> 32) & (table->capacity - 1);
 }
 
 /* The block's slot, or the empty one where it belongs. */
 static struct pk_live_block *slot_of(const struct pk_live_table *table, uintptr_t address) {
-    uint32_t at = home_of(table->capacity, address);
+    uint32_t at = home_of(table, address);
     while (table->slots[at].address && table->slots[at].address != address)
         at = (at + 1) & (table->capacity - 1);
     return &table->slots[at];
@@ -116,14 +116,14 @@ static bool make_room(struct pk_live_table *table) {
     return true;
 }
 
-static inline bool remove_from(struct pk_live_table *table, uintptr_t address, struct pk_live_block *block) {
+static bool remove_from(struct pk_live_table *table, uintptr_t address, struct pk_live_block *block) {
     struct pk_live_block *slot = table->count ? slot_of(table, address) : NULL;
     if (!slot || !slot->address)
         return false;
     *block = *slot;
     uint32_t mask = table->capacity - 1, hole = (uint32_t)(slot - table->slots);
     for (uint32_t at = (hole + 1) & mask; table->slots[at].address; at = (at + 1) & mask) {
-        if (((at - home_of(table->capacity, table->slots[at].address)) & mask) >= ((at - hole) & mask)) {
+        if (((at - home_of(table, table->slots[at].address)) & mask) >= ((at - hole) & mask)) {
             table->slots[hole] = table->slots[at];
             hole = at;
         }
@@ -154,14 +154,6 @@ bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, s
     }
     pk_lock_release(&pool->shards[shard].lock);
     return has_room;
-}
-
-/* It reads without the lock, since a prefetch of a wrong address does no harm. */
-__attribute__((no_sanitize("thread"))) void pk_live_prefetch(const struct profkit_pool *pool, uintptr_t address) {
-    const struct pk_live_table *shared = &pool->shards[shard_of(address)].generations[0];
-    uintptr_t slot = (uintptr_t)shared->slots + home_of(shared->capacity, address) * sizeof *shared->slots;
-    __builtin_prefetch((const void *)slot, 1);
-    __builtin_prefetch((const void *)(slot + 64), 1);
 }
 
 bool pk_live_take(struct profkit_pool *pool, uintptr_t address, struct pk_live_block *block) {

@@ -56,9 +56,6 @@ void pk_live_suspect_all(bool on);
 /* False if memory ran out. A block that had the same address comes back in `*displaced`; else its address is 0. */
 bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, struct pk_live_block *displaced);
 
-/* A hint that the old block at `address` is about to be put or taken. */
-void pk_live_prefetch(const struct profkit_pool *pool, uintptr_t address);
-
 /* Removes a block. False if it is not there. */
 bool pk_live_take(struct profkit_pool *pool, uintptr_t address, struct pk_live_block *block);
 

@@ -200,6 +200,14 @@ static void take_back_signal_stack(const struct pk_thread *thread) {
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+/* A CPU clock starts with its thread, but runs on through `exec`. If it shows little, that is the cost of loading this
+ * program; otherwise the image before may have counted it. */
+static uint64_t uncounted_since(const struct pk_thread *thread) {
+    enum { LOADING_NS = 5 * 1000 * 1000 };
+    uint64_t used_ns = thread->tid == pk_session.pid ? pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    return used_ns > LOADING_NS ? used_ns : 0;
+}
+
 void pk_ticks_start_thread(void) {
     struct pk_thread *thread = installed && pk_session.on ? pk_thread_get() : NULL;
     if (!thread || thread->timers[PKP_CLOCK_CPU] || thread->timers[PKP_CLOCK_WALL])
@@ -210,9 +218,7 @@ void pk_ticks_start_thread(void) {
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         if (!period_of(clock))
             continue;
-        /* A CPU clock starts with its thread and runs on through `exec`. */
-        bool is_new = clock == PKP_CLOCK_CPU && (thread->tid != pk_session.pid || pk_session.forked);
-        uint64_t from_ns = is_new ? 0 : pk_os_clock_ns(pk_timer_clock(clock, thread->tid)), due_ns = 0;
+        uint64_t from_ns = clock == PKP_CLOCK_CPU ? uncounted_since(thread) : pk_os_clock_ns(CLOCK_MONOTONIC), due_ns = 0;
         thread->timers[clock] = pk_timer_start(clock, thread->tid, period_of(clock), from_ns, &due_ns);
         if (!thread->timers[clock])
             pk_session.file.header->lost_events++;

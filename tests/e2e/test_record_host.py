@@ -28,6 +28,12 @@ def test_ticks_inside_the_loader(pk):
     assert cum(pk, "wall")["call_plugin"] > 0
 
 
+def test_a_plugin_whose_constructor_waits_for_a_thread(pk):
+    waiting = program("sampler_plugin.c", "libwaiting.so", "-shared", "-fPIC", "-DWAITS_FOR_THREAD")
+    record(pk, *HARSH, host(), "loader", waiting)
+    assert own(pk, "allocs")["naps"] > 0
+
+
 def test_ticks_inside_malloc(pk):
     record(pk, "--cpu=1000", "--wall=2000", "--heap=4096", host(), "allocator")
     found = cum(pk, "cpu")

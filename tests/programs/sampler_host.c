@@ -93,8 +93,7 @@ static void forks(char **unused) {
     run_threads(4, fork_or_allocate);
 }
 
-ssize_t raw_fork_child_allocates(void);
-KEPT ssize_t raw_fork_child_allocates(void) {
+KEPT static int raw_fork_child_allocates(void) {
     return use(malloc(5000)) != NULL;
 }
 
@@ -102,7 +101,7 @@ KEPT ssize_t raw_fork_child_allocates(void) {
 static void raw_fork(char **unused) {
     int status;
     if (_Fork() == 0)
-        _exit((int)raw_fork_child_allocates());
+        _exit(raw_fork_child_allocates());
     CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 1);
     churn(10);
 }

@@ -11,19 +11,28 @@
  * wrapper calls this. False until that is done. */
 bool pk_preload_ready(void);
 
-/* The definition of `name` that this library hides. Each use has its own cache. */
+struct pk_next {
+    const char *name;
+    void *_Atomic address;
+};
+
+static inline void *pk_next_address(struct pk_next *next) {
+    if (PK_UNLIKELY(!pk_peek(&next->address)))
+        pk_poke(&next->address, dlsym(RTLD_NEXT, next->name));
+    return pk_peek(&next->address);
+}
+
+/* The definition of `name` that this library hides. The linker gathers every use, so that the constructor can look
+ * them all up: later, dlsym could run in a signal handler, or wait for a thread that is inside dlopen. */
 #define PK_NEXT(name)                                                                                                  \
     __extension__({                                                                                                    \
-        static void *_Atomic next;                                                                                     \
-        if (PK_UNLIKELY(!pk_peek(&next)))                                                                              \
-            pk_poke(&next, dlsym(RTLD_NEXT, #name));                                                                   \
-        (__typeof__(&(name)))pk_peek(&next);                                                                           \
+        __attribute__((section("pk_next"), used)) static struct pk_next next = {#name, NULL};                          \
+        (__typeof__(&(name)))pk_next_address(&next);                                                                   \
     })
 
-/* These look up what their files wrap, ahead of any use from a signal handler or under a lock. */
+/* These do nothing the second time. */
 void pk_preload_find_allocator(void);
 void pk_preload_find_operators(void);
-void pk_preload_find_signal_calls(void);
 
 /* `set`, or `copy` filled with it less the tick signal. */
 const sigset_t *pk_preload_without_tick(const sigset_t *set, sigset_t *copy);

@@ -65,14 +65,3 @@ PK_EXPORT int signalfd(int fd, const sigset_t *mask, int flags) {
     sigset_t copy;
     return PK_NEXT(signalfd)(fd, pk_preload_without_tick(mask, &copy), flags);
 }
-
-void pk_preload_find_signal_calls(void) {
-    /* These calls change nothing. The functions are among those that a signal handler may use. */
-    int saved_errno = errno;
-    set_action(SIGHUP, NULL, NULL);
-    sigprocmask(SIG_BLOCK, NULL, NULL);
-    pthread_sigmask(SIG_BLOCK, NULL, NULL);
-    signal(0, SIG_DFL);
-    __sysv_signal(0, SIG_DFL);
-    errno = saved_errno;
-}

@@ -14,6 +14,8 @@
 
 enum stage { UNTOUCHED, STARTING, READY };
 
+extern struct pk_next __start_pk_next[], __stop_pk_next[];
+
 static _Atomic int stage;
 static bool made_file;
 
@@ -121,7 +123,8 @@ static void invite_descendants(void) {
 __attribute__((constructor)) static void on_load(void) {
     int saved_errno = errno;
     pk_preload_ready();
-    pk_preload_find_signal_calls();
+    for (struct pk_next *next = __start_pk_next; next != __stop_pk_next; next++)
+        pk_next_address(next);
     if (made_file)
         invite_descendants();
     struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;
