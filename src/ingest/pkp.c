@@ -94,7 +94,8 @@ static bool read_events(struct pkp_import *pkp, const struct pk_import *import, 
     struct pk_events_options options = {
         .heap = interval != 0, .accuracy = interval > 1 ? PK_SAMPLED : PK_EXACT, .temporaries = true};
     return declare_measures(pkp, err) &&
-(interval <= 1 || pk_run_set_property(pkp->run, "heap.interval", (int64_t)interval, err)) && pk_events_open(pkp->run, options, &pkp->events, err) &&
+           (interval <= 1 || pk_run_set_property(pkp->run, "heap.interval", (int64_t)interval, err)) &&
+           pk_events_open(pkp->run, options, &pkp->events, err) &&
            pk_resolver_open(pkp->run, PK_SYMBOL_SEARCH(import), &pkp->resolver, err) &&
            replay(pkp, &import->options->progress, err) && pkp_describe(pkp, err) &&
            pk_events_finish(pkp->events, err) && pk_resolver_finish(pkp->resolver, err);

@@ -100,9 +100,7 @@ static void free_table(const struct pk_live_table *table) {
 }
 
 static bool make_room(struct pk_live_table *table) {
-    /* Small tables are kept emptier: each probe past the first is a branch that cannot be predicted. */
-    uint32_t limit = table->capacity < 65536 ? table->capacity / 4 : table->capacity / 8 * 5;
-    if (PK_LIKELY(table->count < limit))
+    if (PK_LIKELY(table->count < table->capacity / 2))
         return true;
     struct pk_live_table larger = {NULL, table->count, table->capacity ? table->capacity * 2 : FIRST_CAPACITY};
     larger.slots = larger.capacity ? pk_memory_new(larger.capacity * sizeof *larger.slots) : NULL;
@@ -160,7 +158,8 @@ bool pk_live_take(struct profkit_pool *pool, uintptr_t address, struct pk_live_b
     size_t shard = shard_of(address);
     struct pk_live_table *tables = pool->shards[shard].generations;
     pk_lock_acquire(&pool->shards[shard].lock);
-    bool found = (tables[1].count && remove_from(&tables[1], address, block)) || remove_from(&tables[0], address, block);
+    bool found =
+        (tables[1].count && remove_from(&tables[1], address, block)) || remove_from(&tables[0], address, block);
     pk_lock_release(&pool->shards[shard].lock);
     return found;
 }

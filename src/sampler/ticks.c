@@ -218,7 +218,8 @@ void pk_ticks_start_thread(void) {
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         if (!period_of(clock))
             continue;
-        uint64_t from_ns = clock == PKP_CLOCK_CPU ? uncounted_since(thread) : pk_os_clock_ns(CLOCK_MONOTONIC), due_ns = 0;
+        uint64_t from_ns = clock == PKP_CLOCK_CPU ? uncounted_since(thread) : pk_os_clock_ns(CLOCK_MONOTONIC),
+                 due_ns = 0;
         thread->timers[clock] = pk_timer_start(clock, thread->tid, period_of(clock), from_ns, &due_ns);
         if (!thread->timers[clock])
             pk_session.file.header->lost_events++;

@@ -98,7 +98,9 @@ def test_the_scope_guard_records_its_region_in_every_thread(pk):
     assert "queries" in own(pk, "cpu", "scope.pkp", "--group=label:phase")
 
 
-@pytest.mark.parametrize("sources", [["arena.c"], ["scope.cpp"], ["interpreter/main.c", "interpreter/vm.c", "interpreter/heap.c"]])
+@pytest.mark.parametrize(
+    "sources", [["arena.c"], ["scope.cpp"], ["interpreter/main.c", "interpreter/vm.c", "interpreter/heap.c"]]
+)
 def test_the_examples_compile_out(pk, sources):
     flags = ["-O0", "-DPROFKIT_DISABLE", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT / 'include'}"]
     built = compile_program(EXAMPLES / sources[0], pk.folder / "built", *(EXAMPLES / s for s in sources[1:]), *flags)

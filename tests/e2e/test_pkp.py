@@ -30,7 +30,29 @@ def chunk(stream, *records):
 
 def pkp(*chunks, version=1):
     end = ALIGNMENT * (1 + len(chunks))
-    header = struct.pack("<8s2I7Q6I4Q", b"\x89PKP\r\n\x1a\n", version, ALIGNMENT, end, 0, 0, 10, 0, 1, 0, 256, 0, 0, 1, 2, 1, 0, 0, 0, 999)
+    header = struct.pack(
+        "<8s2I7Q6I4Q",
+        b"\x89PKP\r\n\x1a\n",
+        version,
+        ALIGNMENT,
+        end,
+        0,
+        0,
+        10,
+        0,
+        1,
+        0,
+        256,
+        0,
+        0,
+        1,
+        2,
+        1,
+        0,
+        0,
+        0,
+        999,
+    )
     return header.ljust(ALIGNMENT, b"\0") + b"".join(chunks)
 
 

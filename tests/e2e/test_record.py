@@ -64,7 +64,9 @@ def test_repeats_warn_about_a_pipe(pk):
 
 
 def test_repeats_stop_at_a_failing_one(pk):
-    done = pk("record", "--name=r", "--repeat=5", "sh", "-c", "echo >> log; test $(wc -l < log) -lt 3 || exit 9", status=9)
+    done = pk(
+        "record", "--name=r", "--repeat=5", "sh", "-c", "echo >> log; test $(wc -l < log) -lt 3 || exit 9", status=9
+    )
     assert "repeat 3 of 5 ended with status 9" in done.stderr
     assert profiles(pk) == {"r": ("repeats", 2)}
 
@@ -131,7 +133,9 @@ def test_a_setuid_program_is_explained(pk):
 
 
 def test_an_executable_with_its_own_malloc_is_noted(pk):
-    source = pk.write("own.c", "void *__libc_malloc(long); void *malloc(long n) { return __libc_malloc(n); } int main() {}")
+    source = pk.write(
+        "own.c", "void *__libc_malloc(long); void *malloc(long n) { return __libc_malloc(n); } int main() {}"
+    )
     pk("record", program(source, "own", "-w"))
     assert "its own malloc" in notes(pk, "--by=bytes")
 
