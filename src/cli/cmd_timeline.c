@@ -2,7 +2,7 @@
 #include "render/chart.h"
 #include "render/series.h"
 
-enum { MAX_BANDS = 1000, MAX_CHART_BANDS = 24, MAX_POINTS = 10000 };
+enum { MAX_BANDS = 1000, MAX_POINTS = 10000, RATE_SLICE_PX = 6 };
 
 struct timeline_args {
     struct pk_query query;
@@ -57,12 +57,27 @@ static bool check_args(const struct timeline_args *args, bool is_chart, struct p
         return pk_fail(err, PK_E_USAGE, "--width must be from %d to %d", PK_CHART_MIN_WIDTH_PX, PK_CHART_MAX_PX);
     if (args->height < PK_CHART_MIN_HEIGHT_PX || args->height > PK_CHART_MAX_PX)
         return pk_fail(err, PK_E_USAGE, "--height must be from %d to %d", PK_CHART_MIN_HEIGHT_PX, PK_CHART_MAX_PX);
-    if (args->top > (is_chart ? MAX_CHART_BANDS : MAX_BANDS))
-        return pk_fail(err, PK_E_USAGE, "--top can be at most %d in a chart, and %d in JSON and CSV", MAX_CHART_BANDS,
-                       MAX_BANDS);
+    if (args->top > (is_chart ? PK_CHART_MAX_BANDS : MAX_BANDS))
+        return pk_fail(err, PK_E_USAGE, "--top can be at most %d in a chart, and %d in JSON and CSV",
+                       PK_CHART_MAX_BANDS, MAX_BANDS);
     if (args->points > MAX_POINTS)
         return pk_fail(err, PK_E_USAGE, "--points can be at most %d", MAX_POINTS);
     return true;
+}
+
+/* Chooses the number of points: a pixel each for a level, and wider slices for a rate, which is ragged in thin ones. */
+static bool build_to_fit(struct pk_run *run, const struct timeline_args *args, struct pk_timeline_options *options,
+                         struct pk_timeline *out, struct pk_error *err) {
+    options->points = pk_timeline_chart_points((double)args->width);
+    if (!pk_timeline_build(run, &args->query, *options, out, err))
+        return false;
+    if (out->kind != PK_TIMELINE_RATE)
+        return true;
+    options->points /= RATE_SLICE_PX;
+    if (out->points.count <= options->points)
+        return true;
+    pk_timeline_fini(out);
+    return pk_timeline_build(run, &args->query, *options, out, err);
 }
 
 /* The base gets the same measure and filters. It needs no group, since only its total is shown. */
@@ -97,9 +112,8 @@ static bool run_timeline(struct pk_cli *cli, void *data, struct pk_error *err) {
     struct pk_timeline_options options = {.top = args->top, .points = args->points};
     if (!check_args(args, is_chart, err) || !pk_cli_open_run(cli, pk_cli_operand(cli, 0), &run, err))
         goto done;
-    if (is_chart && !options.points)
-        options.points = pk_timeline_chart_points((double)args->width);
-    if (!pk_timeline_build(run, &args->query, options, &timeline, err))
+    if (is_chart && !options.points ? !build_to_fit(run, args, &options, &timeline, err)
+                                    : !pk_timeline_build(run, &args->query, options, &timeline, err))
         goto done;
     if (args->base && (!pk_cli_open_run(cli, args->base, &base_run, err) ||
                        !build_base(base_run, args, &timeline, options.points, &base, err)))

@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "base/utf8.h"
-#include "render/shorten.h"
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
@@ -197,11 +196,12 @@ void pk_canvas_text(struct pk_canvas *canvas, pk_colour colour, double x, double
     }
 }
 
-const char *pk_canvas_fit(struct pk_canvas *canvas, struct pk_out *scratch, const char *name, double width_px) {
+const char *pk_canvas_fit(struct pk_canvas *canvas, pk_fit_fn *fit, struct pk_out *scratch, const char *name,
+                          double width_px) {
     /* No font that we use has an average letter narrower than this. */
     const double narrowest_px = 4;
     for (size_t columns = (size_t)(fmax(width_px, 0) / narrowest_px); columns > 1; columns -= 1 + columns / 32) {
-        const char *fitted = pk_shorten(scratch, name, columns);
+        const char *fitted = fit(scratch, name, columns);
         if (pk_canvas_text_width(canvas, fitted) <= width_px)
             return fitted;
     }

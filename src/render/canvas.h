@@ -5,6 +5,7 @@
 
 #include "render/captions.h"
 #include "render/format.h"
+#include "render/label.h"
 
 #include <cairo.h>
 
@@ -39,6 +40,7 @@ double pk_canvas_text_width(struct pk_canvas *canvas, const char *text);
 void pk_canvas_text(struct pk_canvas *canvas, pk_colour colour, double x, double y, enum pk_anchor anchor,
                     const char *text);
 /* Shortens `name` until it fits `width_px` in the current font. The result is `name` or lies in `scratch`. */
-const char *pk_canvas_fit(struct pk_canvas *canvas, struct pk_out *scratch, const char *name, double width_px);
+const char *pk_canvas_fit(struct pk_canvas *canvas, pk_fit_fn *fit, struct pk_out *scratch, const char *name,
+                          double width_px);
 
 #endif

@@ -89,9 +89,10 @@ void pk_captions_add_notes(struct pk_captions *captions, const struct pk_notes *
                         count - MAX_NOTES);
 }
 
-void pk_captions_add_key(struct pk_captions *captions, enum pk_swatch swatch, pk_colour colour, const char *text) {
+static void add_key(struct pk_captions *captions, enum pk_swatch swatch, pk_colour colour, const char *text,
+                    size_t columns) {
     double lead = swatch == PK_SWATCH_NONE ? 0 : PK_SWATCH_PX + PK_SWATCH_GAP_PX;
-    double width = lead + (double)pk_utf8_width(pk_text_of(text)) * roles[PK_CAPTION_BODY].column_px;
+    double width = lead + (double)columns * roles[PK_CAPTION_BODY].column_px;
     if (captions->legend_x <= 0 || captions->legend_x + width > captions->width - PK_MARGIN_PX) {
         start_line(captions, PK_CAPTION_BODY);
         captions->legend_x = PK_MARGIN_PX;
@@ -102,6 +103,21 @@ void pk_captions_add_key(struct pk_captions *captions, enum pk_swatch swatch, pk
                               .swatch = swatch,
                               .swatch_colour = colour});
     captions->legend_x += width + KEY_GAP_PX;
+}
+
+void pk_captions_add_key(struct pk_captions *captions, enum pk_swatch swatch, pk_colour colour, const char *text) {
+    add_key(captions, swatch, colour, text, pk_utf8_width(pk_text_of(text)));
+}
+
+void pk_captions_add_keys(struct pk_captions *captions, const pk_colour *colours, const char *const *texts,
+                          size_t count) {
+    size_t widest = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t columns = pk_utf8_width(pk_text_of(texts[i]));
+        widest = columns > widest ? columns : widest;
+    }
+    for (size_t i = 0; i < count; i++)
+        add_key(captions, PK_SWATCH_FILL, colours[i], texts[i], widest);
 }
 
 bool pk_captions_check(const struct pk_captions *captions, struct pk_error *err) {

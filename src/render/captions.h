@@ -38,6 +38,9 @@ void pk_captions_add_selection(struct pk_captions *captions, const char *prefix,
 void pk_captions_add_notes(struct pk_captions *captions, const struct pk_notes *notes);
 /* Adds an entry of the legend, beside the previous one if it fits. */
 void pk_captions_add_key(struct pk_captions *captions, enum pk_swatch swatch, pk_colour colour, const char *text);
+/* Like that, for `count` entries with a filled swatch each, in columns of equal width. */
+void pk_captions_add_keys(struct pk_captions *captions, const pk_colour *colours, const char *const *texts,
+                          size_t count);
 PK_MUST_USE bool pk_captions_check(const struct pk_captions *captions, struct pk_error *err);
 void pk_captions_fini(struct pk_captions *captions);
 

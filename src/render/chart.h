@@ -6,6 +6,7 @@
 #include "report/hist.h"
 #include "report/timeline.h"
 
+enum { PK_CHART_MAX_BANDS = 24 }; /* beside "other" */
 enum { PK_CHART_MIN_WIDTH_PX = 400, PK_CHART_MIN_HEIGHT_PX = 100, PK_CHART_MAX_PX = 10000 };
 
 struct pk_timeline_chart {

@@ -2,12 +2,13 @@
 
 #include "render/plot.h"
 #include "render/shorten.h"
+#include "report/window.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum { LEFT_PX = 88, RIGHT_PX = 30, HEADROOM_PX = 24, TIME_AXIS_PX = 42, MAX_COUNTERS = 8, MAX_MARK_LINES = 24 };
-enum { LABEL_HEIGHT_PX = 13, LEGEND_NAME_COLUMNS = 44 };
+enum { LABEL_HEIGHT_PX = 13, LEGEND_COLUMNS = 40, PEAK_NAME_COLUMNS = 32, NAMED_PEAK_FROM_PX = 600 };
 /* RSS shares the heap's axis unless that would squash the heap into less than this share of the plot. */
 #define LEAST_HEAP_SHARE 0.25
 
@@ -20,7 +21,9 @@ struct page {
     const struct pk_counter *panels[MAX_COUNTERS];
     size_t panel_count, counters_left_out;
     struct pk_mark_lanes lanes;
-    double *floors, *ceilings; /* by point: the edges of the band at hand */
+    pk_fit_fn *fit;                       /* for the names of bands */
+    size_t order[PK_CHART_MAX_BANDS + 1]; /* of the bands, from the bottom */
+    double *floors, *ceilings;            /* by point: the edges of the band at hand */
     struct pk_out scratch;
 };
 
@@ -68,6 +71,29 @@ static double highest_total(const struct pk_timeline *timeline) {
     for (size_t i = 0; i < timeline->points.count; i++)
         highest = fmax(highest, height_of(timeline, i, timeline->points.items[i].total));
     return highest;
+}
+
+/* A band's mean as a share of its highest point. "other" counts as the least steady. */
+static double steadiness(const struct pk_timeline *timeline, const struct pk_band *band) {
+    double sum = 0, highest = 0;
+    for (size_t i = 0; i < timeline->points.count; i++) {
+        double height = height_of(timeline, i, band->values[i]);
+        sum += height;
+        highest = fmax(highest, height);
+    }
+    return band->is_other ? -1 : highest > 0 ? sum / highest : 0;
+}
+
+/* A band bends all those above it, so the steady ones go at the bottom and the spikes on top. */
+static void order_bands(struct page *page) {
+    double scores[PK_COUNT(page->order)];
+    for (size_t band = 0; band < page->timeline->bands.count; band++) {
+        scores[band] = steadiness(page->timeline, &page->timeline->bands.items[band]);
+        size_t at = band;
+        for (; at && scores[page->order[at - 1]] < scores[band]; at--)
+            page->order[at] = page->order[at - 1];
+        page->order[at] = band;
+    }
 }
 
 static void choose_counters(struct page *page, double highest) {
@@ -122,9 +148,8 @@ static struct phrase describe_peak(const struct page *page, const struct pk_time
     struct pk_amount amount = pk_format_amount(weight, page->unit);
     if (strcmp(page->unit, PK_UNIT_SHARE) == 0)
         snprintf(amount.text, sizeof amount.text, "%.*f%%", height < 0.1, 100 * height);
-    bool by_dump = strcmp(timeline->time_unit, PK_TIME_DUMPS) == 0;
-    snprintf(phrase.text, sizeof phrase.text, "%s%s at %s%s", amount.text, page->per, by_dump ? "dump " : "",
-             pk_format_amount(pk_weight_of(timeline->peak.time), timeline->time_unit).text);
+    snprintf(phrase.text, sizeof phrase.text, "%s%s at %s", amount.text, page->per,
+             pk_format_time(timeline->peak.time, timeline->time_unit).text);
     return phrase;
 }
 
@@ -135,27 +160,32 @@ static void add_summary(struct page *page, struct pk_captions *captions, const c
         pk_captions_add_selection(captions, prefix, selection);
         return;
     }
-    pk_captions_add(captions, PK_CAPTION_BODY, "%s%s of %s: peak %s%s", prefix, selection->measure,
+    struct pk_amount margin = {""};
+    if (selection->total == timeline->peak.total)
+        margin = pk_format_margin(selection->noise, selection->total);
+    pk_captions_add(captions, PK_CAPTION_BODY, "%s%s of %s: peak %s%s%s%s", prefix, selection->measure,
                     pk_run_text(selection->run, selection->run->name), describe_peak(page, timeline).text,
-                    selection->accuracy == PK_SAMPLED ? ", estimated from samples" : "");
+                    selection->accuracy == PK_SAMPLED ? ", estimated from samples" : "", margin.text[0] ? " to " : "",
+                    margin.text);
 }
 
 static void add_heading(struct page *page, struct pk_captions *captions) {
     const struct pk_timeline_chart *chart = page->chart;
     const struct pk_selection *selection = &page->timeline->selection;
     bool grouped = page->timeline->bands.count && !page->timeline->bands.items[0].is_other;
+    bool is_share = strcmp(page->unit, PK_UNIT_SHARE) == 0, is_cpu = strcmp(selection->measure, "cpu") == 0;
     if (chart->title)
         pk_captions_add(captions, PK_CAPTION_TITLE, "%s", chart->title);
     else
-        pk_captions_add(captions, PK_CAPTION_TITLE, "%s %s%s%s", pk_measure_heading(selection->measure),
+        pk_captions_add(captions, PK_CAPTION_TITLE, "%s %s%s%s",
+                        is_share && is_cpu ? "CPU use" : pk_measure_heading(selection->measure),
                         *page->per ? "per second" : "over time", grouped ? ", by " : "",
                         grouped ? selection->group : "");
     add_summary(page, captions, "", page->timeline);
     if (chart->base)
         add_summary(page, captions, "Base: ", chart->base);
-    if (strcmp(page->unit, PK_UNIT_SHARE) == 0)
-        pk_captions_add(captions, PK_CAPTION_BODY, "100%% is one %s.",
-                        strcmp(selection->measure, "cpu") == 0 ? "busy core" : "thread");
+    if (is_share)
+        pk_captions_add(captions, PK_CAPTION_BODY, "100%% is one %s.", is_cpu ? "busy core" : "thread");
 }
 
 static pk_colour band_colour(const struct pk_timeline *timeline, size_t band) {
@@ -168,22 +198,41 @@ static const char *band_name(const struct pk_timeline *timeline, size_t band) {
 
 static void add_legend(struct page *page, struct pk_captions *captions) {
     const struct pk_timeline *timeline = page->timeline, *base = page->chart->base;
-    size_t columns = (size_t)fmin(LEGEND_NAME_COLUMNS, page->chart->width_px / 14);
+    char texts[PK_COUNT(page->order)][256];
+    const char *keys[PK_COUNT(page->order)];
+    pk_colour colours[PK_COUNT(page->order)];
     for (size_t band = 0; band < timeline->bands.count; band++) {
-        char text[512];
-        snprintf(text, sizeof text, "%s (%s%s)", pk_shorten(&page->scratch, band_name(timeline, band), columns),
-                 timeline->kind == PK_TIMELINE_RATE ? "" : "max ",
-                 pk_format_amount(timeline->bands.items[band].weight, timeline->selection.unit).text);
-        pk_captions_add_key(captions, PK_SWATCH_FILL, band_colour(timeline, band), text);
+        char figure[64];
+        int length = snprintf(figure, sizeof figure, " (%s%s)", timeline->kind == PK_TIMELINE_RATE ? "" : "max ",
+                              pk_format_amount(timeline->bands.items[band].weight, timeline->selection.unit).text);
+        const char *name =
+            page->fit(&page->scratch, band_name(timeline, band), (size_t)fmax(12, LEGEND_COLUMNS - length));
+        snprintf(texts[band], sizeof texts[band], "%.180s%s", name, figure);
+        keys[band] = texts[band];
+        colours[band] = band_colour(timeline, band);
     }
+    pk_captions_add_keys(captions, colours, keys, timeline->bands.count);
     if (page->overlaid)
         pk_captions_add_key(captions, PK_SWATCH_LINE, PK_COLOUR_COUNTER, "RSS");
     if (base)
         pk_captions_add_key(captions, PK_SWATCH_DASHES, PK_COLOUR_BASE, "total of the base");
+}
+
+static void add_notes(const struct page *page, struct pk_captions *captions) {
+    const struct pk_timeline *timeline = page->timeline, *base = page->chart->base;
     captions->bottom += 4;
     pk_captions_add_notes(captions, &timeline->selection.notes);
-    for (size_t i = 0; base && i < pk_notes_count(&base->selection.notes); i++)
-        pk_captions_add(captions, PK_CAPTION_NOTE, "Note on the base: %s", pk_notes_get(&base->selection.notes, i));
+    for (size_t i = 0; base && i < pk_notes_count(&base->selection.notes); i++) {
+        const char *note = pk_notes_get(&base->selection.notes, i);
+        if (!pk_strtab_find(&timeline->selection.notes.texts, pk_text_of(note)))
+            pk_captions_add(captions, PK_CAPTION_NOTE, "Note on the base: %s", note);
+    }
+    bool negative = false;
+    for (size_t band = 0; band < timeline->bands.count; band++)
+        for (size_t i = 0; i < timeline->points.count; i++)
+            negative |= timeline->bands.items[band].values[i] < 0;
+    if (negative)
+        pk_captions_add(captions, PK_CAPTION_NOTE, "Note: Negative values are drawn as 0. --json has them.");
     if (page->counters_left_out)
         pk_captions_add(captions, PK_CAPTION_NOTE, "Note: Counters that are not drawn: %zu. --json has them all.",
                         page->counters_left_out);
@@ -208,7 +257,8 @@ static void draw_bands(struct page *page) {
     for (size_t band = 0; band < timeline->bands.count; band++)
         for (size_t i = 0; i < timeline->points.count; i++)
             page->ceilings[i] += height_of(timeline, i, timeline->bands.items[band].values[i]);
-    for (size_t band = timeline->bands.count; band-- > 0;) {
+    for (size_t level = timeline->bands.count; level-- > 0;) {
+        size_t band = page->order[level];
         cairo_move_to(cr, pk_axis_px(&page->plot.x, (double)timeline->points.items[0].start), page->plot.y.low_px);
         for (size_t i = 0; i < timeline->points.count; i++) {
             trace_point(&page->plot, timeline, i, fmin(page->ceilings[i], page->plot.y.high));
@@ -223,13 +273,17 @@ static void draw_bands(struct page *page) {
 }
 
 static void draw_total(const struct pk_plot *plot, const struct pk_timeline *timeline, bool is_base) {
-    enum { MAX_DOTS = 100 };
     for (size_t i = 0; i < timeline->points.count; i++)
         trace_point(plot, timeline, i, height_of(timeline, i, timeline->points.items[i].total));
     pk_colour colour = is_base ? PK_COLOUR_BASE : PK_COLOUR_FAINT_INK;
-    pk_canvas_stroke(plot->canvas, colour, is_base ? 1.5 : 0.6, is_base ? 5 : 0);
+    pk_canvas_stroke(plot->canvas, colour, is_base ? 1.5 : 1.2, is_base ? 5 : 0);
+}
+
+static void dot_dumps(const struct pk_plot *plot, const struct pk_timeline *timeline, pk_colour colour) {
+    enum { MAX_DOTS = 100 };
     if (timeline->kind != PK_TIMELINE_DUMPS || timeline->points.count > MAX_DOTS)
         return;
+    pk_canvas_colour(plot->canvas, colour);
     for (size_t i = 0; i < timeline->points.count; i++) {
         const struct pk_timeline_point *at = &timeline->points.items[i];
         cairo_arc(plot->canvas->cr, pk_axis_px(&plot->x, (double)at->start),
@@ -290,16 +344,34 @@ static void label_bands(struct page *page) {
     static const double widths_px[] = {300, 190, 120, 80};
     const struct pk_timeline *timeline = page->timeline;
     pk_canvas_font(page->plot.canvas, PK_FONT_SANS, PK_PLOT_FONT_PX);
-    for (size_t band = 0; band < timeline->bands.count; band++) {
+    for (size_t level = 0; level < timeline->bands.count; level++) {
+        size_t band = page->order[level];
         for (size_t i = 0; i < timeline->points.count; i++) {
-            page->floors[i] = band ? page->ceilings[i] : 0;
+            page->floors[i] = level ? page->ceilings[i] : 0;
             page->ceilings[i] = page->floors[i] + height_of(timeline, i, timeline->bands.items[band].values[i]);
         }
         for (size_t i = 0; i < PK_COUNT(widths_px); i++)
-            if (place_label(page,
-                            pk_canvas_fit(page->plot.canvas, &page->scratch, band_name(timeline, band), widths_px[i])))
+            if (place_label(page, pk_canvas_fit(page->plot.canvas, page->fit, &page->scratch, band_name(timeline, band),
+                                                widths_px[i])))
                 break;
     }
+}
+
+/* ", 47% in compact": the largest band at the peak, which may be too narrow there to carry its name. */
+static struct phrase describe_holder(struct page *page) {
+    const struct pk_timeline *timeline = page->timeline;
+    const struct pk_band *largest = NULL;
+    size_t point = timeline->peak.point;
+    for (size_t band = 0; band < timeline->bands.count; band++)
+        if (!largest || timeline->bands.items[band].values[point] > largest->values[point])
+            largest = &timeline->bands.items[band];
+    struct phrase phrase = {""};
+    if (largest && !largest->is_other && timeline->kind != PK_TIMELINE_RATE &&
+        page->chart->width_px >= NAMED_PEAK_FROM_PX)
+        snprintf(phrase.text, sizeof phrase.text, ", %.0f%% in %s",
+                 pk_weight_percent(largest->values[point], timeline->points.items[point].total),
+                 page->fit(&page->scratch, largest->name, PEAK_NAME_COLUMNS));
+    return phrase;
 }
 
 /* The label sits above the plot, where it hides nothing, and a line leads down to the peak. */
@@ -311,8 +383,8 @@ static void mark_peak(struct page *page) {
         timeline->kind == PK_TIMELINE_RATE ? ((double)at->start + (double)at->end) / 2 : (double)timeline->peak.time;
     double x = pk_axis_px(&page->plot.x, time), top = page->plot.y.high_px - 7;
     double y = pk_axis_px(&page->plot.y, height_of(timeline, timeline->peak.point, at->total));
-    char text[200];
-    snprintf(text, sizeof text, "peak %s", describe_peak(page, timeline).text);
+    char text[400];
+    snprintf(text, sizeof text, "peak %s%s", describe_peak(page, timeline).text, describe_holder(page).text);
     pk_canvas_font(canvas, PK_FONT_SANS, PK_PLOT_FONT_PX);
     double width = pk_canvas_text_width(canvas, text);
     double left = fmax(page->plot.x.low_px, fmin(x - width / 2, page->chart->width_px - PK_MARGIN_PX - width));
@@ -326,7 +398,7 @@ static void mark_peak(struct page *page) {
 
 static const char *time_title(const struct pk_timeline *timeline) {
     return has_clock(timeline)                               ? "time"
-           : strcmp(timeline->time_unit, PK_UNIT_BYTES) == 0 ? "bytes allocated and freed"
+           : strcmp(timeline->time_unit, PK_UNIT_BYTES) == 0 ? "heap traffic (bytes allocated and freed)"
                                                              : timeline->time_unit;
 }
 
@@ -334,20 +406,24 @@ static void draw(struct page *page) {
     const struct pk_timeline *timeline = page->timeline;
     const struct pk_plot *plot = &page->plot;
     pk_plot_grid(plot, page->per);
-    draw_bands(page);
+    /* The bands cover the inner half of the outline, so a narrow spike keeps its colour and gains an edge. */
     draw_total(plot, timeline, false);
+    draw_bands(page);
+    dot_dumps(plot, timeline, PK_COLOUR_FAINT_INK);
     if (page->lanes.count && timeline->marks.count <= MAX_MARK_LINES) {
         for (size_t i = 0; i < timeline->marks.count; i++) {
             cairo_move_to(plot->canvas->cr, pk_axis_px(&plot->x, (double)timeline->marks.items[i].time),
                           plot->y.low_px);
             cairo_rel_line_to(plot->canvas->cr, 0, -page->chart->height_px);
         }
-        pk_canvas_stroke(plot->canvas, PK_COLOUR_COUNTER, 0.4, 0);
+        pk_canvas_stroke(plot->canvas, PK_COLOUR_FAINT_INK, 0.5, 1.5);
     }
     if (page->overlaid)
         pk_plot_readings(plot, page->overlaid, PK_COLOUR_COUNTER);
-    if (page->chart->base)
+    if (page->chart->base) {
         draw_total(plot, page->chart->base, true);
+        dot_dumps(plot, page->chart->base, PK_COLOUR_BASE);
+    }
     label_bands(page);
     if (timeline->peak.total > 0)
         mark_peak(page);
@@ -368,14 +444,19 @@ bool pk_timeline_chart_write(struct pk_out *out, enum pk_format format, const st
     struct pk_canvas canvas;
     struct pk_captions captions = {.width = chart->width_px};
     struct page page = {.chart = chart, .timeline = chart->timeline, .plot.canvas = &canvas};
+    if (page.timeline->bands.count > PK_COUNT(page.order))
+        return pk_fail(err, PK_E_USAGE, "a chart has room for %d bands", PK_CHART_MAX_BANDS);
+    page.fit = strcmp(page.timeline->selection.group, "function") == 0 ? pk_label_function : pk_shorten;
+    order_bands(&page);
     make_axes(&page);
     add_heading(&page, &captions);
     page.plot.y.high_px = captions.bottom + HEADROOM_PX;
     page.plot.y.low_px = page.plot.y.high_px + chart->height_px;
-    double panels_top = page.plot.y.low_px + TIME_AXIS_PX - 14;
+    double panels_top = page.plot.y.low_px + TIME_AXIS_PX - 10;
     double panels_px = (double)page.lanes.count * PK_MARK_LANE_PX + (double)page.panel_count * PK_COUNTER_PANEL_PX;
     captions.bottom = page.plot.y.low_px + TIME_AXIS_PX + panels_px;
     add_legend(&page, &captions);
+    add_notes(&page, &captions);
     if (pk_array_new(page.floors, page.timeline->points.count, err) &&
         pk_array_new(page.ceilings, page.timeline->points.count, err) &&
         pk_canvas_open(&canvas, format, &captions, err)) {

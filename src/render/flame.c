@@ -1,6 +1,7 @@
 #include "render/flame_page.h"
 
 #include "render/canvas.h"
+#include "render/label.h"
 #include "render/shorten.h"
 
 #include <math.h>
@@ -91,7 +92,7 @@ struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_f
         look.fill = look.inlined ? pk_palette_inlined(key.colour) : key.colour;
     double columns = (look.width - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
     if (columns >= MIN_LABEL_COLUMNS)
-        look.label = (look.function ? pk_flame_label : pk_shorten)(&page->scratch, look.name, (size_t)columns);
+        look.label = (look.function ? pk_label_function : pk_shorten)(&page->scratch, look.name, (size_t)columns);
     return look;
 }
 

@@ -44,9 +44,6 @@ struct pk_flame_look {
 
 struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box);
 
-/* Fits a function's name into at least one column. The result is `name` or lies in the memory output `scratch`. */
-const char *pk_flame_label(struct pk_out *scratch, const char *name, size_t columns);
-
 void pk_flame_write_svg(struct pk_out *out, struct pk_flame_page *page);
 
 #endif

@@ -1,5 +1,7 @@
 #include "render/plot.h"
 
+#include "render/shorten.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -70,7 +72,7 @@ static void draw_heading(struct pk_canvas *canvas, const struct pk_axis *time, d
                          const char *remark) {
     struct pk_out scratch = {0};
     pk_canvas_font(canvas, PK_FONT_SANS, PK_PLOT_FONT_PX);
-    name = pk_canvas_fit(canvas, &scratch, name, (time->high_px - time->low_px) / 2);
+    name = pk_canvas_fit(canvas, pk_shorten, &scratch, name, (time->high_px - time->low_px) / 2);
     pk_canvas_text(canvas, PK_COLOUR_INK, time->low_px, y, PK_ANCHOR_START, name);
     pk_canvas_text(canvas, PK_COLOUR_FAINT_INK, time->low_px + pk_canvas_text_width(canvas, name) + 8, y,
                    PK_ANCHOR_START, remark);

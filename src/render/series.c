@@ -204,6 +204,7 @@ static void write_hist_table(struct pk_out *out, const struct pk_style *style, c
         {"low", PK_COLUMN_NUMBER, !is_csv},
         {"high", PK_COLUMN_NUMBER, !is_csv},
         {measures[0].measure, PK_COLUMN_NUMBER, false},
+        {"margin", PK_COLUMN_NUMBER, is_csv || hist->selection.accuracy != PK_SAMPLED},
         {"%", PK_COLUMN_NUMBER, is_csv},
         {measures[1].measure, PK_COLUMN_NUMBER, !both},
         {"%", PK_COLUMN_NUMBER, !both || is_csv},
@@ -230,6 +231,8 @@ static void write_hist_table(struct pk_out *out, const struct pk_style *style, c
         for (size_t j = 0; j < 2; j++) {
             const struct pk_hist_column *measure = &measures[both ? j : 0];
             pk_table_amount(&table, pk_hist_value(measure, bucket), measure->unit);
+            if (!j)
+                pk_table_cell(&table, pk_format_margin(bucket->noise, bucket->weight).text);
             pk_table_percent(&table, pk_hist_value(measure, bucket), measure->total);
         }
         add_bar(&table, bucket->weight, largest, bar_columns);

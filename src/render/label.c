@@ -1,8 +1,7 @@
-/* A box often has room for only a few letters. They are best spent on the start of the function's own name, where a
- * table's cut in the middle would leave "ma…tamp". assets/flame.js takes the same steps when it zooms. */
-#include "render/flame_page.h"
+#include "render/label.h"
 
 #include "base/utf8.h"
+#include "render/palette.h"
 #include "render/shorten.h"
 
 #include <ctype.h>
@@ -51,7 +50,7 @@ static size_t fitting_bytes(struct pk_text text, size_t columns) {
     return text.length;
 }
 
-const char *pk_flame_label(struct pk_out *scratch, const char *name, size_t columns) {
+const char *pk_label_function(struct pk_out *scratch, const char *name, size_t columns) {
     struct pk_text text = pk_text_of(name);
     if (fitting_bytes(text, columns) == text.length)
         return name;
