@@ -19,7 +19,6 @@ struct pk_cli {
 enum pk_command_trait {
     PK_READS_PROFILES = 1, /* takes --type, --measure, --binary and --debug-dir, for `import` above */
     PK_RUNS_PROGRAM = 2,   /* its first operand ends the options, as "--" does */
-    PK_WRITES_DATA = 4,    /* no effect */
 };
 
 enum { PK_MAX_OPTION_SETS = 8 };

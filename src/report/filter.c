@@ -77,8 +77,8 @@ static bool is_half_of(struct pk_text text, const char *value) {
 static bool passes(const struct pk_run *run, const struct pk_label *label, const struct label_test *test) {
     if (!label->is_number) {
         struct pk_text text = pk_strtab_text(&run->strings, label->text);
-        bool has_halves = pk_text_is(test->key, PK_LABEL_THREAD) || pk_text_is(test->key, PK_LABEL_PROCESS);
-        return test->value && (pk_text_is(text, test->value) || (has_halves && is_half_of(text, test->value)));
+        return test->value &&
+               (pk_text_is(text, test->value) || (pk_label_has_id(test->key) && is_half_of(text, test->value)));
     }
     pk_weight number = pk_weight_of(label->number), wanted;
     if (!test->value)

@@ -189,14 +189,18 @@ void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct p
         pk_out_printf(out, " %s", strcmp(unit, PK_UNIT_BYTES) == 0 ? "B" : unit);
 }
 
-static void write_labels(struct pk_out *out, const struct pk_run *run, struct pk_labels set, const struct spec *spec) {
+static void write_labels(struct pk_out *out, const struct pk_run *run, struct pk_labels set, const struct spec *spec,
+                         pk_rename_fn *rename) {
     for (size_t k = 0; k < spec->label_count; k++) {
         pk_out_string(out, k ? JOINER : "");
         size_t found = 0;
         for (size_t i = 0; i < set.count; i++) {
             if (set.items[i].key == spec->label_keys[k]) {
                 pk_out_string(out, found++ ? ", " : "");
-                pk_label_write(out, run, &set.items[i]);
+                if (set.items[i].text && pk_label_has_id(pk_strtab_text(&run->strings, set.items[i].key)))
+                    write_renamed(out, rename, PK_BY_NO_FRAME, pk_run_text(run, set.items[i].text));
+                else
+                    pk_label_write(out, run, &set.items[i]);
             }
         }
         pk_out_string(out, found ? "" : "[none]");
@@ -218,7 +222,7 @@ bool pk_grouping_init(struct pk_grouping *out, const struct pk_run *run, const c
         ok = intern_written(names, &name, &out->frame_keys[id], err);
     }
     for (size_t id = 0; ok && out->by_label && id < run->label_sets.count; id++) {
-        write_labels(&name, run, run->label_sets.items[id], &spec);
+        write_labels(&name, run, run->label_sets.items[id], &spec, rename);
         ok = intern_written(names, &name, &out->label_keys[id], err);
     }
     pk_out_fini(&name);

@@ -7,7 +7,8 @@
 
 enum pk_frame_group { PK_BY_NO_FRAME, PK_BY_FUNCTION, PK_BY_LINE, PK_BY_FILE, PK_BY_MODULE, PK_BY_STACK };
 
-/* Rewrites a function, file or module name before names are compared, by writing the new one to `out`. */
+/* Rewrites a name before names are compared, by writing the new one to `out`. PK_BY_NO_FRAME stands for the name of
+ * a thread or a process. */
 typedef void pk_rename_fn(enum pk_frame_group what, const char *name, struct pk_out *out);
 
 /* One grouping of one run, such as "function", "thread" or "function,size": at most one group of frames, and any
@@ -44,6 +45,10 @@ PK_MUST_USE bool pk_group_list(const struct pk_run *run, struct pk_strtab *list,
 void pk_group_append_list(const struct pk_run *run, struct pk_error *err);
 /* The id of `key` if some label of the run has it; otherwise 0. */
 pk_string_id pk_label_key(const struct pk_run *run, struct pk_text key);
+/* Whether the values of a label have the form "NAME (ID)". */
+static inline bool pk_label_has_id(struct pk_text key) {
+    return pk_text_is(key, PK_LABEL_THREAD) || pk_text_is(key, PK_LABEL_PROCESS);
+}
 /* A label's value as reports name it: "io (412)", "2048 B". */
 void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct pk_label *label);
 
