@@ -147,7 +147,7 @@ const struct pk_command pk_command_timeline = {
                "and marks. The measure is live bytes if the run has them. The run needs time: a recording, a heaptrack "
                "or massif file, or dumps imported with --as=series.",
     .examples = "profkit timeline --top=8 > heap.svg\n"
-                "profkit timeline --by=allocs --group=size -o rate.png\n"
+                "profkit timeline --by=allocs --group=line -o rate.png\n"
                 "profkit timeline --by=cpu --group=thread --from=2s --to=5s -o cpu.pdf\n"
                 "profkit timeline v2 --base=v1 -o both.svg\n"
                 "profkit timeline --format=csv --points=100",
