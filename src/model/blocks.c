@@ -5,6 +5,8 @@
  * that a program that never asks for the same size twice does not need memory for each event. */
 enum { MOST_EXACT_SHAPES = 1 << 16, MOST_EXACT_SIZES_PER_SITE = 64 };
 
+#define PK_ALWAYS_INLINE inline __attribute__((always_inline))
+
 struct pk_estimate pk_estimate_of(uint64_t size, double interval) {
     if (!(interval > 1))
         return (struct pk_estimate){0};
@@ -138,20 +140,24 @@ static inline bool spool_event(struct pk_blocks *blocks, uint32_t word, uint32_t
             pk_spool_put_value(&blocks->spool, &blocks->charges.items[piece], sizeof(struct pk_charge), err));
 }
 
+/* Without branches, since one block's lifetime says nothing of the next one's. */
 static inline uint32_t lifetime_of(int64_t age, int64_t resolution) {
-    if (age < resolution)
-        return PK_LIFETIME_UNRESOLVED;
-    uint32_t lifetime = 0;
-    for (int64_t bound = 1000; age >= bound && lifetime < PK_LIFETIME_LONGEST; bound *= 10)
-        lifetime++;
-    return lifetime;
+    static const int64_t least[PK_LIFETIME_LONGEST + 1] = {
+        0,          1000,        10000,        100000,        1000000,        10000000,        100000000,
+        1000000000, 10000000000, 100000000000, 1000000000000, 10000000000000, 100000000000000,
+    };
+    /* 1233 / 4096 is log10(2), so the guess is right or one too high. */
+    int guess = ((64 - __builtin_clzll((uint64_t)age | 512)) * 1233 >> 12) - 2;
+    uint32_t lifetime = guess < PK_LIFETIME_LONGEST ? (uint32_t)guess : PK_LIFETIME_LONGEST;
+    lifetime -= age < least[lifetime];
+    return lifetime + (PK_LIFETIME_UNRESOLVED - lifetime) * (age < resolution);
 }
 
 /* Pieces. */
 
 /* Spools the event in `word`, which has no lifetime yet, and puts a piece for it in front of `*list`. */
-static inline bool begin_piece(struct pk_blocks *blocks, uint32_t word, const struct pk_charge *charge, int64_t born,
-                               uint32_t *list, struct pk_error *err) {
+static PK_ALWAYS_INLINE bool begin_piece(struct pk_blocks *blocks, uint32_t word, const struct pk_charge *charge,
+                                         int64_t born, uint32_t *list, struct pk_error *err) {
     uint32_t id = blocks->unused_piece;
     if (id) {
         blocks->unused_piece = blocks->pieces.items[id].next;
@@ -173,7 +179,8 @@ static inline bool begin_piece(struct pk_blocks *blocks, uint32_t word, const st
 }
 
 /* Ends the first piece of `*list` with `op`. */
-static inline bool end_piece(struct pk_events *events, uint32_t *list, enum pk_heap_op op, struct pk_error *err) {
+static PK_ALWAYS_INLINE bool end_piece(struct pk_events *events, uint32_t *list, enum pk_heap_op op,
+                                       struct pk_error *err) {
     struct pk_blocks *blocks = &events->blocks;
     uint32_t id = *list;
     struct pk_piece *piece = &blocks->pieces.items[id];

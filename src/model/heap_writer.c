@@ -65,8 +65,9 @@ static bool write_checkpoints(struct writer *w, const struct pk_segment_entry *e
               write_tally(w, PK_FLOW_LIVE, 0, entry->swing.rise_end, err) &&
               write_tally(w, PK_FLOW_LIVE, entry->swing.rise_end, entry->count, err) &&
               write_chunk(w, PK_CHUNK_HEAP_LIVE, err);
+    uint32_t flows = pk_segment_flows(&w->segment);
     for (enum pk_flow flow = PK_FLOW_ALLOCATED; ok && flow < PK_FLOW_COUNT; flow++)
-        ok = write_tally(w, flow, 0, entry->count, err);
+        ok = write_tally(w, flow, 0, flows >> flow & 1 ? entry->count : 0, err);
     return ok && write_chunk(w, PK_CHUNK_HEAP_FLOWS, err);
 }
 
@@ -80,6 +81,10 @@ static bool end_segment(struct writer *w, struct pk_error *err) {
               (entry.count < FEWEST_EVENTS || write_checkpoints(w, &entry, err));
     pk_segment_clear(&w->segment);
     return ok;
+}
+
+static bool is_time(uint32_t word) {
+    return (word >> PK_LIFETIME_SHIFT & PK_LIFETIME_MASK) == PK_WORD_IS_TIME;
 }
 
 static bool read_time(struct pk_spool *spool, uint32_t word, int64_t *time, struct pk_error *err) {
@@ -107,6 +112,28 @@ static inline bool add_event(struct writer *w, uint32_t word, int64_t time, stru
     return pk_vec_push(&segment->codes, *cell << PK_CELL_SHIFT | (word & (PK_OWN_CHARGE | PK_OP_MASK)), err);
 }
 
+/* Most events are at the time of the one before them, in a cell that exists, and bring no charge. This takes the run of
+ * those that the spool has at hand. */
+static void add_plain_events(struct writer *w, int64_t time) {
+    struct pk_spool *spool = &w->blocks->spool;
+    struct pk_segment *segment = &w->segment;
+    size_t used = segment->codes.count,
+           limit = segment->codes.capacity < MOST_EVENTS ? segment->codes.capacity : MOST_EVENTS;
+    if (!used || used >= limit || segment->moments.items[segment->moments.count - 1].time != time)
+        return;
+    size_t count = spool->words.count - spool->next < limit - used ? spool->words.count - spool->next : limit - used,
+           i = 0;
+    const uint32_t *words = spool->words.items + spool->next, *cells = w->cells;
+    for (uint32_t *codes = segment->codes.items + used; i < count; i++) {
+        uint32_t cell = is_time(words[i]) ? 0 : cells[words[i] >> PK_LIFETIME_SHIFT];
+        if (!cell || words[i] & PK_OWN_CHARGE)
+            break;
+        codes[i] = cell << PK_CELL_SHIFT | (words[i] & PK_OP_MASK);
+    }
+    segment->codes.count += i;
+    spool->next += i;
+}
+
 /* Segments end on the grid that timelines use, so that those need no replay, and never inside a snapshot. */
 static bool write_segments(struct writer *w, struct pk_error *err) {
     struct pk_spool *spool = &w->blocks->spool;
@@ -117,7 +144,7 @@ static bool write_segments(struct writer *w, struct pk_error *err) {
         if (!pk_spool_get(spool, &word, err))
             return false;
         bool ends;
-        if ((word >> PK_LIFETIME_SHIFT & PK_LIFETIME_MASK) == PK_WORD_IS_TIME) {
+        if (is_time(word)) {
             if (!read_time(spool, word, &time, err))
                 return false;
             ends = time >= next_line && segment->codes.count >= FEWEST_EVENTS;
@@ -126,6 +153,7 @@ static bool write_segments(struct writer *w, struct pk_error *err) {
         } else {
             if (!add_event(w, word, time, err))
                 return false;
+            add_plain_events(w, time);
             ends = (segment->codes.count >= MOST_EVENTS || segment->charges.count >= MOST_OWN_CHARGES) &&
                    (word & PK_OP_MASK) != PK_OP_ADJUST;
         }

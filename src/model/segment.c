@@ -42,7 +42,24 @@ size_t pk_segment_find(const struct pk_segment *segment, int64_t time) {
     return index < segment->moments.count ? segment->moments.items[index].first : segment->codes.count;
 }
 
-struct pk_swing pk_segment_swing(const struct pk_segment *segment, struct pk_level level, size_t from, size_t to) {
+/* The usual case: every event weighs what its cell does, and is no part of a snapshot. */
+static struct pk_swing swing_of_blocks(const uint32_t *codes, const pk_weight *weights, size_t from, size_t to) {
+    pk_weight total = 0, highest = 0, lowest = 0;
+    size_t rise_end = from;
+    for (size_t i = from; i < to; i++) {
+        total += weights[codes[i] >> PK_CELL_SHIFT] * signs[PK_FLOW_LIVE][codes[i] & PK_OP_MASK];
+        if (__builtin_expect(total > highest, 0)) {
+            highest = total;
+            rise_end = i + 1;
+        } else if (__builtin_expect(total < lowest, 0)) {
+            lowest = total;
+        }
+    }
+    return (struct pk_swing){total, highest, lowest, rise_end, 0};
+}
+
+static struct pk_swing swing_of_charges(const struct pk_segment *segment, struct pk_level level, size_t from,
+                                        size_t to) {
     struct pk_swing swing = {.rise_end = from};
     size_t charge = first_charge(segment, from);
     for (size_t i = from; i < to; i++) {
@@ -62,31 +79,41 @@ struct pk_swing pk_segment_swing(const struct pk_segment *segment, struct pk_lev
             swing.lowest = swing.change;
         }
     }
+    return swing;
+}
+
+struct pk_swing pk_segment_swing(const struct pk_segment *segment, struct pk_level level, size_t from, size_t to) {
+    struct pk_swing swing = segment->charges.count ? swing_of_charges(segment, level, from, to)
+                                                   : swing_of_blocks(segment->codes.items, level.weights, from, to);
     if (swing.highest)
         swing.highest_time = time_of(segment, swing.rise_end - 1);
     return swing;
 }
 
-/* Whether any event counts in the flow. Three of the flows are often empty, and this is far quicker than summing. */
-static bool feeds(const struct pk_segment *segment, enum pk_flow flow, size_t from, size_t to) {
-    while (from < to && !signs[flow][segment->codes.items[from] & PK_OP_MASK])
-        from++;
-    return from < to;
+uint32_t pk_segment_flows(const struct pk_segment *segment) {
+    uint32_t ops = 0, flows = 0;
+    for (size_t i = 0; i < segment->codes.count; i++)
+        ops |= 1u << (segment->codes.items[i] & PK_OP_MASK);
+    for (uint32_t flow = 0; flow < PK_FLOW_COUNT; flow++)
+        for (uint32_t op = 0; op <= PK_OP_MASK; op++)
+            flows |= (uint32_t)(signs[flow][op] && ops >> op & 1) << flow;
+    return flows;
 }
 
 bool pk_segment_sum(const struct pk_segment *segment, enum pk_flow flow, size_t from, size_t to, struct pk_tally *tally,
                     struct pk_error *err) {
-    if (!feeds(segment, flow, from, to))
-        return true;
     const uint32_t *codes = segment->codes.items;
     int64_t *counts = tally->counts.items, counted[1 << PK_CELL_SHIFT] = {0};
     uint64_t *touched = tally->touched.items;
     for (size_t op = 0; op <= PK_OP_MASK; op++)
         counted[op] = (int64_t)signs[flow][op];
-    /* Allocations and frees come in no order that a branch could predict. */
+    /* Allocations and frees come in no order that a branch could predict. The other flows are rare. */
+    bool is_rare = flow > PK_FLOW_ALLOCATED;
     for (size_t i = from; i < to; i++) {
         uint32_t cell = codes[i] >> PK_CELL_SHIFT;
         int64_t sign = counted[codes[i] % PK_COUNT(counted)];
+        if (is_rare && !sign)
+            continue;
         counts[cell] += sign;
         touched[cell / 64] |= (uint64_t)(sign & 1) << cell % 64;
     }

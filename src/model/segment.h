@@ -57,6 +57,8 @@ struct pk_level {
 struct pk_swing pk_segment_swing(const struct pk_segment *segment, struct pk_level level, size_t from, size_t to);
 PK_MUST_USE bool pk_segment_sum(const struct pk_segment *segment, enum pk_flow flow, size_t from, size_t to,
                                 struct pk_tally *tally, struct pk_error *err);
+/* A bit for each flow that any event counts in. */
+uint32_t pk_segment_flows(const struct pk_segment *segment);
 /* The number of events before `time`. */
 size_t pk_segment_find(const struct pk_segment *segment, int64_t time);
 

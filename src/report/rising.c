@@ -1,6 +1,9 @@
 #include "report/rising.h"
 
-/* Steady: most steps go up, what is lost on the way is small beside the gain, and no one step is most of it. */
+enum { ENOUGH_RISES = 6 };
+
+/* Steady: it rises both early and late, in many steps of which none is most of the gain, and what is lost on the way is
+ * small beside that. It may stand still in between, as a leak does while its program is idle. */
 pk_weight pk_steady_rise(const pk_weight *values, size_t count) {
     if (count < 3)
         return 0;
@@ -13,5 +16,8 @@ pk_weight pk_steady_rise(const pk_weight *values, size_t count) {
         largest = step > largest ? step : largest;
     }
     bool is_one_step = steps < 4 ? 5 * largest > 4 * gain : 2 * largest > gain;
-    return gain > 0 && 5 * rises >= 3 * steps && 4 * lost <= gain && !is_one_step ? gain : 0;
+    bool lasts = values[(steps + 1) / 2] > values[0] && values[steps] > values[steps - (steps + 2) / 3];
+    return gain > 0 && lasts && (rises >= ENOUGH_RISES || 5 * rises >= 3 * steps) && 4 * lost <= gain && !is_one_step
+               ? gain
+               : 0;
 }

@@ -5,7 +5,7 @@
 #include "model/weight.h"
 
 /* Points of a timeline that are enough to tell. */
-enum { PK_RISING_POINTS = 16 };
+enum { PK_RISING_POINTS = 40 };
 
 /* How much the values gained from the first to the last if they rose steadily; otherwise 0. */
 pk_weight pk_steady_rise(const pk_weight *values, size_t count);
