@@ -189,27 +189,41 @@ static const uint8_t hex_digits[256] = {
     ['8'] = 9, ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
 };
 
-/* Nearly every line is "+ CLASS" or "- CLASS". This takes those straight from the buffer, up to any other. */
+enum { MOST_DIGITS = 8, LONGEST_EVENT = MOST_DIGITS + 3 };
+
+/* The length of the line if it is "+ CLASS" or "- CLASS" and nothing else; otherwise 0. */
+static inline size_t scan_event(const unsigned char line[LONGEST_EVENT], uint32_t *class) {
+    if ((line[0] != '+' && line[0] != '-') || line[1] != ' ')
+        return 0;
+    size_t length = 2;
+    for (*class = 0; length < LONGEST_EVENT - 1 && hex_digits[line[length]]; length++)
+        *class = *class << 4 | (hex_digits[line[length]] - 1u);
+    return length > 2 && line[length] == '\n' ? length + 1 : 0;
+}
+
+/* Nearly every line is an event. This takes those straight from the buffer, up to any other. Scanning a batch before
+ * acting on it lets the cache misses of its events overlap. */
 static bool read_events_in_bulk(struct reader *r, struct pk_input *input, struct pk_error *err) {
-    enum { MOST_DIGITS = 8, LONGEST_LINE = MOST_DIGITS + 3 };
+    enum { BATCH = 128 };
     struct pk_text bytes;
-    if (!pk_input_peek(input, LONGEST_LINE, &bytes, err))
+    if (!pk_input_peek(input, LONGEST_EVENT, &bytes, err))
         return false;
     size_t used = 0;
-    while (bytes.length - used >= LONGEST_LINE) {
-        const unsigned char *line = (const unsigned char *)bytes.at + used;
-        if ((line[0] != '+' && line[0] != '-') || line[1] != ' ')
-            break;
-        size_t length = 2;
-        uint64_t class = 0;
-        for (; length < LONGEST_LINE - 1 && hex_digits[line[length]]; length++)
-            class = class << 4 | (hex_digits[line[length]] - 1u);
-        if (length == 2 || line[length] != '\n' || class >= r->classes.count)
-            break;
-        r->lines_in_bulk++;
-        used += length + 1;
-        if (!add_event(r, (char)line[0], class, err))
-            return false;
+    for (size_t count = BATCH; count == BATCH;) {
+        uint32_t classes[BATCH];
+        char signs[BATCH];
+        for (count = 0; count < BATCH && bytes.length - used >= LONGEST_EVENT; count++) {
+            size_t length = scan_event((const unsigned char *)bytes.at + used, &classes[count]);
+            if (!length || classes[count] >= r->classes.count)
+                break;
+            __builtin_prefetch(&r->classes.items[classes[count]]);
+            signs[count] = bytes.at[used];
+            used += length;
+        }
+        r->lines_in_bulk += count;
+        for (size_t i = 0; i < count; i++)
+            if (!add_event(r, signs[i], classes[i], err))
+                return false;
     }
     pk_input_skip(input, used);
     return true;

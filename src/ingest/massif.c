@@ -208,7 +208,7 @@ static bool add_notes(const struct reader *r, struct pk_error *err) {
         return false;
     return r->has_tree || !r->bytes ||
            pk_run_note(r->run, "live", err,
-                       "massif's last snapshot has no stacks. Try --by=peak, or give massif --detailed-freq=1.");
+                       "massif's last snapshot has no stacks. Its option --detailed-freq=1 gives them to all.");
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {

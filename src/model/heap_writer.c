@@ -1,5 +1,5 @@
 /* The second pass over heap events: see sink.h. */
-#include "model/heap.h"
+#include "model/segment_job.h"
 #include "model/sink.h"
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 enum {
     MOST_EVENTS = 1 << 18,      /* in a segment */
     MOST_OWN_CHARGES = 1 << 16, /* likewise */
-    FEWEST_EVENTS = 1 << 13,    /* below this, a replay is as quick as a checkpoint */
+    JOBS = 3,                   /* segments that are compressed at a time */
 };
 
 struct writer {
@@ -17,9 +17,8 @@ struct writer {
     struct pk_heap_index index;
     uint32_t *cells; /* by shape and lifetime; 0 until it is needed */
     struct pk_segment segment;
-    struct pk_tally tally;
-    struct pk_codec codec;
-    struct pk_out plain, scratch;
+    struct pk_segment_job jobs[JOBS];
+    size_t oldest_job;
 };
 
 static bool label_lifetime(struct writer *w, uint32_t lifetime, pk_labels_id *labels, struct pk_error *err) {
@@ -47,39 +46,23 @@ static bool add_cell(struct writer *w, uint32_t shape_id, uint32_t lifetime, uin
            pk_vec_push(&w->index.bytes, w->index.units.items[shape_id].bytes, err);
 }
 
-static bool write_tally(struct writer *w, enum pk_flow flow, size_t from, size_t to, struct pk_error *err) {
-    if (!pk_segment_sum(&w->segment, flow, from, to, &w->tally, err))
-        return false;
-    pk_tally_write(&w->tally, &w->scratch, &w->plain);
-    return true;
-}
-
-static bool write_chunk(struct writer *w, enum pk_chunk_kind kind, struct pk_error *err) {
-    const struct pk_moment *moments = w->segment.moments.items;
-    return pk_codec_write(&w->codec, w->run, kind, moments[0].time, moments[w->segment.moments.count - 1].time,
-                          &w->plain, err);
-}
-
-static bool write_checkpoints(struct writer *w, const struct pk_segment_entry *entry, struct pk_error *err) {
-    bool ok = pk_tally_reserve(&w->tally, w->index.cells.count, err) &&
-              write_tally(w, PK_FLOW_LIVE, 0, entry->swing.rise_end, err) &&
-              write_tally(w, PK_FLOW_LIVE, entry->swing.rise_end, entry->count, err) &&
-              write_chunk(w, PK_CHUNK_HEAP_LIVE, err);
-    uint32_t flows = pk_segment_flows(&w->segment);
-    for (enum pk_flow flow = PK_FLOW_ALLOCATED; ok && flow < PK_FLOW_COUNT; flow++)
-        ok = write_tally(w, flow, 0, flows >> flow & 1 ? entry->count : 0, err);
-    return ok && write_chunk(w, PK_CHUNK_HEAP_FLOWS, err);
-}
-
 static bool end_segment(struct writer *w, struct pk_error *err) {
-    struct pk_segment_entry entry = {.count = w->segment.codes.count};
-    if (!entry.count)
+    if (!w->segment.codes.count)
         return true;
-    entry.swing = pk_segment_swing(&w->segment, (struct pk_level){.weights = w->index.bytes.items}, 0, entry.count);
-    pk_segment_write(&w->segment, &w->plain);
-    bool ok = write_chunk(w, PK_CHUNK_HEAP_EVENTS, err) && pk_vec_push(&w->index.segments, entry, err) &&
-              (entry.count < FEWEST_EVENTS || write_checkpoints(w, &entry, err));
-    pk_segment_clear(&w->segment);
+    struct pk_segment_job *job = &w->jobs[w->oldest_job++ % JOBS];
+    return pk_segment_job_finish(job, w->run, &w->index, err) && pk_segment_job_start(job, &w->segment, &w->index, err);
+}
+
+static bool write_index(struct writer *w, struct pk_error *err) {
+    for (size_t i = 0; i < JOBS; i++)
+        if (!pk_segment_job_finish(&w->jobs[w->oldest_job++ % JOBS], w->run, &w->index, err))
+            return false;
+    struct pk_codec codec = {0};
+    struct pk_out plain = {0};
+    pk_heap_index_write(&w->index, &plain);
+    bool ok = pk_codec_write(&codec, w->run, PK_CHUNK_HEAP_INDEX, 0, w->clock->end - 1, &plain, err);
+    pk_out_fini(&plain);
+    pk_codec_fini(&codec);
     return ok;
 }
 
@@ -147,7 +130,7 @@ static bool write_segments(struct writer *w, struct pk_error *err) {
         if (is_time(word)) {
             if (!read_time(spool, word, &time, err))
                 return false;
-            ends = time >= next_line && segment->codes.count >= FEWEST_EVENTS;
+            ends = time >= next_line && segment->codes.count >= PK_FEWEST_CHECKPOINTED;
             if (time >= next_line)
                 next_line = (time / width + 1) * width;
         } else {
@@ -173,18 +156,12 @@ static bool write_chunks(struct pk_events *events, const struct pk_clock *clock,
     for (size_t i = 1; ok && i < blocks->shapes.count; i++)
         if (!blocks->shapes.items[i].has_own_charges)
             w.index.units.items[i] = pk_shape_charge(&blocks->shapes.items[i]);
-    ok = ok && write_segments(&w, err);
-    if (ok) {
-        pk_heap_index_write(&w.index, &w.plain);
-        ok = pk_codec_write(&w.codec, w.run, PK_CHUNK_HEAP_INDEX, 0, clock->end - 1, &w.plain, err);
-    }
+    ok = ok && write_segments(&w, err) && write_index(&w, err);
+    for (size_t i = 0; i < JOBS; i++)
+        pk_segment_job_fini(&w.jobs[i]);
     pk_heap_index_fini(&w.index);
     free(w.cells);
     pk_segment_fini(&w.segment);
-    pk_tally_fini(&w.tally);
-    pk_codec_fini(&w.codec);
-    pk_out_fini(&w.plain);
-    pk_out_fini(&w.scratch);
     return ok;
 }
 

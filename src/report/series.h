@@ -4,6 +4,9 @@
 
 #include "report/window.h"
 
+/* How the notes begin that say which dumps a figure is of. */
+#define PK_WHICH_DUMP "This is dump "
+
 /* The last dump that has `measure` and is not after `time`; the first that has it, if all are. */
 uint32_t pk_series_dump_at(const struct pk_run *run, const struct pk_time_axis *axis, uint32_t measure, int64_t time);
 /* The first dump in the window with the highest total of `peak`, if the dumps have that, or else of `live`. */

@@ -155,9 +155,9 @@ static bool add_dumps(const struct request *request, struct pk_error *err) {
     const char *source = pk_base_name(pk_run_text(run, run->profiles.items[last].source));
     if (request->question == PK_ASK_GROWTH || (window->has_from && pk_series_is_cumulative(run, request->name)))
         return pk_series_items(run, request->stored, first, -1, out, err) &&
-               pk_notes_add(&out->notes, err, "This is the change from dump %u to dump %u of %zu.", first + 1, last + 1,
+               pk_notes_add(&out->notes, err, PK_WHICH_DUMP "%u minus dump %u, of %zu.", last + 1, first + 1,
                             run->profiles.count);
-    return pk_notes_add(&out->notes, err, "This is dump %u of %zu, %s.", last + 1, run->profiles.count, source);
+    return pk_notes_add(&out->notes, err, PK_WHICH_DUMP "%u of %zu, %s.", last + 1, run->profiles.count, source);
 }
 
 static bool add_ending_notes(const struct request *request, struct pk_error *err) {

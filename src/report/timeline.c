@@ -35,6 +35,18 @@ static bool is_live(const struct builder *b) {
     return b->of_heap && b->of_heap->flow == PK_FLOW_LIVE;
 }
 
+/* A timeline shows every dump. */
+static bool drop_dump_notes(struct pk_notes *notes, struct pk_error *err) {
+    struct pk_notes all = *notes;
+    *notes = (struct pk_notes){0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < pk_notes_count(&all); i++)
+        if (!pk_text_starts(pk_text_of(pk_notes_get(&all, i)), PK_WHICH_DUMP))
+            ok = pk_notes_add(notes, err, "%s", pk_notes_get(&all, i));
+    pk_notes_fini(&all);
+    return ok;
+}
+
 static bool select_measure(struct builder *b, struct pk_error *err) {
     struct pk_run *run = b->run;
     struct pk_query query = *b->query;
@@ -49,7 +61,8 @@ static bool select_measure(struct builder *b, struct pk_error *err) {
     b->of_heap = pk_heap_measure_named(measure);
     query.by = measure;
     query.at = exists && is_live(b) ? "peak" : NULL;
-    return pk_select(run, &query, &b->timeline->selection, err) && pk_window_parse(run, b->query, &b->window, err);
+    return pk_select(run, &query, &b->timeline->selection, err) &&
+           drop_dump_notes(&b->timeline->selection.notes, err) && pk_window_parse(run, b->query, &b->window, err);
 }
 
 /* A rate needs some ten samples, or steps of a coarse clock, in each slice, or it shows only their noise. */
