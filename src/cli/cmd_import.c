@@ -18,6 +18,24 @@ static bool looks_like_series(const pk_string_list *paths) {
     return paths->count > 1;
 }
 
+static int compare_numbered(const void *left, const void *right) {
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* A shell's * lists dump.10 before dump.9. Any order but that one is the user's own, and is kept. */
+static void put_in_numeric_order(pk_string_list *paths) {
+    bool is_alphabetical = true, is_numeric = true;
+    for (size_t i = 1; i < paths->count; i++) {
+        is_alphabetical &= strcmp(paths->items[i - 1], paths->items[i]) < 0;
+        is_numeric &= compare_numbered(&paths->items[i - 1], &paths->items[i]) < 0;
+    }
+    if (is_alphabetical && !is_numeric) {
+        pk_vec_sort(paths, compare_numbered);
+        pk_cli_say("Taking the files in the order of their numbers, so %s is the last.",
+                   paths->items[paths->count - 1]);
+    }
+}
+
 static bool holds_heap_dumps(struct pk_cli *cli, const char *name) {
     struct pk_run *run = NULL;
     struct pk_error ignored;
@@ -32,6 +50,8 @@ static bool run_import(struct pk_cli *cli, void *args, struct pk_error *err) {
     const struct pk_destination *destination = args;
     bool is_one_run = destination->name || destination->kind;
     size_t count = is_one_run ? 1 : cli->operands.count;
+    if (destination->kind && strcmp(destination->kind, "series") == 0 && looks_like_series(&cli->operands))
+        put_in_numeric_order(&cli->operands);
     struct pk_batch *batches;
     if (!pk_array_new(batches, count, err))
         return false;

@@ -65,12 +65,10 @@ static void write_option(struct pk_out *out, const struct pk_option *row) {
     pk_out_absorb(out, &text);
 }
 
-static void write_options(struct pk_out *out, const struct pk_syntax *syntax) {
+static void write_options(struct pk_out *out, const struct pk_syntax *syntax, bool titled) {
     const char *heading = "";
-    /* Untitled sets come first, wherever the command lists them. */
-    for (size_t i = 0; i < 2 * syntax->count; i++) {
-        const struct pk_bound_set *set = &syntax->sets[i % syntax->count];
-        if ((set->title != NULL) != (i >= syntax->count))
+    for (const struct pk_bound_set *set = syntax->sets; set < syntax->sets + syntax->count; set++) {
+        if ((set->title != NULL) != titled)
             continue;
         const char *title = set->title ? set->title : "Options";
         if (strcmp(title, heading) != 0)
@@ -96,7 +94,8 @@ void pk_help_command(struct pk_out *out, const struct pk_command *command) {
         pk_out_printf(out, "  %.*s\n", (int)line.length, line.at);
     struct pk_syntax syntax;
     pk_syntax_init(&syntax, command, NULL, NULL, NULL);
-    write_options(out, &syntax);
+    write_options(out, &syntax, false);
+    write_options(out, &syntax, true);
     if (strcmp(command->name, "import") != 0)
         return;
     pk_out_string(out, "\nFormats, plain or inside gzip or zstd:\n");

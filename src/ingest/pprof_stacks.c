@@ -139,13 +139,14 @@ static bool find_frames(struct builder *builder, uint32_t key, struct span *span
 
 bool pk_pprof_stacks(const struct pk_import *import, struct pk_pprof *file, pk_stack_id *stacks, struct pk_error *err) {
     struct builder builder = {.import = import, .run = import->run, .file = file};
-    bool ok = index_ids(&builder, err) && pk_array_new(builder.spans, file->locations.count, err);
+    bool ok = index_ids(&builder, err) && pk_array_new(builder.spans, file->locations.count, err) &&
+              pk_vec_reserve(&builder.frames, file->lines.count + 1, err);
     for (uint32_t node = 1; ok && node < file->stacks.nodes.count; node++) {
         struct span span = {0};
         ok = find_frames(&builder, file->stacks.nodes.items[node].key, &span, err);
         stacks[node] = stacks[file->stacks.nodes.items[node].parent];
-        for (uint32_t i = 0; ok && i < span.count; i++)
-            ok = pk_run_push(import->run, &stacks[node], builder.frames.items[span.first + i], err);
+        for (uint32_t i = span.first; ok && i < span.first + span.count; i++)
+            ok = pk_run_push(import->run, &stacks[node], builder.frames.items[i], err);
     }
     ok = ok && (!builder.resolver || pk_resolver_finish(builder.resolver, err)) &&
          (!file->drop_frames || pk_pprof_prune(import->run, file, stacks, err));

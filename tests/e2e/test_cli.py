@@ -29,7 +29,7 @@ def test_help_has_examples_whose_options_exist(pk, command):
     examples = re.findall(rf"^  (?:.*\| )?profkit ({command}\b.*)", text.split("Examples:")[1], re.M)
     assert examples
     for example in examples:
-        pk(command, "--help", *shlex.split(example, comments=True)[1:])
+        pk(command, "--help", *shlex.split(example.split(" | ")[0], comments=True)[1:])
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,12 @@ def test_head_is_quiet(pk, trap):
     script = f'{trap} "$0" top wide --limit=0 | head -n 1'
     done = subprocess.run(["sh", "-c", script, PROFKIT], cwd=pk.folder, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("samples of wide: 20,000\n", "")
+
+
+def test_the_output_never_replaces_the_store(pk):
+    pk("import", RECURSION)
+    assert "is the store" in pk.refuses("top", "-o", pk.store)
+    assert pk.top()["total"] == 20
 
 
 def test_a_failed_command_leaves_the_old_output_file(pk):

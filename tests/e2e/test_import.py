@@ -180,6 +180,13 @@ def test_numbered_heap_dumps_bring_a_hint(pk):
     assert "--as=series" not in pk("import", pk.write("a1", FOLDED), pk.write("a2", FOLDED)).stderr
 
 
+def test_a_series_that_a_shell_listed_is_put_in_numeric_order(pk):
+    dumps = {n: pk.write(f"dump.{n}", f"main {n}\n") for n in (8, 9, 10)}
+    for order, last in (((10, 8, 9), 10), ((10, 9, 8), 8)):
+        pk("import", "--as=series", *(dumps[n] for n in order))
+        assert pk.top()["total"] == last
+
+
 def test_a_long_import_shows_progress_on_a_terminal_only(pk):
     def stderr_of_slow_import(reader, writer):
         child = subprocess.Popen(
