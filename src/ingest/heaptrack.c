@@ -273,7 +273,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 static bool sniff(struct pk_text head) {
     struct pk_text line = {0};
     uint64_t number;
-    while (!line.length && pk_text_split(&head, '\n', &line))
+    char line_end = memchr(head.at, '\n', head.length) ? '\n' : '\r';
+    while (!line.length && pk_text_split(&head, line_end, &line))
         line = pk_text_trim(line);
     if (!pk_text_starts(line, "v ") || !pk_text_take(&line, "v") || !pk_text_take_hex(&line, &number) ||
         number < 0x10000)
@@ -281,7 +282,7 @@ static bool sniff(struct pk_text head) {
     (void)pk_text_take_hex(&line, &number);
     if (line.length)
         return false;
-    while (!line.length && pk_text_split(&head, '\n', &line))
+    while (!line.length && pk_text_split(&head, line_end, &line))
         line = pk_text_trim(line);
     return line.length == 1 || (line.length > 1 && line.at[1] == ' ');
 }

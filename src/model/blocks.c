@@ -188,7 +188,7 @@ static PK_ALWAYS_INLINE bool end_piece(struct pk_events *events, uint32_t *list,
     piece->next = blocks->unused_piece;
     blocks->unused_piece = id;
     uint32_t lifetime =
-        op == PK_OP_EXIT ? PK_LIFETIME_NEVER : lifetime_of(blocks->now - piece->born, events->options.resolution_ns);
+        op == PK_OP_EXIT ? PK_LIFETIME_NEVER : lifetime_of(blocks->now - piece->born, pk_coarse_resolution(events));
     uint32_t word = piece->word | lifetime << PK_LIFETIME_SHIFT;
     if (op != PK_OP_EXIT && !pk_spool_patch(&blocks->spool, piece->position, word, err))
         return false;

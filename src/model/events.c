@@ -46,7 +46,7 @@ bool pk_events_finish(struct pk_events *events, struct pk_error *err) {
         .tick_measures = events->tick_measures,
         .has_heap = events->options.heap,
         .has_snapshots = events->blocks.has_snapshots,
-        .resolution = events->options.resolution_ns,
+        .resolution = pk_coarse_resolution(events),
     };
     if (strcmp(clock.unit, PK_UNIT_NS) == 0)
         profile->duration_ns = later(profile->duration_ns, last);

@@ -97,6 +97,11 @@ void pk_blocks_fini(struct pk_blocks *blocks);
 /* The second pass. Sets `clock->peak_time`, and writes the clock. */
 PK_MUST_USE bool pk_heap_write(struct pk_events *events, struct pk_clock *clock, struct pk_error *err);
 
+/* A clock that resolves the shortest lifetime that is told apart counts as perfect. */
+static inline int64_t pk_coarse_resolution(const struct pk_events *events) {
+    return events->options.resolution_ns > 1000 ? events->options.resolution_ns : 0;
+}
+
 static inline int64_t pk_time_clamp(int64_t time) {
     return time < 0 ? 0 : time > PK_LATEST_TIME ? PK_LATEST_TIME : time;
 }

@@ -134,6 +134,12 @@ def test_senseless_times_are_refused(stories, options, message):
     assert message in stories.refuses("top", "heaptrack", *options)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_heaptrack_reads_every_line_end(pk, end):
+    lines = ["v 10400 3", "s 1 f", "i 10 0 1", "t 1 0", "a 20 1", *["+ 0"] * 5, "- 0"]
+    assert selves(pk.top(pk.write("h", end.join(lines)), "--by=live")) == {"f": 128}
+
+
 MASSIF_HEAD = "desc: x\ncmd: a\ntime_unit: i\nsnapshot=0\ntime=5\nmem_heap_B=9\nheap_tree=peak\n"
 
 
