@@ -300,8 +300,10 @@ PROFKIT_INLINE_ void profkit_scope_end_(const int *error) {
 }
 
 /* Records until the end of the block, and declares `const int error` with the result of profkit_start. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the name of a variable takes none
 #define PROFKIT_SCOPE(error, options)                                                                                  \
     __attribute__((cleanup(profkit_scope_end_), unused)) const int error = profkit_start(options)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef __cplusplus
 }

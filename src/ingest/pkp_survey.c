@@ -174,7 +174,7 @@ static bool note_ending(struct pkp_import *pkp, struct pk_error *err) {
     if (was_killed(header))
         return pk_run_note(run, NULL, err, "The program was killed by signal %d (%s).",
                            WTERMSIG(header->command_status - 1), strsignal(WTERMSIG(header->command_status - 1)));
-    return saw_the_end(pkp) || pk_run_note(run, NULL, err, "The program was still running, or had been killed.");
+    return true;
 }
 
 /* Says `text` of the heap's measures, with a count after it, unless that is 0. */

@@ -60,7 +60,8 @@ sampler_library(profkit_gperftools profkit-gperftools gperftools.map)
 add_library(profkit_preload SHARED ${core} ${engine} ${wrappers})
 sampler_library(profkit_preload profkit-preload preload/preload.map)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  set_target_properties(profkit_preload PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  target_compile_options(profkit_preload PRIVATE -flto=auto)
+  target_link_options(profkit_preload PRIVATE -flto=auto)
 endif()
 
 # `record` creates the file with the sampler's own code, and is no use without the library.

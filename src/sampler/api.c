@@ -13,7 +13,8 @@ static NOT_INLINED const struct pk_engine *choose_engine(void) {
     if (!symbol)
         dlerror();
     const struct pk_engine *preloaded = symbol ? ((__typeof__(&profkit_preload_engine))symbol)() : NULL;
-    return chosen = preloaded && preloaded->size >= sizeof *preloaded ? preloaded : &pk_engine;
+    pk_poke(&chosen, preloaded && preloaded->size >= sizeof *preloaded ? preloaded : &pk_engine);
+    return pk_peek(&chosen);
 }
 
 static const struct pk_engine *engine(void) {

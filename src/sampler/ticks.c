@@ -200,12 +200,14 @@ static void take_back_signal_stack(const struct pk_thread *thread) {
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
-/* A CPU clock starts with its thread, but runs on through `exec`. If it shows little, that is the cost of loading this
- * program; otherwise the image before may have counted it. */
+/* The CPU time that the first thread had used when its timer was started. */
+static uint64_t loading_ns;
+
+/* A CPU clock starts with its thread, but runs on through `exec`. */
 static uint64_t uncounted_since(const struct pk_thread *thread) {
-    enum { LOADING_NS = 5 * 1000 * 1000 };
-    uint64_t used_ns = thread->tid == pk_session.pid ? pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-    return used_ns > LOADING_NS ? used_ns : 0;
+    if (thread->tid != pk_session.pid || pk_session.forked)
+        return 0;
+    return loading_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void pk_ticks_start_thread(void) {
@@ -229,6 +231,27 @@ void pk_ticks_start_thread(void) {
     syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof mask);
 }
 
+static struct pk_stack entry_stack(const struct pk_thread *thread) {
+    return (struct pk_stack){.bytes = thread->entry_frames,
+                             .length = thread->entry_depth * (uint32_t)sizeof *thread->entry_frames,
+                             .depth = thread->entry_depth};
+}
+
+void pk_ticks_count_loading(void) {
+    /* More than this is the work of the image before, which has counted it. */
+    enum { MAX_LOADING_NS = 5 * 1000 * 1000 };
+    struct pk_thread *thread = loading_ns && loading_ns <= MAX_LOADING_NS ? pk_thread_enter() : NULL;
+    if (!thread)
+        return;
+    uint64_t period_ns = period_of(PKP_CLOCK_CPU), periods = (loading_ns + pk_thread_random() % period_ns) / period_ns;
+    if (periods) {
+        struct pk_stack entry = entry_stack(thread);
+        add_pending(thread, PKP_CLOCK_CPU, periods);
+        write_pending(thread, &entry, pk_thread_begin_sample(thread));
+    }
+    pk_thread_leave(thread);
+}
+
 /* The kernel looks at CPU timers only at its own tick, every 1 to 10 ms, so a thread ends with some still owed. */
 static void settle_cpu_ticks(struct pk_thread *thread) {
     uint64_t now_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID), due_ns = thread->cpu_due_ns;
@@ -236,9 +259,7 @@ static void settle_cpu_ticks(struct pk_thread *thread) {
         add_pending(thread, PKP_CLOCK_CPU, 1 + (now_ns - due_ns) / period_of(PKP_CLOCK_CPU));
     if (!pk_peek(&thread->has_pending))
         return;
-    struct pk_stack entry = {.bytes = thread->entry_frames,
-                             .length = thread->entry_depth * (uint32_t)sizeof *thread->entry_frames,
-                             .depth = thread->entry_depth};
+    struct pk_stack entry = entry_stack(thread);
     bool wanted = pk_thread_begin_sample(thread);
     write_pending(thread, thread->last_cpu_stack ? NULL : &entry, wanted);
 }

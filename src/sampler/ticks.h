@@ -31,6 +31,9 @@ clockid_t pk_timer_clock(enum pkp_clock clock, pid_t tid);
 /* Gives the calling thread its own timers and a signal stack, if it has none. For the preloaded sampler only. */
 void pk_ticks_start_thread(void);
 
+/* Charges the CPU time before the first thread had its timer to that thread's `entry_frames`. */
+void pk_ticks_count_loading(void);
+
 /* Stops them, and writes the calling thread's last ticks. */
 void pk_ticks_finish_thread(void);
 

@@ -123,5 +123,5 @@ def test_a_program_that_dies_keeps_its_last_event_and_has_no_leaks(pk, how, stat
 
 def test_resident_size_is_recorded(pk):
     record(pk, truth(), "resident")
-    peak = pk.json("sql", "select max(value) as peak from events where name = 'rss'")
+    peak = pk.json("sql", "select max(weight) as peak from events where name = 'rss'")
     assert 64 << 20 < peak["rows"][0]["peak"] < 80 << 20

@@ -10,11 +10,16 @@ struct alignas(256) Wide {
     char bytes[512];
 };
 
-struct Counted {
-    int *destroyed;
-    ~Counted() {
-        ++*destroyed;
+class Counted {
+  public:
+    explicit Counted(int *destroyed) : destroyed_(destroyed) {
     }
+    ~Counted() {
+        ++*destroyed_;
+    }
+
+  private:
+    int *destroyed_;
 };
 
 KEPT void thrower(int *destroyed) {
@@ -40,13 +45,13 @@ void *throw_for_a_while(void *unused) {
     return unused;
 }
 
-void exceptions(char **) {
+void exceptions() {
     run_threads(3, throw_for_a_while);
     int destroyed = 0;
     pthread_t thread;
     CHECK(pthread_create(&thread, nullptr, leaves_thread, &destroyed) == 0 && pthread_join(thread, nullptr) == 0);
     CHECK(destroyed == 1);
-    size_t too_much = reinterpret_cast<size_t>(use(reinterpret_cast<void *>(1L << 60)));
+    size_t too_much = opaque(1UL << 60);
     CHECK(!use(operator new(too_much, std::nothrow)));
     try {
         CHECK(!use(operator new(too_much)));
@@ -63,19 +68,19 @@ extern "C" KEPT void by_new() {
     delete[] static_cast<char *>(use(new char[100]));
     delete static_cast<int *>(use(new (std::nothrow) int));
     Wide *wide = static_cast<Wide *>(use(new Wide));
-    CHECK(reinterpret_cast<size_t>(wide) % alignof(Wide) == 0);
+    CHECK(opaque(reinterpret_cast<size_t>(wide)) % alignof(Wide) == 0);
     delete wide;
     delete[] static_cast<Wide *>(use(new (std::nothrow) Wide[2]));
     use(nullptr);
 }
 
-static void operators(char **) {
+static void operators() {
     by_new();
 }
 
 extern "C" void plugin_throws() {
     by_new();
-    exceptions(nullptr);
+    exceptions();
 }
 
 SCENARIOS(SCENARIO(exceptions), SCENARIO(operators))

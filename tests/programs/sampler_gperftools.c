@@ -33,7 +33,7 @@ KEPT static void outside(void) {
     spin(0.1);
 }
 
-static void region(char **unused) {
+static void region(void) {
     struct ProfilerState state;
     struct stat status;
     outside();
@@ -53,7 +53,7 @@ static int is_set(void *flag) {
     return *(volatile int *)flag;
 }
 
-static void filtered(char **unused) {
+static void filtered(void) {
     static int wanted;
     CHECK(ProfilerStartWithOptions("filtered.prof", &(struct ProfilerOptions){is_set, &wanted}));
     outside();
@@ -61,7 +61,7 @@ static void filtered(char **unused) {
     inside(NULL);
 }
 
-static void switched(char **unused) {
+static void switched(void) {
     for (int on = 1; on >= 0; on--) {
         raise(SIGUSR2);
         while (ProfilingIsEnabledForAllThreads() != on)

@@ -19,12 +19,15 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): some scenarios leak on purpose
+
 KEPT static void churn(int blocks) {
     for (int i = 0; i < blocks; i++)
         free(use(malloc(100)));
 }
 
 static int count_module(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)info, (void)size;
     return ++*(int *)count < 0;
 }
 
@@ -45,19 +48,19 @@ static void *load_and_unload(void *unused) {
     return unused;
 }
 
-static void loader(char **path) {
-    plugin = *path;
+static void loader(void) {
+    plugin = arguments[0];
     run_threads(3, load_and_unload);
 }
 
-static void same_address(char **paths) {
-    void *first = call_plugin(paths[0], "plugin_a");
+static void same_address(void) {
+    void *first = call_plugin(arguments[0], "plugin_a");
     CHECK(chdir("elsewhere") == 0);
-    CHECK(call_plugin(paths[1], "plugin_b") == first);
+    CHECK(call_plugin(arguments[1], "plugin_b") == first);
 }
 
-static void cxx_plugin(char **path) {
-    call_plugin(*path, "plugin_throws");
+static void cxx_plugin(void) {
+    call_plugin(arguments[0], "plugin_throws");
 }
 
 static void *allocate_for_a_while(void *unused) {
@@ -66,7 +69,7 @@ static void *allocate_for_a_while(void *unused) {
     return unused;
 }
 
-static void allocator(char **unused) {
+static void allocator(void) {
     run_threads(4, allocate_for_a_while);
 }
 
@@ -89,7 +92,7 @@ static void *fork_or_allocate(void *number) {
     return NULL;
 }
 
-static void forks(char **unused) {
+static void forks(void) {
     run_threads(4, fork_or_allocate);
 }
 
@@ -98,7 +101,7 @@ KEPT static int raw_fork_child_allocates(void) {
 }
 
 /* No fork handler runs, so the child must notice by itself that the mapped chunk is its parent's. */
-static void raw_fork(char **unused) {
+static void raw_fork(void) {
     int status;
     if (_Fork() == 0)
         _exit(raw_fork_child_allocates());
@@ -106,7 +109,7 @@ static void raw_fork(char **unused) {
     churn(10);
 }
 
-static void unprofiled(char **unused) {
+static void unprofiled(void) {
     sigset_t set;
     sigemptyset(&set);
     spin(0.05);
@@ -115,7 +118,7 @@ static void unprofiled(char **unused) {
 }
 
 /* A tick is pending, behind the wrappers' back, when the sampler is replaced by a program with no handler. */
-static void execs(char **unused) {
+static void execs(void) {
     unsigned long all = ~0UL;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
     spin(0.03);
@@ -136,7 +139,7 @@ static void *set_key(void *unused) {
     return unused;
 }
 
-static void thread_exit(char **unused) {
+static void thread_exit(void) {
     CHECK(pthread_key_create(&key, at_thread_exit) == 0);
     run_threads(10, set_key);
 }
@@ -158,7 +161,7 @@ static void *nearly_overflow(void *unused) {
     return unused;
 }
 
-static void small_stack(char **unused) {
+static void small_stack(void) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
@@ -171,7 +174,7 @@ KEPT static void in_coroutine(void) {
     spin(0.1);
 }
 
-static void coroutine(char **unused) {
+static void coroutine(void) {
     static ucontext_t caller, callee;
     static char stack[16384];
     getcontext(&callee);
@@ -186,7 +189,7 @@ void wrong_tables(long rounds);
 __asm__(".text; .type wrong_tables, @function; wrong_tables: .cfi_startproc; .cfi_def_cfa_offset 0x40000000\n"
         "1: dec %rdi; jnz 1b; ret; .cfi_endproc; .size wrong_tables, . - wrong_tables");
 
-static void bad_unwind_table(char **unused) {
+static void bad_unwind_table(void) {
     while (before(0.1))
         wrong_tables(100000);
 }
@@ -199,22 +202,22 @@ KEPT static void descend(int depth) { // NOLINT(misc-no-recursion): the depth is
     use(NULL);
 }
 
-static void deep(char **unused) {
+static void deep(void) {
     descend(50000);
 }
 
-static void keeps_errno(char **unused) {
+static void keeps_errno(void) {
     CHECK(errno == 0);
     errno = EDOM;
     while (before(0.2)) {
         free(use(realloc(use(calloc(1, 100)), 200)));
         CHECK(*(volatile int *)&errno == EDOM);
     }
-    CHECK(!use(malloc((size_t)use((void *)-1000L))) && errno == ENOMEM);
+    CHECK(!use(malloc(opaque((size_t)-1000))) && errno == ENOMEM);
 }
 
 /* Takes every descriptor number for a file of its own, which must stay empty. */
-static void daemonizes(char **unused) {
+static void daemonizes(void) {
     CHECK(open("/dev/null", O_RDONLY) == 3);
     closefrom(3);
     int own = open("own-file", O_RDWR | O_CREAT, 0600);
@@ -237,7 +240,7 @@ KEPT static void in_handler(int signo) {
     spin(0.05);
 }
 
-static void own_sigprof(char **unused) {
+static void own_sigprof(void) {
     signal(SIGPROF, count_signal);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
     spin(0.3);
@@ -247,7 +250,7 @@ static void own_sigprof(char **unused) {
     use(NULL);
 }
 
-static void takes_every_signal(char **unused) {
+static void takes_every_signal(void) {
     sigset_t all;
     for (int signo = 1; signo < _NSIG; signo++)
         signal(signo, SIG_DFL);
@@ -269,7 +272,7 @@ static void takes_every_signal(char **unused) {
         CHECK((call) == 0 && seconds(CLOCK_MONOTONIC) - start >= 0.029);                                               \
     } while (0)
 
-static void waits(char **unused) {
+static void waits(void) {
     const struct timespec time = {.tv_nsec = 30000000};
     struct epoll_event event;
     WAITS_30_MS(nanosleep(&time, NULL));
@@ -288,7 +291,7 @@ static void waits(char **unused) {
     alarm(0);
 }
 
-static void fills_disk(char **unused) {
+static void fills_disk(void) {
     churn(300000);
     spin(0.05);
 }
@@ -297,3 +300,4 @@ SCENARIOS(SCENARIO(loader), SCENARIO(same_address), SCENARIO(cxx_plugin), SCENAR
           SCENARIO(raw_fork), SCENARIO(execs), SCENARIO(unprofiled), SCENARIO(thread_exit), SCENARIO(small_stack),
           SCENARIO(coroutine), SCENARIO(bad_unwind_table), SCENARIO(deep), SCENARIO(keeps_errno), SCENARIO(daemonizes),
           SCENARIO(own_sigprof), SCENARIO(takes_every_signal), SCENARIO(waits), SCENARIO(fills_disk))
+// NOLINTEND(clang-analyzer-unix.Malloc)

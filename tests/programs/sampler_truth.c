@@ -9,6 +9,8 @@
 #include <threads.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): some scenarios leak on purpose
+
 #define ALLOCATES(name, call)                                                                                          \
     KEPT static void *name(void) {                                                                                     \
         return use(call);                                                                                              \
@@ -23,20 +25,20 @@ static void *aligned_by_posix(size_t size) {
 ALLOCATES(by_malloc, malloc(1001))
 ALLOCATES(by_calloc, calloc(2, 501))
 ALLOCATES(by_realloc, realloc(use(malloc(3)), 1000))
-ALLOCATES(by_reallocarray, reallocarray(use(NULL), 4, 251))
+ALLOCATES(by_reallocarray, reallocarray((void *)opaque(0), 4, 251))
 ALLOCATES(by_posix_memalign, aligned_by_posix(1005))
 ALLOCATES(by_aligned_alloc, aligned_alloc(64, 1024))
 ALLOCATES(by_memalign, memalign(128, 1007))
 ALLOCATES(by_valloc, valloc(1008))
 ALLOCATES(leak, malloc(7000))
 
-static void family(char **unused) {
+static void family(void) {
     void *(*const calls[])(void) = {by_malloc,         by_calloc,        by_realloc,  by_reallocarray,
                                     by_posix_memalign, by_aligned_alloc, by_memalign, by_valloc};
     for (size_t i = 0; i < 10 * sizeof calls / sizeof *calls; i++)
         free(calls[i / 10]());
     /* A realloc that fails leaves its block live. */
-    CHECK(!realloc(leak(), (size_t)use((void *)(SIZE_MAX / 2))));
+    CHECK(!realloc(leak(), opaque(SIZE_MAX / 2)));
 }
 
 ALLOCATES(small, malloc(32))
@@ -45,7 +47,7 @@ ALLOCATES(mixed_small, malloc(100))
 ALLOCATES(mixed_large, malloc(20001))
 ALLOCATES(temporary, malloc(3001))
 
-static void sizes(char **unused) {
+static void sizes(void) {
     for (int i = 0; i < 2000000; i++)
         free(small());
     for (int i = 0; i < 500; i++)
@@ -86,7 +88,7 @@ static void *worker(void *number) {
 }
 
 /* Arguments: threads, and CPU seconds for all of them. */
-static void cpu(char **arguments) {
+static void cpu(void) {
     int threads = (int)strtol(arguments[0], NULL, 10);
     share = strtod(arguments[1], NULL) / threads;
     run_threads(threads, worker);
@@ -99,18 +101,19 @@ static void *brief(void *unused) {
     return unused;
 }
 
-static void short_threads(char **unused) {
+static void short_threads(void) {
     for (int i = 0; i < 500; i++)
         run_threads(4, brief);
     print_cpu_time();
 }
 
 static int c11_worker(void *unused) {
+    (void)unused;
     spin(0.1);
     return 5;
 }
 
-static void c11_thread(char **unused) {
+static void c11_thread(void) {
     thrd_t thread;
     int result = 0;
     CHECK(thrd_create(&thread, c11_worker, NULL) == thrd_success && thrd_join(thread, &result) == thrd_success);
@@ -124,7 +127,7 @@ KEPT static void *sleeper(void *unused) {
     return unused;
 }
 
-static void blocked(char **unused) {
+static void blocked(void) {
     run_threads(1, sleeper);
 }
 
@@ -133,12 +136,12 @@ ALLOCATES(in_child, malloc(20000))
 ALLOCATES(before_exec, malloc(3000))
 ALLOCATES(after_exec, malloc(400))
 
-static void second_image(char **unused) {
+static void second_image(void) {
     after_exec();
     spin(0.05);
 }
 
-static void tree(char **unused) {
+static void tree(void) {
     void *inherited = in_parent();
     if (fork() == 0) {
         free(inherited);
@@ -151,26 +154,26 @@ static void tree(char **unused) {
     }
     for (int status; wait(&status) > 0;)
         CHECK(status == 0);
-} // NOLINT(clang-analyzer-unix.Malloc): the leak is what is measured
+}
 
-static void dies(char **how) {
+static void dies(void) {
     leak();
-    if (strcmp(*how, "kill") == 0)
+    if (strcmp(arguments[0], "kill") == 0)
         raise(SIGKILL);
-    if (strcmp(*how, "crash") == 0)
+    if (strcmp(arguments[0], "crash") == 0)
         raise(SIGSEGV);
     _exit(3);
 }
 
 /* Like a server: each byte on standard input is a request, which is answered. */
-static void serves(char **unused) {
+static void serves(void) {
     for (char request; read(STDIN_FILENO, &request, 1) == 1;) {
         (request == 'a' ? by_malloc : request == 'b' ? by_calloc : leak)();
         CHECK(write(STDOUT_FILENO, &request, 1) == 1);
     }
 }
 
-static void resident(char **unused) {
+static void resident(void) {
     size_t bytes = 64 << 20;
     use(memset(use(malloc(bytes)), 1, bytes));
     spin(0.05);
@@ -179,3 +182,4 @@ static void resident(char **unused) {
 SCENARIOS(SCENARIO(family), SCENARIO(sizes), SCENARIO(cpu), SCENARIO(short_threads), SCENARIO(c11_thread),
           SCENARIO(blocked), SCENARIO(tree), SCENARIO(second_image), SCENARIO(dies), SCENARIO(serves),
           SCENARIO(resident))
+// NOLINTEND(clang-analyzer-unix.Malloc)

@@ -13,9 +13,18 @@
 
 /* Stops the compiler from dropping an allocation, or making a call a jump. */
 static inline void *use(void *block) {
-    __asm__ volatile("" : "+r"(block) : : "memory");
+    __asm__ volatile("" : : "r"(block) : "memory");
     return block;
 }
+
+/* Hides a number from the compiler. */
+static inline size_t opaque(size_t number) {
+    __asm__ volatile("" : "+r"(number));
+    return number;
+}
+
+/* Those after the scenario's name. */
+__attribute__((unused)) static char **arguments;
 
 static inline double seconds(clockid_t clock) {
     struct timespec now;
@@ -44,7 +53,7 @@ static inline void run_threads(int count, void *(*routine)(void *)) {
 
 struct scenario {
     const char *name;
-    void (*run)(char **arguments);
+    void (*run)(void);
 };
 
 #define SCENARIO(function)                                                                                             \
@@ -55,7 +64,8 @@ struct scenario {
         static const struct scenario scenarios[] = {__VA_ARGS__};                                                      \
         for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {                                \
             if (strcmp(argv[1], scenarios[i].name) == 0) {                                                             \
-                scenarios[i].run(argv + 2);                                                                            \
+                arguments = argv + 2;                                                                                  \
+                scenarios[i].run();                                                                                    \
                 return puts("done") < 0;                                                                               \
             }                                                                                                          \
         }                                                                                                              \

@@ -131,6 +131,7 @@ __attribute__((constructor)) static void on_load(void) {
     if (thread) {
         thread->entry_frames[0] = frame_at(getauxval(AT_ENTRY));
         thread->entry_depth = 1;
+        pk_ticks_count_loading();
     }
     errno = saved_errno;
 }
