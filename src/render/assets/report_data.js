@@ -1,0 +1,177 @@
+// Unpacks what src/render/html_data.c wrote.
+/* exported loadProfile */
+
+/**
+ * @typedef {{type: "varint" | "zigzag" | "f64", at: number, count: number}} Column
+ * @typedef {{factor: number, slices: Column, stacks: Column, labels: Column, weights: Column}} PackedEntries
+ *   `slices` and `stacks` are steps from the entry before.
+ * @typedef {object} Measure
+ * @property {string} measure
+ * @property {string} unit
+ * @property {number} total
+ * @property {string} error The total's margin, in words.
+ * @property {string[]} notes
+ * @property {"timeless" | "flow" | "dump" | "level" | "peak" | "growth"} kind See enum pk_page_kind.
+ * @property {number} divisor
+ * @property {Column} hidden By frame.
+ * @property {PackedEntries} whole
+ * @property {PackedEntries} sums
+ * @property {PackedEntries} rises
+ * @typedef {{name: string, by_label: boolean, keys: Column, colours?: Column, numbers?: Column}} Group
+ *   Its columns are by set of labels, or by frame. `keys` are steps between indexes of the names.
+ * @typedef {object} Time
+ * @property {string} unit
+ * @property {boolean} is_series
+ * @property {number[]} edges
+ * @property {number[]} heights
+ * @property {[number, number][]} rss
+ * @property {{time: number, name: string}[]} marks
+ * @property {string[]} notes
+ * @typedef {object} ChangeTree
+ * @property {boolean} tested
+ * @property {number} detail Nodes under one in so many of the whole are left out; 0 if none is.
+ * @property {Column} steps Back to the parent.
+ * @property {Column} keys
+ * @property {Column} changes See enum pk_node_change.
+ * @property {Column} now
+ * @property {Column} before
+ * @typedef {{name: string, status: string, verdict: string, base_self: number, new_self: number, self_delta: number,
+ *   cum_delta: number, low: number | null, high: number | null}} ChangedRow
+ * @typedef {{measure: string, unit: string, group: string, verdict: string, delta: number, percent: number | null,
+ *   base: {run: string, total: number}, new: {total: number}, summary: string[], notes: string[], rows: ChangedRow[],
+ *   row_count: number, per: string, names: string[], trees: ChangeTree[]}} Change What `diff --json` gives, and more.
+ * @typedef {{title: string, measure: string, unit: string, group: string, id: string, share_of: string,
+ *   rows: {name: string, self: number, whole: number}[]}} Finding
+ * @typedef {{run: string, kind: string, profiles: number, format: string, command: string | null, ending: string,
+ *   duration_ns: number | null, sections: Finding[], notes: string[], measures: {measure: string}[],
+ *   counters: {name: string, unit: string, highest: number, last: number}[]}} Summary What `info --json` gives.
+ * @typedef {object} Data
+ * @property {{neutral: number, match: number, growth: number, shrinkage: number, series: number[]}} palette
+ * @property {Change[]} changes
+ * @property {string} measure
+ * @property {string} group
+ * @property {Summary} summary
+ * @property {string[]} notes
+ * @property {[string, string][]} filters
+ * @property {string[]} names
+ * @property {Column} climbs By stack, depth first: the levels to go up from the one before to find its parent.
+ * @property {Column} frames By stack.
+ * @property {Column} inlined By frame.
+ * @property {Group[]} groups
+ * @property {Measure[]} measures
+ * @property {Time} [time]
+ * @typedef {{starts: Uint32Array, stacks: Float64Array, labels: Float64Array, weights: Float64Array}} Entries
+ *   Those of slice N are from `starts[N]` up to `starts[N + 1]`.
+ */
+
+/** The report's data. Columns are decoded when they are first needed. */
+class Profile {
+  /** @param {Data} data @param {Uint8Array} bytes */
+  constructor(data, bytes) {
+    this.data = data;
+    this.bytes = bytes;
+    /** @type {Map<object, any>} */
+    this.decoded = new Map();
+    this.sliceCount = data.time ? data.time.edges.length - 1 : 1;
+    const count = data.frames.count;
+    /** By stack. Its subtree is the stacks from itself up to its end. */
+    this.frames = this.decode(data.frames, new Uint32Array(count));
+    this.parents = new Uint32Array(count);
+    this.ends = new Uint32Array(count).fill(count);
+    const { parents, ends } = this;
+    const climbs = this.decode(data.climbs, new Uint32Array(count));
+    for (let stack = 1; stack < count; stack++) {
+      let parent = stack - 1;
+      for (let left = climbs[stack]; left > 0; left--, parent = parents[parent]) ends[parent] = stack;
+      parents[stack] = parent;
+    }
+  }
+
+  /** @template {Uint32Array | Float64Array} T @param {Column} column @param {T} values @returns {T} */
+  decode({ type, at, count }, values) {
+    const bytes = this.bytes;
+    if (type === "f64") {
+      const view = new DataView(bytes.buffer, at);
+      for (let i = 0; i < count; i++) values[i] = view.getFloat64(8 * i, true);
+      return values;
+    }
+    const signed = type === "zigzag";
+    for (let i = 0; i < count; i++) {
+      let byte = bytes[at++];
+      const negative = signed && byte & 1;
+      let value = signed ? (byte & 127) >> 1 : byte & 127;
+      for (let scale = signed ? 64 : 128; byte & 128; scale *= 128) {
+        byte = bytes[at++];
+        value += (byte & 127) * scale;
+      }
+      values[i] = negative ? -value - 1 : value;
+    }
+    return values;
+  }
+
+  /** @template T @param {object} source @param {() => T} make @returns {T} */
+  once(source, make) {
+    if (!this.decoded.has(source)) this.decoded.set(source, make());
+    return this.decoded.get(source);
+  }
+
+  /** @param {Column} column */
+  column(column) {
+    return this.once(column, () => this.decode(column, new Float64Array(column.count)));
+  }
+
+  /** For a column of steps. @param {Column} column */
+  added(column) {
+    return this.once(column, () => {
+      const values = this.decode(column, new Float64Array(column.count));
+      for (let i = 1; i < values.length; i++) values[i] += values[i - 1];
+      return values;
+    });
+  }
+
+  /** @param {PackedEntries} packed @returns {Entries} */
+  entries(packed) {
+    return this.once(packed, () => {
+      const starts = new Uint32Array(this.sliceCount + 1);
+      for (const slice of this.added(packed.slices)) starts[slice + 1]++;
+      for (let i = 1; i < starts.length; i++) starts[i] += starts[i - 1];
+      const weights = this.column(packed.weights);
+      for (let i = 0; i < weights.length; i++) weights[i] *= packed.factor;
+      return { starts, weights, stacks: this.added(packed.stacks), labels: this.column(packed.labels) };
+    });
+  }
+
+  /** The index of a name, or 0. @param {string} name */
+  keyOf(name) {
+    return Math.max(0, this.data.names.indexOf(name));
+  }
+
+  /** @param {string} name */
+  measure(name) {
+    return this.data.measures.find((measure) => measure.measure === name);
+  }
+
+  /** @param {string} name */
+  group(name) {
+    return this.data.groups.find((group) => group.name === name);
+  }
+}
+
+/** @param {string} id Of an element that holds zlib data in base 64. */
+function unpack(id) {
+  const text = atob(document.getElementById(id)?.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  return new Response(stream.pipeThrough(new DecompressionStream("deflate")));
+}
+
+async function loadProfile() {
+  const [data, columns] = await Promise.all([unpack("packed-json").json(), unpack("packed-columns").arrayBuffer()]);
+  return new Profile(data, new Uint8Array(columns));
+}

@@ -1,0 +1,184 @@
+// The sortable table. Only the rows that are scrolled into sight are elements.
+/* exported Table, runTable, changeTable */
+
+const TABLE_ROW = 24;
+
+/**
+ * @typedef {object} TableColumn
+ * @property {string} id
+ * @property {string} title
+ * @property {string} width
+ * @property {string} className With "wide", it is left out of a narrow window.
+ * @property {(row: any) => Node | string} cell
+ * @property {(row: any) => number} [value] Its exact figure, which sorts it, the largest first.
+ * @property {(row: any) => string} [text] Sorts it, if there is no `value`.
+ * @property {boolean} [bySize] Sorts without regard to the sign.
+ * @typedef {{columns: TableColumn[], rows: {name: string}[], sort: string, empty: string}} TableContent
+ */
+
+/** @param {string} id @param {string} title @param {string} unit @returns {TableColumn} */
+function amountColumn(id, title, unit, words = amount) {
+  return { id, title, width: "78px", className: "number", value: (row) => row[id], cell: (row) => words(row[id], unit) };
+}
+
+/** @param {string} title @param {(row: any) => number} colourOf @returns {TableColumn} */
+function nameColumn(title, colourOf) {
+  const cell = (/** @type {any} */ row) => make("span", "", ...(colourOf(row) ? [swatch(hex(colourOf(row)))] : []), row.name);
+  return { id: "name", title, width: "minmax(110px, 1fr)", className: "name", text: (row) => row.name, cell };
+}
+
+/** @param {Sums} sums @param {Naming} naming @param {Measure} measure @param {Group} group @returns {TableContent} */
+function runTable(sums, naming, { unit }, group) {
+  const pair = (/** @type {string} */ id, /** @type {string} */ title) => [
+    amountColumn(id, title, unit),
+    { id: "", title: "", width: "104px", className: "wide", cell: (/** @type {any} */ row) => share(row[id], sums.total) },
+  ];
+  const name = nameColumn(group.name, (row) => naming.colours[row.key]);
+  const columns = [name, ...pair("self", "self"), ...(group.by_label ? [] : pair("cum", "cumulative"))];
+  return { columns, rows: sums.rows(naming), sort: "self", empty: "Nothing was recorded here." };
+}
+
+/** @param {Change} change @returns {TableContent} */
+function changeTable({ rows: all, unit, group }) {
+  const rows = all.filter((row) => row.status !== "same");
+  const reach = 2 * Math.max(...rows.map((row) => Math.max(-(row.low ?? 0), row.high ?? 0, Math.abs(row.self_delta))));
+  /** @param {ChangedRow} row */
+  const interval = ({ low, high }) =>
+    low === null || high === null ? "unknown" : low === high ? "exact" : `${signedAmount(low, unit)} to ${signedAmount(high, unit)}`;
+  /** @param {ChangedRow} row */
+  const range = ({ low, high, self_delta, verdict }) => {
+    const [start, end] = [low ?? self_delta, high ?? self_delta];
+    return bar(`range ${verdict}`, [0.5 + start / reach, (end - start) / reach]);
+  };
+  /** @param {ChangedRow} row */
+  const verdict = (row) => make("span", `faint ${row.verdict}`, row.verdict + (row.status === "changed" ? "" : `, ${row.status}`));
+  const columns = [
+    nameColumn(group, () => 0),
+    { ...amountColumn("base_self", "base", unit), className: "number wide" },
+    { ...amountColumn("new_self", "new", unit), className: "number wide" },
+    { ...amountColumn("self_delta", "change", unit, signedAmount), bySize: true },
+    { id: "", title: "95% interval", width: "160px", className: "number faint", cell: interval },
+    { id: "", title: "", width: "90px", className: "wide", cell: range },
+    { id: "verdict", title: "verdict", width: "116px", className: "name wide", text: verdictOf, cell: verdict },
+  ];
+  return { columns, rows, sort: "self_delta", empty: "No row changed." };
+}
+
+/** @param {ChangedRow} row */
+function verdictOf(row) {
+  return row.verdict;
+}
+
+/** Rows that tie go by name. @param {TableContent} content @param {string} sort */
+function sortRows({ columns, rows, sort: usual }, sort) {
+  const named = (/** @type {string} */ id) => columns.find((column) => id && column.id === id);
+  const column = named(sort.replace(/^-/, "")) ?? named(usual) ?? columns[0];
+  const { value, text, bySize } = column;
+  const sign = sort.startsWith("-") ? -1 : 1;
+  const order = (/** @type {string | number} */ a, /** @type {string | number} */ b) => (a < b ? -1 : Number(a > b));
+  const ranked = rows.map((row) => ({ row, rank: value ? -(bySize ? Math.abs(value(row)) : value(row)) : (text?.(row) ?? "") }));
+  ranked.sort((a, b) => sign * order(a.rank, b.rank) || order(a.row.name, b.row.name));
+  return { rows: ranked.map(({ row }) => row), column, reversed: sign < 0 };
+}
+
+class Table {
+  constructor() {
+    this.grid = byId("table");
+    /** @type {TableColumn[]} */
+    this.columns = [];
+    /** @type {{name: string}[]} */
+    this.rows = [];
+    this.selected = "";
+    this.empty = "";
+    this.sort = remember((/** @type {TableContent} */ content, /** @type {string} */ sort) => {
+      const sorted = sortRows(content, sort);
+      this.showHead(content.columns, sorted.column, sorted.reversed);
+      return sorted.rows;
+    });
+    this.filter = remember((/** @type {{name: string}[]} */ rows, /** @type {RegExp | null} */ pattern) =>
+      pattern ? rows.filter(({ name }) => pattern.test(name)) : rows,
+    );
+    this.grid.addEventListener("scroll", () => this.draw());
+    this.grid.addEventListener("keydown", (event) => this.press(event));
+  }
+
+  /** @param {TableContent} content @param {View} view */
+  show(content, { state, pattern }) {
+    const rows = this.filter(this.sort(content, state.sort), pattern);
+    const [isNew, isNewlySelected] = [rows !== this.rows, state.select !== this.selected];
+    this.columns = content.columns;
+    this.rows = rows;
+    this.selected = state.select;
+    this.empty = pattern ? "No name matches." : content.empty;
+    byId("table-body").style.height = `${rows.length * TABLE_ROW}px`;
+    this.grid.setAttribute("aria-rowcount", String(rows.length + 1));
+    if (isNew) this.grid.scrollTop = 0;
+    if (isNewlySelected) this.reveal(this.selectedIndex());
+    this.draw();
+  }
+
+  selectedIndex() {
+    return this.rows.findIndex(({ name }) => name === this.selected);
+  }
+
+  /** @param {number} index */
+  reveal(index) {
+    const { grid } = this;
+    const room = grid.clientHeight - byId("table-head").offsetHeight;
+    if (index >= 0) grid.scrollTop = Math.min(index * TABLE_ROW, Math.max(grid.scrollTop, (index + 1) * TABLE_ROW - room));
+  }
+
+  /** @param {TableColumn[]} columns @param {TableColumn} sorted @param {boolean} reversed */
+  showHead(columns, sorted, reversed) {
+    const widths = (/** @type {TableColumn[]} */ some) => some.map(({ width }) => width).join(" ");
+    this.grid.style.setProperty("--columns", widths(columns));
+    this.grid.style.setProperty("--narrow-columns", widths(columns.filter((c) => !c.className.includes("wide"))));
+    const cells = columns.map((column) => {
+      const sort = column === sorted && !reversed ? `-${column.id}` : column.id;
+      const cell = make("span", column.className, column.id ? button("", () => go({ sort }), column.title) : column.title);
+      cell.setAttribute("role", "columnheader");
+      if (column === sorted) cell.setAttribute("aria-sort", Boolean(column.value) === reversed ? "ascending" : "descending");
+      return cell;
+    });
+    byId("table-head").replaceChildren(...cells);
+  }
+
+  /** @param {{name: string}} row @param {number} index */
+  makeRow(row, index) {
+    const cells = this.columns.map(({ id, className, cell, value }) => {
+      const element = make("span", className, cell(row));
+      element.setAttribute("role", "gridcell");
+      if (id) element.dataset.column = id;
+      if (value || id === "name") element.title = value ? String(whole(value(row))) : row.name;
+      return element;
+    });
+    const element = make("div", "", ...cells);
+    const isSelected = row.name === this.selected;
+    element.id = `row-${index}`;
+    element.setAttribute("role", "row");
+    element.setAttribute("aria-rowindex", String(index + 2));
+    element.setAttribute("aria-selected", String(isSelected));
+    if (isSelected) this.grid.setAttribute("aria-activedescendant", element.id);
+    element.style.top = `${index * TABLE_ROW}px`;
+    element.addEventListener("click", () => go({ select: isSelected ? "" : row.name }));
+    return element;
+  }
+
+  draw() {
+    const first = Math.max(0, Math.floor(this.grid.scrollTop / TABLE_ROW) - 3);
+    const shown = this.rows.slice(first, first + Math.ceil(this.grid.clientHeight / TABLE_ROW) + 6);
+    this.grid.removeAttribute("aria-activedescendant");
+    const elements = shown.map((row, i) => this.makeRow(row, first + i));
+    byId("table-body").replaceChildren(...(shown.length ? elements : [make("p", "faint", this.empty)]));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 12, PageUp: -12, End: Infinity, Home: -Infinity };
+    const step = steps[/** @type {keyof typeof steps} */ (event.key)];
+    if (!step || !this.rows.length) return;
+    event.preventDefault();
+    const index = Math.max(0, Math.min(this.rows.length - 1, this.selectedIndex() + step));
+    go({ select: this.rows[index].name }, Boolean(this.selected));
+  }
+}

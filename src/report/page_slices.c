@@ -1,0 +1,99 @@
+#include "report/page.h"
+
+#include "report/readings.h"
+#include "report/series.h"
+
+/* An entry takes one to three bytes of the file. */
+enum { MOST_SLICES = 250, FEWEST_SLICES = 10, MOST_ENTRIES = 1500000 };
+
+static bool is_named(const struct pk_page_measure *measure, const char *name) {
+    return strcmp(measure->selection.measure, name) == 0;
+}
+
+static enum pk_page_kind kind_of(const struct pk_run *run, const struct pk_page_measure *measure) {
+    const char *name = measure->selection.measure;
+    bool is_peak = is_named(measure, "peak"), is_growth = is_named(measure, "growth");
+    uint32_t stored;
+    if (!pk_run_find_measure(run, is_peak || is_growth ? "live" : name, &stored) || !pk_measure_has_time(run, stored))
+        return PK_PAGE_TIMELESS;
+    if (is_peak || is_growth)
+        return is_peak ? PK_PAGE_PEAK : PK_PAGE_GROWTH;
+    if (is_named(measure, "live") || is_named(measure, "live-objects"))
+        return PK_PAGE_LEVEL;
+    if (is_named(measure, "leaked"))
+        return PK_PAGE_TIMELESS;
+    return pk_time_axis_of(run).is_series && !pk_series_is_cumulative(run, name) ? PK_PAGE_DUMP : PK_PAGE_FLOW;
+}
+
+static bool add_entry(void *context, size_t slice, enum pk_slice_part part, pk_stack_id stack, pk_labels_id labels,
+                      pk_weight weight, struct pk_error *err) {
+    struct pk_page_measure *measure = context;
+    pk_page_entries *entries = &measure->parts[part == PK_SLICE_SUM ? PK_PAGE_SUMS : PK_PAGE_RISES];
+    return pk_vec_push(entries, ((struct pk_page_entry){weight, (uint32_t)slice, stack, labels}), err);
+}
+
+static bool slice_measures(struct pk_page *page, struct pk_run *run, const struct pk_query *query, size_t *entries,
+                           struct pk_error *err) {
+    *entries = 0;
+    for (size_t i = 0; i < page->measures.count; i++) {
+        struct pk_page_measure *measure = &page->measures.items[i];
+        measure->kind = kind_of(run, measure);
+        if (measure->kind == PK_PAGE_TIMELESS || measure->kind == PK_PAGE_PEAK || measure->kind == PK_PAGE_GROWTH)
+            continue;
+        measure->parts[PK_PAGE_SUMS].count = measure->parts[PK_PAGE_RISES].count = 0;
+        if (!pk_slices_visit(run, query, measure->selection.measure, &page->edges,
+                             (struct pk_slice_visitor){add_entry, measure}, err))
+            return false;
+        for (size_t part = PK_PAGE_SUMS; part < PK_PAGE_PARTS; part++) {
+            pk_page_merge(&measure->parts[part]);
+            *entries += measure->parts[part].count;
+        }
+    }
+    return true;
+}
+
+/* `context` has two sums for each slice. */
+static bool add_to_total(void *context, size_t slice, enum pk_slice_part part, pk_stack_id stack, pk_labels_id labels,
+                         pk_weight weight, struct pk_error *err) {
+    (void)stack, (void)labels, (void)err;
+    pk_weight(*totals)[2] = context;
+    totals[slice][part] += weight;
+    return true;
+}
+
+static bool find_heights(struct pk_page *page, struct pk_run *run, struct pk_error *err) {
+    uint32_t live;
+    if (!pk_run_find_measure(run, "live", &live) || !pk_measure_has_time(run, live))
+        return true;
+    size_t slices = page->edges.count - 1;
+    pk_weight(*totals)[2] = NULL, before = 0;
+    bool ok = pk_array_new(totals, slices, err) && pk_array_new(page->heights, slices, err) &&
+              pk_slices_visit(run, &(struct pk_query){0}, "live", &page->edges,
+                              (struct pk_slice_visitor){add_to_total, totals}, err);
+    for (size_t i = 0; ok && i < slices; i++) {
+        page->heights[i] = before + totals[i][PK_SLICE_RISE];
+        before += totals[i][PK_SLICE_SUM];
+    }
+    free(totals);
+    return ok;
+}
+
+bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_query *query, struct pk_error *err) {
+    struct pk_time_axis axis = pk_time_axis_of(run);
+    if (!axis.unit || query->at)
+        return true;
+    size_t most = MOST_SLICES, entries;
+    for (;; most /= 3) {
+        if (!pk_slices_edges(run, query, most, &page->edges, &page->time_unit, err) ||
+            !slice_measures(page, run, query, &entries, err))
+            return false;
+        if (entries <= MOST_ENTRIES || most <= FEWEST_SLICES || axis.is_series)
+            break;
+    }
+    page->readings.selection.run = run;
+    return find_heights(page, run, err) && pk_readings_collect(&page->readings, &page->edges, err) &&
+           (most == MOST_SLICES ||
+            pk_notes_add(&page->notes, err,
+                         "To keep this file small, time is cut into only %zu slices. --from and --to give finer ones.",
+                         page->edges.count - 1));
+}
