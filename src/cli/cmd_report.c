@@ -70,9 +70,10 @@ static bool run_report(struct pk_cli *cli, void *data, struct pk_error *err) {
     struct pk_page page = {0};
     struct pk_html html;
     pk_html_begin(&html);
-    bool ok = check_args(args, name, err) && pk_cli_open_run(cli, name, &run, err) &&
-              (!args->base || (pk_cli_open_run(cli, args->base, &base, err) && add_changes(&html, base, run, args, err))) &&
-              pk_page_build(run, &args->query, args->max_nodes, &page, err);
+    bool ok =
+        check_args(args, name, err) && pk_cli_open_run(cli, name, &run, err) &&
+        (!args->base || (pk_cli_open_run(cli, args->base, &base, err) && add_changes(&html, base, run, args, err))) &&
+        pk_page_build(run, &args->query, args->max_nodes, &page, err);
     if (ok)
         pk_html_add_page(&html, &page, &args->query);
     pk_page_fini(&page);

@@ -35,9 +35,9 @@ static bool write_packed(struct pk_out *out, struct pk_out *plain, struct pk_err
     struct pk_text text = pk_out_text(plain);
     uLongf length = compressBound(text.length);
     unsigned char *packed = NULL;
-    bool ok = pk_out_flush(plain, err) && pk_array_new(packed, length, err) &&
-              (compress2(packed, &length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK ||
-               pk_fail_memory(err));
+    bool ok =
+        pk_out_flush(plain, err) && pk_array_new(packed, length, err) &&
+        (compress2(packed, &length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK || pk_fail_memory(err));
     if (ok)
         write_base64(out, packed, length);
     free(packed);

@@ -43,7 +43,8 @@ static bool add_measure(struct pk_page *page, struct pk_run *run, struct pk_quer
     bool ok = pk_select(run, &query, &measure.selection, err);
     for (size_t i = 0; ok && i < measure.selection.items.count; i++) {
         const struct pk_item *item = &measure.selection.items.items[i];
-        ok = pk_vec_push(whole, ((struct pk_page_entry){item->weight, 0, item->sample.stack, item->sample.labels}), err);
+        ok =
+            pk_vec_push(whole, ((struct pk_page_entry){item->weight, 0, item->sample.stack, item->sample.labels}), err);
     }
     pk_vec_free(&measure.selection.items);
     if (ok && pk_vec_push(&page->measures, measure, err))

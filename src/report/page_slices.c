@@ -82,7 +82,11 @@ bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_que
     struct pk_time_axis axis = pk_time_axis_of(run);
     if (!axis.unit || query->at)
         return true;
-    size_t most = MOST_SLICES, entries;
+    size_t finest = MOST_SLICES;
+    /* Slices that are narrower than a coarse clock's steps would be empty and overfull by turns. */
+    if (axis.resolution && axis.end / axis.resolution < MOST_SLICES)
+        finest = axis.end / axis.resolution > FEWEST_SLICES ? (size_t)(axis.end / axis.resolution) : FEWEST_SLICES;
+    size_t most = finest, entries;
     for (;; most /= 3) {
         if (!pk_slices_edges(run, query, most, &page->edges, &page->time_unit, err) ||
             !slice_measures(page, run, query, &entries, err))
@@ -92,7 +96,7 @@ bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_que
     }
     page->readings.selection.run = run;
     return find_heights(page, run, err) && pk_readings_collect(&page->readings, &page->edges, err) &&
-           (most == MOST_SLICES ||
+           (most == finest ||
             pk_notes_add(&page->notes, err,
                          "To keep this file small, time is cut into only %zu slices. --from and --to give finer ones.",
                          page->edges.count - 1));

@@ -98,7 +98,8 @@ static bool place_nodes(struct pk_page *page, struct numbering *n, struct pk_err
         }
         uint32_t at = n->sizes[parent];
         n->sizes[parent] += n->sizes[id];
-        place_node(page, n, id, at, (struct pk_page_node){page->nodes.items[n->ids[parent]].depth + 1, frame_ids[frame]});
+        place_node(page, n, id, at,
+                   (struct pk_page_node){page->nodes.items[n->ids[parent]].depth + 1, frame_ids[frame]});
     }
     free(frame_ids);
     return ok;

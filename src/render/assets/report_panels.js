@@ -5,10 +5,10 @@ const MOST_NEIGHBOURS = 50;
 
 /** @param {Data} data */
 function showSummary({ summary, changes, filters, palette }) {
-  const title = changes.length ? `${changes[0].base.run} → ${summary.run}` : summary.run;
+  const title = [...changes.slice(0, 1).map(({ base }) => base.run), summary.run].map(runName).join(" → ");
   document.title = `${title} · profkit`;
   byId("run").textContent = printable(title);
-  byId("view-run").textContent = printable(summary.run);
+  byId("view-run").textContent = printable(runName(summary.run));
   const facts = [
     summary.format,
     summary.profiles > 1 && `${summary.profiles} ${summary.kind === "series" ? "dumps" : summary.kind}`,
@@ -46,7 +46,7 @@ function showFindings({ summary }) {
           scrollTo(0, 0);
         }),
       );
-      return card(title, `whole run, share of ${share_of}`, lines);
+      return card(title, `whole run${share_of === "total" ? "" : `, share of ${share_of}`}`, lines);
     });
   const counters = summary.counters.map(({ name, unit, highest, last }) =>
     lineItem(name, amount(highest, unit), make("span", "number faint", amount(last, unit)), null),
@@ -110,7 +110,7 @@ function showNeighbours(sums, naming, name, unit, where) {
       ? "Select a row to narrow the flame graph to it."
       : name
         ? `${name} is not${where || " here"} under that name.`
-        : "Select a row or a box to see what calls it, and what it calls.";
+        : "No function to show.";
     return panel.replaceChildren(make("h2", "", "Callers and callees"), make("p", "faint", hint));
   }
   const { names } = sums.profile.data;

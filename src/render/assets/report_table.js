@@ -23,19 +23,21 @@ function amountColumn(id, title, unit, words = amount) {
 
 /** @param {string} title @param {(row: any) => number} colourOf @returns {TableColumn} */
 function nameColumn(title, colourOf) {
-  const cell = (/** @type {any} */ row) => make("span", "", ...(colourOf(row) ? [swatch(hex(colourOf(row)))] : []), row.name);
+  const tags = (/** @type {any} */ { status }) => (["new", "gone"].includes(status) ? [make("small", "faint", ` ${status}`)] : []);
+  const cell = (/** @type {any} */ row) => make("span", "", ...(colourOf(row) ? [swatch(hex(colourOf(row)))] : []), row.name, ...tags(row));
   return { id: "name", title, width: "minmax(110px, 1fr)", className: "name", text: (row) => row.name, cell };
 }
 
 /** @param {Sums} sums @param {Naming} naming @param {Measure} measure @param {Group} group @returns {TableContent} */
-function runTable(sums, naming, { unit }, group) {
+function runTable(sums, naming, { unit, kind }, group) {
   const pair = (/** @type {string} */ id, /** @type {string} */ title) => [
     amountColumn(id, title, unit),
     { id: "", title: "", width: "104px", className: "wide", cell: (/** @type {any} */ row) => share(row[id], sums.total) },
   ];
   const name = nameColumn(group.name, (row) => naming.colours[row.key]);
   const columns = [name, ...pair("self", "self"), ...(group.by_label ? [] : pair("cum", "cumulative"))];
-  return { columns, rows: sums.rows(naming), sort: "self", empty: "Nothing was recorded here." };
+  const empty = kind === "level" ? "Nothing is live at the end. Drag over the timeline, or click its peak." : "Nothing here.";
+  return { columns, rows: sums.rows(naming), sort: "self", empty };
 }
 
 /** @param {Change} change @returns {TableContent} */
@@ -51,22 +53,19 @@ function changeTable({ rows: all, unit, group }) {
     return bar(`range ${verdict}`, [0.5 + start / reach, (end - start) / reach]);
   };
   /** @param {ChangedRow} row */
-  const verdict = (row) => make("span", `faint ${row.verdict}`, row.verdict + (row.status === "changed" ? "" : `, ${row.status}`));
+  const verdict = (row) => make("span", `faint ${row.verdict}`, row.verdict);
+  /** @type {TableColumn[]} */
   const columns = [
     nameColumn(group, () => 0),
     { ...amountColumn("base_self", "base", unit), className: "number wide" },
     { ...amountColumn("new_self", "new", unit), className: "number wide" },
     { ...amountColumn("self_delta", "change", unit, signedAmount), bySize: true },
-    { id: "", title: "95% interval", width: "160px", className: "number faint", cell: interval },
-    { id: "", title: "", width: "90px", className: "wide", cell: range },
-    { id: "verdict", title: "verdict", width: "116px", className: "name wide", text: verdictOf, cell: verdict },
+    { id: "", title: "95% interval", width: "150px", className: "number faint", cell: interval },
+    { id: "", title: "", width: "64px", className: "wide", cell: range },
+    { id: "verdict", title: "verdict", width: "84px", className: "name wide", text: (row) => row.verdict, cell: verdict },
+    { ...amountColumn("cum_delta", "cumulative", unit, signedAmount), className: "number wide", bySize: true },
   ];
   return { columns, rows, sort: "self_delta", empty: "No row changed." };
-}
-
-/** @param {ChangedRow} row */
-function verdictOf(row) {
-  return row.verdict;
 }
 
 /** Rows that tie go by name. @param {TableContent} content @param {string} sort */

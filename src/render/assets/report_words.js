@@ -1,5 +1,5 @@
 // Amounts, times and names as the page words them, which is as profkit's text does.
-/* exported amount, signedAmount, percent, moment, printable, roundStep, whole */
+/* exported amount, signedAmount, percent, moment, printable, roundStep, whole, runName */
 
 /** @type {Map<string, [number, string[]]>} */
 const SCALES = new Map([
@@ -40,6 +40,11 @@ function percent(part, total) {
 function moment(time, unit) {
   if (unit === "dump") return `dump ${time}`;
   return amount(time, unit, true) + (SCALES.has(unit) ? "" : ` ${unit}`);
+}
+
+/** A run that was read from a file goes by the file's name, without its folder. @param {string} run */
+function runName(run) {
+  return run.slice(run.lastIndexOf("/") + 1);
 }
 
 /** Spells out control characters, and those that change the direction of text. @param {string} name */
