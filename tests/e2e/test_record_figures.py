@@ -49,6 +49,12 @@ def test_each_new_counts_once(pk, allocator):
     assert "by_new" not in cum(pk, "live")
 
 
+def test_the_cxx_librarys_reserve_for_exceptions_is_no_leak(pk):
+    record(pk, "--heap=exact", program("sampler_cxx.cpp", "cxx"), "operators")
+    assert pk.top("--by=bytes", "--min-size=50000")["total"] > 0
+    assert pk.top("--by=leaked", "--min-size=50000")["total"] == 0
+
+
 def test_exact_mode_equals_what_churn_prints(pk):
     printed = pk("record", "--heap=exact", program(ROOT / "bench/inputs/churn.c", "churn"), 3, 0.05).stdout.split()
     assert (cum(pk, "allocs")["work"], cum(pk, "bytes")["work"]) == (int(printed[1]), int(printed[3]))

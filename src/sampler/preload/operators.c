@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "sampler/preload/preload.h"
+#include "sampler/session.h"
 
 /* Every form takes at most three arguments in integer registers, so one type can pass any of them on. */
 typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
@@ -140,3 +141,21 @@ static void *counted_delete(uintptr_t block, uintptr_t second, uintptr_t third, 
 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)
+
+/* __gnu_cxx::__freeres, which libstdc++ offers to leak checkers. */
+void free_cxx_reserve(void) __asm__("_ZN9__gnu_cxx9__freeresEv") __attribute__((weak));
+
+static void keep_block(void *block) {
+    (void)block;
+}
+
+/* libstdc++ never frees its reserve for exceptions, which would be a leak in every C++ program. The free is recorded
+ * and not carried out, since other threads and later destructors may still throw. */
+__attribute__((destructor)) static void excuse_cxx_reserve(void) {
+    if (!free_cxx_reserve || !pk_session.heap_interval)
+        return;
+    void (*release)(void *block) = pk_real.free;
+    pk_real.free = keep_block;
+    free_cxx_reserve();
+    pk_real.free = release;
+}
