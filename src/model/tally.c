@@ -84,8 +84,10 @@ void pk_tally_write(struct pk_tally *tally, struct pk_out *scratch, struct pk_ou
             write_small(scratch, (uint64_t)count << 1 ^ (uint64_t)(count >> 63));
             previous = cell;
         }
-        const struct pk_charge *charge = cell < tally->charges.count ? &tally->charges.items[cell] : NULL;
-        if (charge && (charge->bytes || charge->objects || charge->observations)) {
+        if (cell >= tally->charges.count)
+            continue;
+        const struct pk_charge *charge = &tally->charges.items[cell];
+        if (charge->bytes || charge->objects || charge->observations) {
             write_small(scratch, cell - previous);
             write_small(scratch, 0);
             pk_charge_write(scratch, charge);
