@@ -132,17 +132,13 @@ static void write_header(struct writer *writer) {
     write_period(writer);
 
     int64_t start_ns = 0;
-    pk_weight duration = 0;
     for (size_t i = 0; i < writer->run->profiles.count; i++) {
         const struct pk_profile *profile = &writer->run->profiles.items[i];
         if (profile->start_ns && (!start_ns || profile->start_ns < start_ns))
             start_ns = profile->start_ns;
-        duration += pk_weight_of(profile->duration_ns);
     }
-    if (writer->run->kind != PK_RUN_PARTS && writer->run->profiles.count)
-        duration /= writer->run->profiles.count;
-    put_number(&writer->plain, TIME, (uint64_t)start_ns);
-    put_number(&writer->plain, DURATION, (uint64_t)pk_weight_round(duration));
+    put_number(&writer->plain, TIME, start_ns ? (uint64_t)start_ns + (uint64_t)exported->from_ns : 0);
+    put_number(&writer->plain, DURATION, (uint64_t)exported->duration_ns);
     for (size_t i = 0; i < pk_notes_count(&exported->notes); i++)
         put_string(writer, &writer->plain, COMMENT, pk_notes_get(&exported->notes, i));
 }
@@ -248,7 +244,22 @@ static void write_location(struct writer *writer, uint32_t id) {
     end_message(writer, LOCATION);
 }
 
+static bool is_program(const char *module) {
+    const char *name = pk_base_name(module), *suffix = strstr(name, ".so");
+    return *name && *name != '[' && !(suffix && (!suffix[3] || suffix[3] == '.'));
+}
+
+/* pprof takes the first mapping for the program's. */
+static void map_program(struct writer *writer) {
+    for (uint32_t id = 1; id < pk_tree_size(&writer->locations) && !writer->mappings.count; id++) {
+        const struct pk_frame *frame = &writer->run->frames.items[writer->locations.nodes.items[id].key];
+        if (writer->used[id] && is_program(pk_run_text(writer->run, frame->module)))
+            mapping_of(writer, frame);
+    }
+}
+
 static void write_tables(struct writer *writer) {
+    map_program(writer);
     for (uint32_t id = 1; id < pk_tree_size(&writer->locations); id++)
         if (writer->used[id])
             write_location(writer, id);

@@ -1,5 +1,7 @@
 #include "report/export.h"
 
+#include "report/window.h"
+
 void pk_export_fini(struct pk_export *exported) {
     for (size_t i = 0; i < exported->measures.count; i++)
         pk_vec_free(&exported->measures.items[i].weights);
@@ -106,6 +108,26 @@ static bool add_other_measure(struct pk_export *exported, struct pk_run *run, st
     return ok;
 }
 
+/* Readers divide by the duration to get rates, so it covers only what the window leaves of each profile. */
+static bool measure_duration(struct pk_export *exported, const struct pk_query *query, struct pk_error *err) {
+    const struct pk_run *run = exported->run;
+    struct pk_window window = {0};
+    if (pk_query_has_time(query) && !pk_window_parse(run, query, &window, err))
+        return false;
+    bool is_cut = window.axis.unit && !window.axis.is_series && strcmp(window.axis.unit, PK_UNIT_NS) == 0;
+    exported->from_ns = is_cut ? window.from : 0;
+    pk_weight sum = 0;
+    for (size_t i = 0; i < run->profiles.count; i++) {
+        int64_t end = run->profiles.items[i].duration_ns;
+        end = is_cut && window.to < end ? window.to : end;
+        sum += end > exported->from_ns ? pk_weight_of(end - exported->from_ns) : 0;
+    }
+    if (run->kind != PK_RUN_PARTS && run->profiles.count)
+        sum /= run->profiles.count;
+    exported->duration_ns = pk_weight_round(sum);
+    return true;
+}
+
 bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk_export *out, struct pk_error *err) {
     if (pk_query_group(run, query))
         return pk_fail(err, PK_E_USAGE, "pprof keeps every frame and label, so it takes no group");
@@ -116,7 +138,7 @@ bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk
     out->run = run;
     out->chosen = SIZE_MAX;
     bool ok = pk_select(run, &whole, &chosen, err) && add_notes(out, &chosen, true, err) &&
-              map_visible_frames(out, chosen.hidden, err);
+              map_visible_frames(out, chosen.hidden, err) && measure_duration(out, query, err);
     for (size_t i = 0; ok && i < run->measures.count; i++) {
         const char *name = pk_run_text(run, run->measures.items[i].name);
         if (strcmp(name, chosen.measure) == 0) {

@@ -26,6 +26,7 @@ struct pk_export {
     PK_VEC(struct pk_export_measure) measures;
     size_t chosen; /* the measure that the query asks for */
     struct pk_notes notes;
+    int64_t from_ns, duration_ns; /* of the time window, or the whole run; set by pk_export_whole */
 
     struct pk_strtab names;
     PK_VEC(pk_string_id) files; /* by name: the run's string for a function's source file, or 0 */

@@ -107,6 +107,25 @@ def test_a_time_window_applies_to_every_measure(pk):
         assert figures(pk, "out.pb.gz", by) == figures(pk, source, by, *window) != figures(pk, source, by)
 
 
+def exported_fields(pk, *args):
+    return parse_message(gzip.decompress(pk("export", *args, "--format=pprof", text=False).stdout))
+
+
+def test_the_duration_is_that_of_the_window(pk):
+    source = CORPUS / "perf-script/weave.perf"
+    (whole,) = exported_fields(pk, source)[10]
+    assert exported_fields(pk, source, "--from=100ms", "--to=300ms")[10] == [200_000_000]
+    assert exported_fields(pk, source, "--from=100ms", "--to=1h")[10] == [whole - 100_000_000]
+
+
+def test_the_first_mapping_is_the_programs(pk):
+    modules = ["/lib/ld-linux-x86-64.so.2", "[vdso]", "/lib/libz.so", "/opt/x.solver"]
+    samples = (f"app 1 {n}.0: 1 cpu-clock:\n\t10 f{n} ({module})\n\n" for n, module in enumerate(modules, 1))
+    fields = exported_fields(pk, pk.write("a.perf", "".join(samples)))
+    assert len(fields[3]) == 4
+    assert fields[6][parse_message(fields[3][0])[5][0]].endswith(b"x.solver")
+
+
 def test_fractions_keep_their_total(pk):
     pk.write("a.folded", "".join(f"main;f{n} 0.4\n" for n in range(100)))
     assert pk("export", "a.folded", "--format=folded").stdout == (pk.folder / "a.folded").read_text()
