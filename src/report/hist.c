@@ -139,10 +139,26 @@ static bool check_group(const struct pk_run *run, struct builder *b, const char 
     if (!b->by_size && strcmp(group, "lifetime") != 0)
         return pk_fail(err, PK_E_USAGE, "a histogram is by size or lifetime. For '%s', use `profkit top`", group);
     b->key = pk_label_key(run, pk_text_of(b->by_size ? PK_LABEL_SIZE : PK_LABEL_LIFETIME));
-    return b->key || pk_fail(err, PK_E_USAGE,
-                             "'%s' does not know the %s of blocks. Record a run that does with `profkit record --heap "
-                             "-- COMMAND`",
-                             pk_run_text(run, run->name), b->by_size ? "sizes" : "lifetimes");
+    return true;
+}
+
+/* Fails if the selection would all fall in the bucket "[none]". */
+static bool check_labels(const struct builder *b, struct pk_error *err) {
+    const struct pk_selection *selection = &b->hist->selection;
+    const char *name = pk_run_text(selection->run, selection->run->name), *what = b->by_size ? "sizes" : "lifetimes";
+    if (!b->key && strcmp(selection->measure, "allocs") == 0 && !selection->unfiltered_total)
+        return pk_fail(err, PK_E_USAGE,
+                       "'%s' holds no allocation. `profkit record --heap=exact` sees those that sampling misses", name);
+    if (!b->key)
+        return pk_fail(
+            err, PK_E_USAGE,
+            "'%s' does not know the %s of blocks. Record a run that does with `profkit record --heap -- COMMAND`", name,
+            what);
+    for (size_t i = 0; i < selection->items.count; i++)
+        if (slot_of(b, selection->items.items[i].sample.labels) != UNLABELLED)
+            return true;
+    return !selection->items.count ||
+           pk_fail(err, PK_E_USAGE, "the %s of '%s' has no %s; try --by=bytes", selection->measure, name, what);
 }
 
 bool pk_hist_build(struct pk_run *run, const struct pk_query *asked, struct pk_hist *out, struct pk_error *err) {
@@ -155,7 +171,8 @@ bool pk_hist_build(struct pk_run *run, const struct pk_query *asked, struct pk_h
         const char *wanted = query.at ? "live-objects" : "allocs";
         query.by = pk_source_has(run, wanted) ? wanted : NULL;
     }
-    if (!check_group(run, &b, query.group, err) || !pk_select(run, &query, &out->selection, err))
+    if (!check_group(run, &b, query.group, err) || !pk_select(run, &query, &out->selection, err) ||
+        !check_labels(&b, err))
         return false;
     out->range_unit = b.by_size ? PK_UNIT_BYTES : PK_UNIT_NS;
     query.by = counterpart(out->selection.measure);

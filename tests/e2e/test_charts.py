@@ -168,3 +168,9 @@ def test_a_recording_shows_counters_marks_and_cpu(pk):
     assert {f"counter {i}" for i in range(10)} <= {counter["name"] for counter in series["counters"]}
     assert sum(mark["count"] for mark in series["marks"]) == 13
     assert "100% is one busy core." in words(pk, "timeline", "--by=cpu")
+    assert "--by=bytes" in pk.refuses("hist", "--by=cpu")
+
+
+def test_a_histogram_of_a_heap_recording_without_samples_says_so(pk):
+    pk("record", "--heap=1000G", "--", "true")
+    assert "holds no allocation" in pk.refuses("hist")
