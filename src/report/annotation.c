@@ -173,7 +173,9 @@ static bool add_file_source(struct pk_annotation *annotation, size_t first, size
     bool complete;
     first += !annotation->lines.items[first].line;
     if (first == end || !*file)
-        return pk_notes_add(notes, err, "The profile gives no source line for %s%s. Native code needs -g.",
+        return pk_notes_add(notes, err,
+                            "The profile gives no source line for %s%s. Native code needs -g, and a perf profile "
+                            "`perf script -F +srcline`.",
                             annotation->lines.count > 1 ? "some of " : "", annotation->function);
     if (!find_source(folders, file, path))
         return pk_notes_add(notes, err, "%s was not found. To see its text, give its folder with --source-dir=DIR.",

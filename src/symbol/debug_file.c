@@ -57,6 +57,7 @@ bool pk_debug_file_by_id(const pk_string_list *folders, const char *build_id, co
         try_path(&search, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
         try_path(&search, "%s/%s/debuginfo", folder, build_id); /* the cache of a debuginfod client */
         try_path(&search, "%s/%s.debug", folder, name);
+        try_path(&search, "%s/%s.dbg", folder, name);
         try_path(&search, "%s/%s", folder, name);
     }
     return !search.failed;

@@ -75,7 +75,7 @@ def test_filters_apply(run):
 def test_a_profile_without_lines_still_gives_the_totals(pk):
     report = pk.json("list", "b", pk.write("a.folded", "a;b 2\na;b;c 3\n"))
     assert report["rows"] == [{"file": None, "line": None, "self": 2, "cum": 5, "source": None}]
-    assert "no source line" in " ".join(report["notes"])
+    assert "no source line" in " ".join(report["notes"]) and "+srcline" in " ".join(report["notes"])
 
 
 def test_totals_equal_those_of_top(pk):

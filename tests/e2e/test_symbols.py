@@ -143,7 +143,7 @@ def test_zstd_sections(pk, mill):
     assert "grind" in names(expected) and resolve(pk, mill, addresses) == expected
 
 
-@pytest.mark.parametrize("place", ["link", "link/.debug", "build-id", "debug-dir", "binary"])
+@pytest.mark.parametrize("place", ["link", "link/.debug", "build-id", "debug-dir", "debug-dir/.dbg", "binary"])
 def test_separate_debug_files(pk, mill, place):
     addresses = function_addresses(mill, "turn_wheel")
     expected = resolve(pk, mill, addresses)
@@ -153,6 +153,7 @@ def test_separate_debug_files(pk, mill, place):
         "link/.debug": (folder / ".debug/mill.dbg", []),
         "build-id": (folder / f"dbg/.build-id/{identity[:2]}/{identity[2:]}.debug", ["--debug-dir=dbg"]),
         "debug-dir": (folder / "dbg/mill.debug", ["--debug-dir=dbg"]),
+        "debug-dir/.dbg": (folder / "dbg/mill.dbg", ["--debug-dir=dbg"]),
         "binary": (folder / "dbg/anything", ["--binary=dbg/anything"]),
     }[place]
     debug.parent.mkdir(parents=True, exist_ok=True)
