@@ -52,6 +52,8 @@ static bool choose_format(const char *choices, const struct pk_common_args *comm
         if (pk_text_is(name, format->name))
             *chosen = format;
     }
+    if (!asked && path && has_extension(path, ".jpg .jpeg .gif .webp .bmp .tif .tiff .eps .xls .xlsx"))
+        return pk_fail(err, PK_E_USAGE, "%s: this command writes %s", path, choices);
     return !unfit || pk_fail(err, PK_E_USAGE, "%s: this command writes %s, not %s", path, choices, unfit->name);
 }
 

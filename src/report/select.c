@@ -3,6 +3,7 @@
 #include "report/filter.h"
 #include "report/group.h"
 #include "report/source.h"
+#include "report/wrappers.h"
 
 #include <inttypes.h>
 
@@ -56,11 +57,20 @@ static bool apply_filters(const struct pk_query *query, struct pk_selection *sel
     selection->hidden = filter.hidden;
     filter.hidden = NULL;
     pk_filter_fini(&filter);
-    return ok && (kept || !before || pk_notes_add(&selection->notes, err, "No stack passes the filters."));
+    return ok && (kept || !before ||
+                  pk_notes_add(&selection->notes, err, "No stack passes the filters.%s",
+                               query->thread ? " --group=thread, without --thread, lists the threads." : ""));
 }
 
 static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) {
     const struct pk_run *run = selection->run;
+    size_t having = 0;
+    for (size_t i = 0; i < run->profiles.count; i++)
+        having += (run->profiles.items[i].measures & selection->stored_measures) != 0;
+    if (having < run->profiles.count &&
+        !pk_notes_add(&selection->notes, err, "Only %zu of the %zu profiles in this run can tell '%s'.", having,
+                      run->profiles.count, selection->measure))
+        return false;
     size_t most = pk_notes_count(&selection->notes) + MOST_RUN_NOTES;
     for (size_t i = 0; i < run->notes.count; i++) {
         struct pk_note note = run->notes.items[i];
@@ -75,14 +85,28 @@ static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) 
     return true;
 }
 
+/* A run with both ticks and blocks has sizes, but its ticks have none. */
+static bool check_group_fits(const struct pk_selection *selection, struct pk_error *err) {
+    const struct pk_run *run = selection->run;
+    if (!selection->items.count || !is_about_blocks(selection->group) || pk_is_heap_measure(selection->measure) ||
+        !pk_source_has(run, "bytes"))
+        return true;
+    pk_string_id size = pk_label_key(run, pk_text_of(PK_LABEL_SIZE));
+    for (size_t i = 0; i < selection->items.count; i++)
+        if (!size || pk_run_find_label(run, selection->items.items[i].sample.labels, size))
+            return true;
+    return pk_fail(err, PK_E_USAGE, "--group=%s divides up allocations, not '%s'; try --by=bytes", selection->group,
+                   selection->measure);
+}
+
 bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selection *out, struct pk_error *err) {
     const char *group = pk_query_group(run, query);
     *out = (struct pk_selection){.run = run, .group = group ? group : "function", .divisor = 1};
     if (query->group && by_is_group(run, query) && strcmp(query->group, query->by) != 0)
         return pk_fail(err, PK_E_USAGE, "'%s' is a group, not a measure. Did you mean --group=%s,%s?", query->by,
                        query->group, query->by);
-    if (!pk_source_items(run, pk_query_measure(run, query), query, out, err) || !apply_filters(query, out, err) ||
-        !add_run_notes(out, err))
+    if (!pk_source_items(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
+        !apply_filters(query, out, err) || !add_run_notes(out, err))
         return false;
     uint64_t samples = out->noise.observations;
     /* Blocks much larger than the sampling interval are few, but all but certain. */

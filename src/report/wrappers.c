@@ -21,33 +21,35 @@ static const char *const names[] = {
 };
 
 static const char *const prefixes[] = {
-    "std::allocator<",
-    "std::allocator::",
-    "std::allocator_traits",
-    "std::__new_allocator",
-    "__gnu_cxx::new_allocator",
-    "std::__1::allocator",
-    "std::__1::__libcpp_allocate",
-    "std::__1::__libcpp_operator_new",
-    "std::__1::__allocate_at_least",
-    "alloc::",
-    "<alloc::",
-    "<T as alloc::",
-    "std::alloc::",
-    "<std::alloc::",
-    "std::sys::alloc::",
+    "std::allocator", "std::__new_allocator", "std::string::", "std::__1::",
+    "std::__cxx11::", "__gnu_cxx::",          "alloc::",       "<alloc::",
+    "<T as alloc::",  "std::alloc::",         "<std::alloc::", "std::sys::alloc::",
     "__rustc::__r",
 };
 
+/* Demanglers put its return type before the name of a C++ function template. */
+static struct pk_text without_return_type(const char *function) {
+    const char *start = function;
+    size_t depth = 0;
+    for (const char *at = function; *at && (depth || *at != '('); at++) {
+        depth += *at == '<';
+        depth -= *at == '>' && depth;
+        if (*at == ' ' && !depth && !pk_text_ends(pk_text_between(start, at), "operator"))
+            start = at + 1;
+    }
+    return pk_text_of(start);
+}
+
 bool pk_is_allocation_wrapper(const char *function) {
-    struct pk_text text = pk_text_of(function), bare = {function, strcspn(function, "(.@")};
+    struct pk_text bare = {function, strcspn(function, "(.@")}, name = without_return_type(function);
     for (size_t i = 0; i < PK_COUNT(names); i++)
         if (pk_text_is(bare, names[i]))
             return true;
     for (size_t i = 0; i < PK_COUNT(prefixes); i++)
-        if (pk_text_starts(text, prefixes[i]))
+        if (pk_text_starts(name, prefixes[i]))
             return true;
-    return pk_text_starts(text, "std::_Vector_base") && pk_text_find(text, "::_M_allocate");
+    /* The containers and smart pointers, which allocate on their user's behalf as Rust's alloc:: does. */
+    return pk_text_starts(name, "std::") && name.at[strcspn(name.at, "<(")] == '<';
 }
 
 bool pk_is_heap_measure(const char *measure) {

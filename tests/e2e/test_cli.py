@@ -45,6 +45,7 @@ def test_help_has_examples_whose_options_exist(pk, command):
         (["top", "--sort=name"], "self|cum"),
         (["top", "--json=yes"], "takes no value"),
         (["top", RECURSION, "-o", "top.png"], "not png"),
+        (["flame", RECURSION, "-o", "out.jpg"], "svg|png|pdf"),
         (["top", "a", "b"], "Usage: profkit top [RUN]"),
         (["import"], "missing"),
         (["import", "absent.pb.gz"], "absent.pb.gz: cannot open: No such file"),

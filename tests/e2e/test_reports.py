@@ -114,6 +114,29 @@ def test_allocation_wrappers_are_charged_to_their_callers(pk):
     assert "xmalloc" in pk.top("a", "--measure=cpu")["rows"]
 
 
+@pytest.mark.parametrize(
+    "name, is_wrapper",
+    [
+        ("void std::vector<int, std::allocator<int> >::_M_realloc_insert<int>(int&&)", True),
+        ("std::_Rb_tree<int, int>::_M_get_node()", True),
+        ("<alloc::vec::Vec<T> as core::clone::Clone>::clone", True),
+        ("operator new[](unsigned long)", True),
+        ("std::vector<int, std::allocator<int> > load<int>(std::string const&)", False),
+        ("parse(std::vector<int>&)", False),
+        ("std::rt::lang_start", False),
+    ],
+)
+def test_a_container_is_a_wrapper_and_its_user_is_not(pk, name, is_wrapper):
+    rows = pk.top(pk.write("a", f"main;{name} 1\n"), "--measure=bytes")["rows"]
+    assert rows["main"]["self"] == is_wrapper
+
+
+def test_a_measure_that_some_profiles_lack_gets_a_note(pk):
+    pk("import", "--name=both", CPU, HEAP)
+    assert "Only 1 of the 2 profiles" in pk.top("--by=bytes")["notes"][0]
+    assert "--by=bytes" in pk.refuses("top", "--by=cpu", "--group=size")
+
+
 def test_tree(pk):
     def outline(*options):
         return [(r["depth"], r["name"], r["self"], r["cum"]) for r in pk.json("tree", RECURSION, *options)["rows"]]
