@@ -203,9 +203,10 @@ static bool read_line(struct reader *reader, struct pk_text line, struct pk_erro
     if (pk_text_take(&line, "#")) {
         if (reader->is_open && pk_text_take(&line, "labels:"))
             return read_labels(reader, line, err);
-        /* Any other comment, such as the MemStats at the end, says nothing about stacks. */
+        /* Any other comment, such as the MemStats at the end, says nothing about stacks. Go writes an empty
+         * stack as the frame 0x0. */
         return !reader->is_open || !pk_text_take_word(&line, &word) || !pk_text_starts(word, "0x") ||
-               read_frame(reader, word, line, err);
+               pk_text_is(word, "0x0") || read_frame(reader, word, line, err);
     }
     uint64_t *setting = reader->shape != CONTENTION || reader->is_open ? NULL
                         : pk_text_take(&line, "cycles/second=")        ? &reader->cycles_per_second

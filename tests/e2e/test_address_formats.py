@@ -176,3 +176,5 @@ def test_go_text_agrees_with_go_protobuf(pk):
     assert pk.top("goroutine.txt", '--label=job=a "b"')["total"] == 5
     heading = (pk.folder / "threadcreate.txt").read_text().splitlines()[0]
     assert pk.top("threadcreate.txt")["total"] == int(heading.split()[-1])
+    empty = pk.write("empty.txt", "threadcreate profile: total 5\n5 @\n#\t0x0\n")
+    assert list(pk.top(empty)["rows"]) == ["[no stack]"]

@@ -44,6 +44,8 @@ def test_the_leak_guide_finds_the_lost_sessions_and_not_the_larger_table(pk):
     assert rows(output("top --by=growth")) == ["open_session"]
     assert rows(output("callers"))[0] == "serve_login"
     assert rows(output("list")) == ["open_session();"]
+    printed = re.search(r"\d+ +void \*session", (ROOT / "docs" / "guide-leak.md").read_text())
+    assert printed[0] in output("list")
     info = pk.json("info", "--hide=checked_alloc")
     (rising,) = (section for section in info["sections"] if section["id"] == "rising")
     assert rising["rows"][0]["name"] == "open_session"

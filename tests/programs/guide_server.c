@@ -1,6 +1,5 @@
 /* The server of docs/guide-leak.md. It makes up 2000 requests a second and answers them until it is killed. It holds a
- * large table and a cache of a fixed size, which are no leaks, and loses the session of every request that it denies.
- */
+ * large table and a cache of a fixed size, which are no leaks, and loses the session of each login that it denies. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
