@@ -1,6 +1,6 @@
 """How often `profkit compare` is right about real programs whose true change is known.
 
-Meant for a noisy machine. docs/diff.md has the results of --trials=100, which takes about a quarter of an hour.
+Meant for a noisy machine. docs/diff.md has the results of --trials=100, which takes about 20 minutes of CPU time.
 """
 
 import argparse

@@ -197,6 +197,12 @@ static void add_row(struct pk_table *table, const struct pk_diff_row *row, const
     pk_table_cell(table, row->name);
 }
 
+/* Such as _start: it has no weight of its own and lies on every stack, so its row only repeats the total. */
+static bool is_root_row(const struct pk_diff *diff, const struct pk_diff_row *row) {
+    const struct pk_selection *sides = diff->pair->sides;
+    return !row->self[0] && !row->self[1] && row->cum[0] == sides[0].total && row->cum[1] == sides[1].total;
+}
+
 /* The rows that differ. */
 static void write_table(struct pk_out *out, const struct pk_style *style, const struct pk_diff *diff, size_t limit) {
     size_t differing = 0;
@@ -219,7 +225,7 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
     size_t shown = 0;
     for (size_t i = 0; i < diff->rows.count && (!limit || shown < limit); i++) {
-        if (diff->rows.items[i].status != PK_ROW_SAME) {
+        if (diff->rows.items[i].status != PK_ROW_SAME && !(limit && is_root_row(diff, &diff->rows.items[i]))) {
             add_row(&table, &diff->rows.items[i], diff->pair->sides[0].unit);
             shown++;
         }

@@ -45,7 +45,8 @@ static void put_amount(struct writer *w, const char *before, pk_weight amount) {
 /* " (+4.1%)", of the base's total. */
 static void put_percent(struct writer *w, pk_weight change) {
     double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
-    if (fabs(percent) >= 0.005)
+    /* An interval can reach below -100%, because the base is uncertain too. As a percentage that only confuses. */
+    if (fabs(percent) >= 0.005 && percent >= -100)
         pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
 }
 
@@ -119,14 +120,16 @@ static bool wants_cause(const struct pk_diff *diff) {
     return diff->delta && (pk_verdict_is_change(diff->verdict) || diff->pair->model.unknown);
 }
 
-/* A path that holds nearly the whole run has most of any change, and explains nothing. */
+/* The path is told unless the change lies in a row that it does not lead to, or it holds nearly the whole run and so
+ * has most of any change. */
 static bool path_explains(const struct writer *w) {
     const struct pk_diff *diff = w->diff;
     const struct pk_diff_row *leader = leading_row(diff);
     if (!wants_cause(diff) || !diff->path.count)
         return false;
-    bool ends_in_leader = leader && strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
-    return has_most(diff, leader) && ends_in_leader ? true : pk_weight_percent(diff->path_base, w->base->total) < 90;
+    if (has_most(diff, leader))
+        return strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
+    return pk_weight_percent(diff->path_base, w->base->total) < 90;
 }
 
 static void put_part(struct writer *w, pk_weight part) {
@@ -145,11 +148,9 @@ static void say_cause(struct writer *w) {
     const struct pk_diff_row *leader = leading_row(diff);
     if (!wants_cause(diff) || !leader)
         return;
-    const char *last = path_explains(w) ? diff->path.items[diff->path.count - 1] : NULL;
-    bool ends_in_leader = last && strcmp(last, leader->name) == 0;
     pk_out_string(&w->line, "Where: ");
-    if (last && (ends_in_leader || !has_most(diff, leader))) {
-        put_name(w, last);
+    if (path_explains(w)) {
+        put_name(w, diff->path.items[diff->path.count - 1]);
         pk_out_string(&w->line, has_most(diff, leader) ? "" : " and what it calls");
         if (diff->path.count > 1) {
             pk_out_string(&w->line, ", called from ");
@@ -170,7 +171,8 @@ static void say_path(struct writer *w) {
         return;
     size_t start = 0; /* what leads to main is the runtime's */
     for (size_t i = path->count; i-- > 0;)
-        start = strcmp(path->items[i], "main") == 0 ? i : start;
+        if (strcmp(path->items[i], "main") == 0 || pk_text_starts(pk_text_of(path->items[i]), "main "))
+            start = i;
     if (path->count - start < 3)
         return;
     size_t first = path->count - start > SHOWN ? path->count - SHOWN : start;
@@ -191,11 +193,18 @@ static void say_rows(struct writer *w) {
             continue;
         pk_out_string(&w->line, count == 1 ? "Rows that did change: " : ", ");
         put_name(w, row->name);
-        pk_out_printf(&w->line, " (%s)", pk_format_change(net_change(row), w->base->unit).text);
+        pk_out_printf(&w->line, " (%s)", pk_format_change(pk_diff_delta(row->self), w->base->unit).text);
     }
     if (count > 2)
         pk_out_printf(&w->line, " and %zu more", count - 2);
     pk_out_string(&w->line, count ? "." : "");
+}
+
+static void say_doubt_of_cause(struct writer *w) {
+    const struct pk_diff_row *leader = leading_row(w->diff);
+    if (pk_verdict_is_change(w->diff->verdict) && has_most(w->diff, leader) && leader->verdict == PK_INCONCLUSIVE)
+        pk_out_string(&w->line, "That place is the best estimate: one row among many needs more repeats than the total "
+                                "to be flagged.");
 }
 
 static void say_confidence(struct writer *w) {
@@ -244,14 +253,17 @@ static void say_repeats(struct writer *w) {
                       "Even %d repeats a side may not settle it: the noise is too large, or the change too "
                       "near the limit.",
                       PK_MANY_REPEATS);
+    else if (needed && w->diff->pair->model.unknown)
+        pk_out_printf(&w->line, "About %u repeats a side would show how much of it is noise.", needed);
     else if (needed)
         pk_out_printf(&w->line, "About %u repeats a side would settle it.", needed);
 }
 
 bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
                       struct pk_error *err) {
-    static void (*const parts[])(struct writer *) = {say_verdict,    say_cause, say_path,    say_rows,
-                                                     say_confidence, say_gate,  say_repeats, say_runs};
+    static void (*const parts[])(struct writer *) = {say_verdict,        say_cause,   say_path,
+                                                     say_doubt_of_cause, say_rows,    say_confidence,
+                                                     say_gate,           say_repeats, say_runs};
     struct writer w = {.diff = diff,
                        .base = &diff->pair->sides[PK_SIDE_BASE],
                        .new = &diff->pair->sides[PK_SIDE_NEW],

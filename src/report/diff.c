@@ -105,8 +105,10 @@ static bool find_path(struct pk_diff *diff, const struct pk_calltree *calltree, 
         whole = part > whole ? part : whole; /* a caller's change may be offset elsewhere, and exceed the total's */
         diff->path_delta = diff->delta > 0 ? part : -part;
         diff->path_base = calltree->sides[PK_SIDE_BASE].cum[node];
-        ok = pk_strtab_intern(&diff->names, pk_text_of(pk_calltree_name(calltree, node)), &id, err) &&
-             pk_vec_push(&diff->path, pk_strtab_get(&diff->names, id), err);
+        const struct pk_node *nodes = calltree->tree.nodes.items;
+        if (nodes[node].key != nodes[nodes[node].parent].key) /* recursion is one step */
+            ok = pk_strtab_intern(&diff->names, pk_text_of(pk_calltree_name(calltree, node)), &id, err) &&
+                 pk_vec_push(&diff->path, pk_strtab_get(&diff->names, id), err);
     }
     free(best);
     return ok;

@@ -241,6 +241,10 @@ bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
     struct pk_noise_model *model = &pair->model;
     model->paired = took_turns(pair);
     find_quanta(pair);
+    /* The floor that was given to unknown weights is no margin of error to show. */
+    for (int side = 0; side < 2; side++)
+        if (pair->sides[side].accuracy == PK_UNKNOWN)
+            pair->sides[side].noise = PK_NO_NOISE;
     if (!find_clock(pair, 0, err) || !find_clock(pair, 1, err))
         return false;
     bool sampled = pair->sides[0].accuracy != PK_EXACT || pair->sides[1].accuracy != PK_EXACT;

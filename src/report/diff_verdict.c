@@ -11,6 +11,14 @@ const char *const pk_gate_names[4] = {"none", "passed", "failed", "undecided"};
 /* Less than any real change, and more than scaling and averaging leave behind. */
 #define ROUNDING 1e-6
 
+/* As a mistyped --focus does. A first look at one sampled pair is too early to say so. */
+static bool filters_leave_nothing(const struct pk_diff_pair *pair) {
+    const struct pk_selection *sides = pair->sides;
+    bool too_early = pair->options.look_alpha > 0 && sides[0].divisor == 1 && sides[0].accuracy != PK_EXACT;
+    return !too_early && !sides[0].items.count && !sides[1].items.count &&
+           (sides[0].unfiltered_total || sides[1].unfiltered_total);
+}
+
 bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err) {
     const struct pk_diff_options *options = &diff->pair->options;
     const struct pk_selection *base = &diff->pair->sides[PK_SIDE_BASE];
@@ -24,6 +32,11 @@ bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err) {
                 return true;
             return pk_wrap(err, "--fail-over takes a percentage such as 5%%, or an amount of %s", base->measure);
         }
+        if (filters_leave_nothing(diff->pair))
+            return pk_fail(err, PK_E_USAGE,
+                           "no stack of either run passes the filters, so --fail-over=%s is a share of nothing. Check "
+                           "the filters, or give the limit as an amount",
+                           options->fail_over);
     }
     /* In integers, so that a change of exactly the limit passes. */
     if (__builtin_mul_overflow(pk_weight_abs(base->total), percent, &diff->limit) ||

@@ -49,10 +49,16 @@ def test_the_same_command_passes(pk):
     assert (report["base"]["run"], report["new"]["run"]) == ("app-base", "app-new")
 
 
-def test_too_few_samples_cannot_tell(pk):
-    options = ["--heap=64K", "--by=bytes", "--fail-over=1", "--max-repeat=1"]
-    report = pk.json("compare", "./app 0 0", "./app 0 0", *options, "--focus=fill_cache", status=3)
-    assert report["verdict"] == "inconclusive"
+@pytest.mark.parametrize(("limit", "status"), [("1KB", 3), ("1MB", 0)])
+def test_no_samples_rule_out_only_what_sampling_would_have_seen(pk, limit, status):
+    options = ["--heap=64K", "--by=bytes", "--focus=fill_cache", "--max-repeat=1"]
+    report = pk.json("compare", "./app 0 0", "./app 0 0", *options, f"--fail-over={limit}", status=status)
+    assert report["high"] == pytest.approx(1.96**2 * 65536, rel=0.01)
+
+
+def test_threads_match_although_their_ids_differ(pk):
+    report = pk.json("compare", "./app 10 0", "./app 20 0", *EXACT, "--group=thread")
+    assert [(row["name"], row["self_delta"]) for row in report["rows"]] == [("app", 10_000)]
 
 
 def test_the_order_alternates_and_every_run_reads_the_input(pk):

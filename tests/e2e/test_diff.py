@@ -106,6 +106,7 @@ def test_the_planted_go_regression_is_exact_and_explained(pk):
         (["--fail-over=50ms"], 2),
         (["--fail-over=-5%"], 2),
         (["--each-row"], 2),
+        (["--fail-over=5%", "--focus=mistyped"], 2),
         ([], 0),
     ],
 )
@@ -227,6 +228,15 @@ def test_inlining_is_no_regression_and_hides_none(pk, outlined):
 def test_a_change_under_many_callers_is_blamed_on_the_function(pk):
     base, new = ("".join(f"main;{caller};lock {n}\nmain;{caller} 100\n" for caller in "abcd") for n in (10, 50))
     assert diff(pk, *exact(pk, base, new))["summary"][1] == "Where: lock: +160, all of the change."
+
+
+def test_no_path_is_told_that_leads_away_from_the_cause(pk):
+    summary = diff(pk, *exact(pk, "main;a;b 100\nmain;a 45\nmain;c;a 30\n", "main;a;b 200\nmain;d 50\n"))["summary"]
+    assert summary[1].startswith("Where: d: +50") and not any("Call path" in line for line in summary)
+
+
+def test_unknown_weights_get_no_margin_in_a_flame_graph(pk):
+    assert "±" not in pk("flame", CASE[1], f"--base={CASE[0]}").stdout
 
 
 def test_huge_weights_keep_every_digit(pk):
