@@ -51,7 +51,7 @@ if(PROFKIT_TESTS)
   add_subdirectory(tests)
 endif()
 add_subdirectory(src/sampler)
-if(PROFKIT_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt")
+if(PROFKIT_TESTS)
   add_subdirectory(examples)
 endif()
 

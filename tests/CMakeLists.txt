@@ -31,7 +31,5 @@ foreach(source IN LISTS e2e_tests)
     "PROFKIT_BUILD=${PROJECT_BINARY_DIR};PROFKIT_SANITIZE=${PROFKIT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt")
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)
 set_tests_properties(e2e/test_import PROPERTIES LABELS threads)

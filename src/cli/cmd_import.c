@@ -1,5 +1,7 @@
 #include "cli/runs.h"
 
+#include <ctype.h>
+
 /* Whether two names are different only in their digits. */
 static bool differ_in_digits(const char *earlier, const char *later) {
     const char *a = earlier, *b = later;
@@ -22,14 +24,27 @@ static int compare_numbered(const void *left, const void *right) {
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* As most locales sort: punctuation does not count. */
+static bool collates_before(const char *a, const char *b) {
+    for (;; a++, b++) {
+        while (ispunct((unsigned char)*a))
+            a++;
+        while (ispunct((unsigned char)*b))
+            b++;
+        if (*a != *b || !*a)
+            return (unsigned char)*a <= (unsigned char)*b;
+    }
+}
+
 /* A shell's * lists dump.10 before dump.9. Any order but that one is the user's own, and is kept. */
 static void put_in_numeric_order(pk_string_list *paths) {
-    bool is_alphabetical = true, is_numeric = true;
+    bool is_bytewise = true, is_collated = true, is_numeric = true;
     for (size_t i = 1; i < paths->count; i++) {
-        is_alphabetical &= strcmp(paths->items[i - 1], paths->items[i]) < 0;
+        is_bytewise &= strcmp(paths->items[i - 1], paths->items[i]) < 0;
+        is_collated &= collates_before(paths->items[i - 1], paths->items[i]);
         is_numeric &= compare_numbered(&paths->items[i - 1], &paths->items[i]) < 0;
     }
-    if (is_alphabetical && !is_numeric) {
+    if ((is_bytewise || is_collated) && !is_numeric) {
         pk_vec_sort(paths, compare_numbered);
         pk_cli_say("Taking the files in the order of their numbers, so %s is the last.",
                    paths->items[paths->count - 1]);

@@ -33,6 +33,8 @@ static bool run_top(struct pk_cli *cli, void *raw_args, struct pk_error *err) {
               pk_top_build(&subject.selection, strcmp(args->sort, "cum") == 0, args->limit, &top, err);
     if (ok && (cli->style.format == PK_FORMAT_JSON || cli->style.format == PK_FORMAT_CSV))
         pk_top_round(&top);
+    else if (ok)
+        pk_top_order_by_size(&top);
     if (ok)
         pk_render_top(cli->out, &cli->style, &top);
     pk_top_fini(&top);

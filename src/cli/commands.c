@@ -1,10 +1,9 @@
 #include "cli/command.h"
 
-#define PENDING __attribute__((weak))
-extern PENDING const struct pk_command pk_command_import, pk_command_record, pk_command_runs, pk_command_info,
-    pk_command_rm, pk_command_sql, pk_command_top, pk_command_tree, pk_command_callers, pk_command_list,
-    pk_command_flame, pk_command_timeline, pk_command_hist, pk_command_diff, pk_command_compare, pk_command_report,
-    pk_command_export, pk_command_generate;
+extern const struct pk_command pk_command_import, pk_command_record, pk_command_runs, pk_command_info, pk_command_rm,
+    pk_command_sql, pk_command_top, pk_command_tree, pk_command_callers, pk_command_list, pk_command_flame,
+    pk_command_timeline, pk_command_hist, pk_command_diff, pk_command_compare, pk_command_report, pk_command_export,
+    pk_command_generate;
 
 /* In the order of the help. */
 static const struct pk_command *const commands[] = {
@@ -15,8 +14,5 @@ static const struct pk_command *const commands[] = {
 };
 
 const struct pk_command *pk_command_at(size_t index) {
-    for (size_t i = 0; i < PK_COUNT(commands); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < PK_COUNT(commands) ? commands[index] : NULL;
 }

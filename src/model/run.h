@@ -206,6 +206,8 @@ PK_MUST_USE bool pk_run_measure(struct pk_run *run, const char *name, const char
 bool pk_run_find_measure(const struct pk_run *run, const char *name, uint32_t *measure);
 /* The unit of one of profkit's own measures, such as "ns" for "cpu"; otherwise NULL. */
 const char *pk_measure_unit(const char *name);
+/* The measures that reports prefer, in order, where a run declares no default. */
+extern const char *const pk_preferred_measures[5];
 /* Our name for one of pprof's sample types, such as "live" for "inuse_space"; otherwise `name`. */
 const char *pk_measure_own_name(const char *name);
 /* The index of the newest profile's sample with this stack and these labels, which is added if it is new. */

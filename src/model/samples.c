@@ -1,6 +1,8 @@
 /* A run's measures, and its samples with their weights. */
 #include "model/run.h"
 
+const char *const pk_preferred_measures[5] = {"cpu", "wall", "bytes", "live", "samples"};
+
 const char *pk_measure_unit(const char *name) {
     static const struct {
         const char *name, *unit;

@@ -43,7 +43,8 @@ void pk_table_amount(struct pk_table *table, pk_weight amount, const char *unit)
 }
 
 void pk_table_percent(struct pk_table *table, pk_weight part, pk_weight whole) {
-    pk_table_printf(table, table->style->format == PK_FORMAT_CSV ? "%.2f" : "%.2f%%", pk_weight_percent(part, whole));
+    pk_table_printf(table, table->style->format == PK_FORMAT_CSV ? "%.2f" : "%.2f%%",
+                    pk_weight_percent(part, pk_weight_abs(whole)));
 }
 
 static bool next_row(const struct pk_table *table, struct pk_text *rest, struct cell *row) {

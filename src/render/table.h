@@ -32,7 +32,7 @@ void pk_table_cell(struct pk_table *table, const char *text);
 void pk_table_printf(struct pk_table *table, const char *format, ...) PK_PRINTF(2, 3);
 /* In human units, or as a plain integer in CSV. */
 void pk_table_amount(struct pk_table *table, pk_weight amount, const char *unit);
-/* "12.50%", or "12.50" in CSV. */
+/* "12.50%", or "12.50" in CSV, with the sign of `part`. */
 void pk_table_percent(struct pk_table *table, pk_weight part, pk_weight whole);
 /* Writes the table and releases its cells. In CSV, more rows may follow and be finished in their turn. */
 void pk_table_finish(struct pk_table *table, struct pk_out *out);

@@ -202,6 +202,15 @@ void pk_rollup_fini(struct pk_rollup *rollup) {
     rollup->item_rows = NULL;
 }
 
+/* Of a long name, the part around the match is what tells it from the others. */
+static void append_candidate(struct pk_error *err, const char *separator, const char *name, const char *typed) {
+    enum { BEFORE = 40, SHOWN = 100 };
+    const char *match = strstr(name, typed);
+    const char *start = strlen(name) > SHOWN && match - name > BEFORE ? match - BEFORE : name;
+    pk_error_append(err, "%s %s%.*s%s", separator, start > name ? "…" : "", SHOWN, start,
+                    strlen(start) > SHOWN ? "…" : "");
+}
+
 bool pk_find_name(const struct pk_strtab *names, const bool *eligible, const char *typed, uint32_t *id,
                   struct pk_error *err) {
     *id = pk_strtab_find(names, pk_text_of(typed));
@@ -220,7 +229,7 @@ bool pk_find_name(const struct pk_strtab *names, const bool *eligible, const cha
         }
         *id = next;
         if (found++ < MOST_CANDIDATES)
-            pk_error_append(err, "%s %.100s", found > 1 ? "," : "", name);
+            append_candidate(err, found > 1 ? "," : "", name, typed);
     }
     if (found > MOST_CANDIDATES)
         pk_error_append(err, " and %zu more", found - MOST_CANDIDATES);

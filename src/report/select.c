@@ -3,6 +3,7 @@
 #include "report/filter.h"
 #include "report/group.h"
 #include "report/source.h"
+#include "report/window.h"
 #include "report/wrappers.h"
 
 #include <inttypes.h>
@@ -108,6 +109,10 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
     if (!pk_source_items(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
         !apply_filters(query, out, err) || !add_run_notes(out, err))
         return false;
+    if (out->accuracy == PK_SAMPLED && !pk_query_has_time(query) && !out->unfiltered_total && !out->noise.observations)
+        return pk_notes_add(&out->notes, err, "No sample fell on this, so it is too small to show at this rate. %s",
+                            pk_is_heap_measure(out->measure) ? "`profkit record --heap=exact` sees every block."
+                                                             : "Record a longer run, or sample more often.");
     uint64_t samples = out->noise.observations;
     /* Blocks much larger than the sampling interval are few, but all but certain. */
     bool is_rough = pk_noise_margin(out->noise) > 0.1 * pk_weight_real(pk_weight_abs(out->total));

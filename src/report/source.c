@@ -54,12 +54,11 @@ bool pk_source_has(const struct pk_run *run, const char *measure) {
 }
 
 const char *pk_source_default_measure(const struct pk_run *run) {
-    static const char *const preferred[] = {"cpu", "wall", "bytes", "live", "samples"};
     if (run->default_measure && pk_source_has(run, pk_run_text(run, run->default_measure)))
         return pk_run_text(run, run->default_measure);
-    for (size_t i = 0; i < PK_COUNT(preferred); i++)
-        if (pk_source_has(run, preferred[i]))
-            return preferred[i];
+    for (size_t i = 0; i < PK_COUNT(pk_preferred_measures); i++)
+        if (pk_source_has(run, pk_preferred_measures[i]))
+            return pk_preferred_measures[i];
     return pk_source_measure_at(run, run->measures.count - 1);
 }
 

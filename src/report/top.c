@@ -27,6 +27,24 @@ bool pk_top_build(const struct pk_selection *selection, bool by_cum, uint64_t li
     return true;
 }
 
+static int compare_by_self_size(const void *left, const void *right) {
+    int order = PK_ORDER(pk_weight_abs(((const struct pk_row *)right)->self),
+                         pk_weight_abs(((const struct pk_row *)left)->self));
+    return order ? order : compare_by_self(left, right);
+}
+
+static int compare_by_cum_size(const void *left, const void *right) {
+    int order =
+        PK_ORDER(pk_weight_abs(((const struct pk_row *)right)->cum), pk_weight_abs(((const struct pk_row *)left)->cum));
+    return order ? order : compare_by_cum(left, right);
+}
+
+void pk_top_order_by_size(struct pk_top *top) {
+    const struct pk_row *last = top->rows.count ? &top->rows.items[top->rows.count - 1] : NULL;
+    if (last && (top->by_cum ? last->cum : last->self) < 0)
+        pk_vec_sort(&top->rows, top->by_cum ? compare_by_cum_size : compare_by_self_size);
+}
+
 static pk_weight fraction(pk_weight weight) {
     return (weight % PK_WEIGHT_ONE + PK_WEIGHT_ONE) % PK_WEIGHT_ONE;
 }

@@ -15,6 +15,8 @@ struct pk_top {
 /* `limit` 0 shows every row. On failure too, release `out` with pk_top_fini. */
 PK_MUST_USE bool pk_top_build(const struct pk_selection *selection, bool by_cum, uint64_t limit, struct pk_top *out,
                               struct pk_error *err);
+/* For people: a large negative weight, such as memory that shrank, belongs near the top. */
+void pk_top_order_by_size(struct pk_top *top);
 /* Makes every weight an integer, and orders the rows anew. Self weights go up or down, the largest fractions up, so
  * that they still add up to the rounded total. */
 void pk_top_round(struct pk_top *top);

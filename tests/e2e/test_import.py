@@ -181,8 +181,8 @@ def test_numbered_heap_dumps_bring_a_hint(pk):
 
 
 def test_a_series_that_a_shell_listed_is_put_in_numeric_order(pk):
-    dumps = {n: pk.write(f"dump.{n}", f"main {n}\n") for n in (8, 9, 10)}
-    for order, last in (((10, 8, 9), 10), ((10, 9, 8), 8)):
+    dumps = {n: pk.write(f"dump.{n}.i{n}", f"main {n}\n") for n in (1, 9, 10)}
+    for order, last in (((1, 10, 9), 10), ((10, 1, 9), 10), ((10, 9, 1), 1)):
         pk("import", "--as=series", *(dumps[n] for n in order))
         assert pk.top()["total"] == last
 

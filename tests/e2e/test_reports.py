@@ -137,6 +137,17 @@ def test_a_measure_that_some_profiles_lack_gets_a_note(pk):
     assert "--by=bytes" in pk.refuses("top", "--by=cpu", "--group=size")
 
 
+def test_a_profile_without_samples_says_so(pk):
+    empty = pprof([("samples", "count"), ("cpu", "nanoseconds")], [])
+    assert "No sample" in pk.top(pk.write("a", empty))["notes"][0]
+
+
+def test_text_puts_large_negative_rows_first(pk):
+    pk.write("a", pprof([("inuse_space", "bytes")], [("main;freed", [-300]), ("main;grew", [100])]))
+    lines = [line.split() for line in pk("top", "a").stdout.splitlines()[2:]]
+    assert [(line[-1], line[-2]) for line in lines] == [("freed", "-150.00%"), ("grew", "50.00%"), ("main", "-100.00%")]
+
+
 def test_tree(pk):
     def outline(*options):
         return [(r["depth"], r["name"], r["self"], r["cum"]) for r in pk.json("tree", RECURSION, *options)["rows"]]
