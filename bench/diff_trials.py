@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import PROFKIT, ROOT, print_table, scratch, verdict
 
-BUILDS = {"ledger": [], "ledger-slower": ["-DSLOWER"], "ledger-greedier": ["-DGREEDIER"]}
+BUILDS: dict[str, list[str]] = {"ledger": [], "ledger-slower": ["-DSLOWER"], "ledger-greedier": ["-DGREEDIER"]}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ TRIALS = [
 def attempt(trial: Trial, folder: Path) -> Outcome:
     commands = [f"./ledger {trial.workload}", f"./{trial.new_build} {trial.workload}"]
     options = ["--db=trials.db", "--name=trial", "--replace", "--json", "--limit=0", *trial.options]
-    done = subprocess.run([PROFKIT, "compare", *commands, *options], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run([str(PROFKIT), "compare", *commands, *options], cwd=folder, capture_output=True, text=True)
     if done.returncode not in (0, 1, 3):
         sys.exit(f"{trial.title}: exit {done.returncode}\n{done.stderr}")
     diff = json.loads(done.stdout)
