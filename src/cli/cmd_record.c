@@ -1,3 +1,4 @@
+#include "cli/child.h"
 #include "cli/recorder.h"
 #include "cli/runs.h"
 
@@ -137,6 +138,13 @@ static bool check(struct pk_cli *cli, const struct args *args, struct pk_error *
     const struct pk_destination *to = &args->destination;
     if (!cli->operands.count)
         return pk_fail(err, PK_E_USAGE, "record needs a command, as in: profkit record -- ./app input.txt");
+    const char *first = cli->operands.items[0];
+    if (strcmp(first, "exact") == 0 || pk_is_digit(first[0])) {
+        struct pk_error missing;
+        if (!pk_child_check(first, &missing))
+            return pk_fail(err, PK_E_USAGE, "%.500s. A value for --cpu, --wall or --heap needs '=', as in --%s=%.50s",
+                           missing.text, first[0] == 'e' ? "heap" : "cpu", first);
+    }
     if (!args->repeat || args->repeat > MAX_REPEAT)
         return pk_fail(err, PK_E_USAGE, "--repeat: expected 1 to %d", MAX_REPEAT);
     if (args->output && (to->name || to->replace || to->append || to->kind))

@@ -145,6 +145,7 @@ def test_an_executable_with_its_own_malloc_is_noted(pk):
     [
         ([], "needs a command"),
         (["no-such-program"], "cannot run no-such-program"),
+        (["--heap", "exact", "--", "true"], "as in --heap=exact"),
         (["--cpu=0", "true"], "--cpu=0"),
         (["--wall=fast", "true"], "--wall=fast"),
         (["--heap=0", "true"], "--heap"),
