@@ -14,8 +14,9 @@ function showSummary({ summary, changes, filters, palette }) {
     summary.profiles > 1 && `${summary.profiles} ${summary.kind === "series" ? "dumps" : summary.kind}`,
     summary.duration_ns && amount(summary.duration_ns, "ns"),
     summary.ending !== "unknown" && (summary.ending === "clean" ? "exited cleanly" : "did not exit cleanly"),
-    filters.map(([option, value]) => `--${option}=${value}`).join(" "),
+    filters.length && `filtered by ${[...new Set(filters.map(([option]) => `--${option}`))].join(", ")}`,
   ];
+  byId("filters").textContent = printable(filters.map(([option, value]) => `--${option}=${value}`).join(" "));
   byId("facts").textContent = printable(facts.filter(Boolean).join(" · "));
   byId("command").textContent = byId("command").title = printable(summary.command ?? "");
   const colours = { series: palette.series[0], growth: palette.growth, shrinkage: palette.shrinkage };

@@ -21,10 +21,10 @@ function amountColumn(id, title, unit, words = amount) {
   return { id, title, width: "78px", className: "number", value: (row) => row[id], cell: (row) => words(row[id], unit) };
 }
 
-/** @param {string} title @param {(row: any) => number} colourOf @returns {TableColumn} */
-function nameColumn(title, colourOf) {
-  const tags = (/** @type {any} */ { status }) => (["new", "gone"].includes(status) ? [make("small", "faint", ` ${status}`)] : []);
-  const cell = (/** @type {any} */ row) => make("span", "", ...(colourOf(row) ? [swatch(hex(colourOf(row)))] : []), row.name, ...tags(row));
+/** @param {string} title @returns {TableColumn} */
+function nameColumn(title) {
+  const cell = (/** @type {{name: string, status?: string}} */ { name, status }) =>
+    status === "new" || status === "gone" ? make("span", "", name, make("small", "faint", ` ${status}`)) : name;
   return { id: "name", title, width: "minmax(110px, 1fr)", className: "name", text: (row) => row.name, cell };
 }
 
@@ -34,7 +34,7 @@ function runTable(sums, naming, { unit, kind }, group) {
     amountColumn(id, title, unit),
     { id: "", title: "", width: "104px", className: "wide", cell: (/** @type {any} */ row) => share(row[id], sums.total) },
   ];
-  const name = nameColumn(group.name, (row) => naming.colours[row.key]);
+  const name = nameColumn(group.name);
   const columns = [name, ...pair("self", "self"), ...(group.by_label ? [] : pair("cum", "cumulative"))];
   const empty = kind === "level" ? "Nothing is live at the end. Drag over the timeline, or click its peak." : "Nothing here.";
   return { columns, rows: sums.rows(naming), sort: "self", empty };
@@ -56,7 +56,7 @@ function changeTable({ rows: all, unit, group }) {
   const verdict = (row) => make("span", `faint ${row.verdict}`, row.verdict);
   /** @type {TableColumn[]} */
   const columns = [
-    nameColumn(group, () => 0),
+    nameColumn(group),
     { ...amountColumn("base_self", "base", unit), className: "number wide" },
     { ...amountColumn("new_self", "new", unit), className: "number wide" },
     { ...amountColumn("self_delta", "change", unit, signedAmount), bySize: true },

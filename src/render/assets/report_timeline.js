@@ -5,7 +5,7 @@ const PLOT = { left: 68, right: 6, top: 22, bottom: 20 };
 const MOST_BANDS = 7;
 
 /**
- * @typedef {{key: number, name: string, values: Float64Array}} Band By slice. Key 0 is "other".
+ * @typedef {{key: number, name: string, rank: number, values: Float64Array}} Band By slice. Key 0 is "other".
  * @typedef {{view: View, measure: Measure, bands: Band[], line: Float64Array | null}} TimelineScene
  */
 
@@ -20,14 +20,22 @@ function findBands(profile, measure, thread, naming) {
   });
   const ranked = [...ranks.keys()].filter((key) => ranks[key] > NOTHING).sort((a, b) => ranks[b] - ranks[a]);
   const keys = ranked.length > MOST_BANDS ? [...ranked.slice(0, MOST_BANDS), 0] : ranked;
-  const bands = keys.map((key) => ({ key, name: names[key] || "other", values: new Float64Array(profile.sliceCount) }));
+  const bands = keys.map((key, rank) => {
+    return { key, name: names[key] || "other", rank, values: new Float64Array(profile.sliceCount) };
+  });
   const bandOf = new Uint8Array(names.length).fill(MOST_BANDS);
   keys.forEach((key, band) => (bandOf[key] = band));
   const keyOf = (/** @type {number} */ stack, /** @type {number} */ labels) => bandOf[naming.rowOf(stack, labels)];
   sumSlices(profile, measure, thread, MOST_BANDS + 1, keyOf, (weights, slice) =>
     bands.forEach((band, i) => (band.values[slice] = weights[i])),
   );
-  return bands;
+  return bands.sort((a, b) => restlessness(a) - restlessness(b));
+}
+
+/** Steady bands go to the bottom, where they do not bend the others. @param {Band} band */
+function restlessness({ key, values }) {
+  const moved = values.reduce((sum, value, slice) => sum + Math.abs(value - (values[slice - 1] ?? 0)), 0);
+  return key ? moved / (values.reduce((sum, value) => sum + Math.abs(value)) || 1) : Infinity;
 }
 
 /**
@@ -79,8 +87,8 @@ class Timeline {
     const bands = this.bandsOf(this.profile, measure, view.thread, naming);
     const line = within && this.lineOf(this.profile, measure, view.thread, within);
     this.scene = { view, measure, bands, line };
-    const legend = bands.map((band, i) => {
-      const parts = [swatch(this.colourOf(band, i)), make("span", "name", band.name)];
+    const legend = bands.map((band) => {
+      const parts = [swatch(this.colourOf(band)), make("span", "name", band.name)];
       if (!band.key) return make("span", "faint", ...parts);
       const chosen = band.key === view.selected;
       const toggle = button("", () => go({ select: chosen ? "" : band.name }), ...parts);
@@ -92,9 +100,9 @@ class Timeline {
     this.draw();
   }
 
-  /** @param {Band} band @param {number} rank */
-  colourOf(band, rank) {
-    return band.key ? hex(this.profile.data.palette.series[rank]) : themed("other");
+  /** @param {Band} band */
+  colourOf(band) {
+    return band.key ? hex(this.profile.data.palette.series[band.rank]) : themed("other");
   }
 
   /** @param {Measure} measure */
@@ -154,7 +162,7 @@ class Timeline {
       trace(layers[i]);
       pen.lineTo(width - PLOT.right, floor);
       pen.lineTo(PLOT.left, floor);
-      pen.fillStyle = this.colourOf(bands[i], i);
+      pen.fillStyle = this.colourOf(bands[i]);
       pen.fill();
     }
     pen.lineWidth = 1.5;
@@ -258,8 +266,8 @@ class Timeline {
       showTip(event, [make("b", "", windowInWords(this.time, from, to))]);
       return this.draw();
     }
-    const lines = bands.flatMap((band, i) => {
-      const name = make("span", "name", swatch(this.colourOf(band, i)), band.name);
+    const lines = [...bands].reverse().flatMap((band) => {
+      const name = make("span", "name", swatch(this.colourOf(band)), band.name);
       const value = make("span", "number", amount(band.values[slice], measure.unit));
       return band.values[slice] > NOTHING ? [make("div", "pair", name, value)] : [];
     });

@@ -1,0 +1,115 @@
+#!/usr/bin/python3
+"""The HTML report of the large profile: its size, writing it beside `flame`, using it beside flamegraph.pl's SVG."""
+
+import argparse
+import runpy
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness import PROFKIT, ROOT, alternate, print_table, run, scratch, synthetic_profile, verdict
+from reports import find_flamegraph
+
+PATTERN = "emit_1"
+WAIT_FOR_REPORT = """
+const done = arguments[0];
+(function poll() { document.getElementById('loading')?.hidden === false ? setTimeout(poll, 5) : done(); })();
+"""
+# Runs PREPARE, then times ACTION up to the end of the frame that shows its result.
+TIMED = """
+const done = arguments[0], drawn = () => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
+PREPARE;
+drawn().then(drawn).then(async () => {
+  const start = performance.now();
+  ACTION;
+  await drawn();
+  done((performance.now() - start) / 1000);
+});
+"""
+# Both zoom to the widest box two calls above main. Each entry has what to prepare, what to time, and what then holds.
+OURS = {
+    "zoom": (
+        """go({zoom: '', select: '', search: ''});
+           const flame = document.getElementById('flame');
+           const press = key => flame.dispatchEvent(new KeyboardEvent('keydown', {key}));
+           for (let i = 0; i < 3; i++) press('ArrowDown')""",
+        "press('Enter')",
+        "readState().zoom.split('.').length === 3",
+    ),
+    "search": (
+        "go({zoom: '', select: '', search: ''}); const box = document.getElementById('search')",
+        f"box.value = '{PATTERN}'; box.dispatchEvent(new Event('input'))",
+        "document.getElementById('matched').textContent.includes('%')",
+    ),
+}
+THEIRS = {
+    "zoom": (
+        """unzoom();
+           const rects = [...document.querySelectorAll('g > rect')], y = rect => Number(rect.getAttribute('y'));
+           const row = [...new Set(rects.map(y))].sort((a, b) => b - a)[3];
+           const [widest] = rects.filter(rect => y(rect) === row)
+                                 .sort((a, b) => b.getAttribute('width') - a.getAttribute('width'))""",
+        "zoom(widest.parentNode)",
+        "document.getElementById('unzoom').style.opacity === '1'",
+    ),
+    "search": ("unzoom(); reset_search(); searching = 0", f"search('{PATTERN}')", "searching === 1"),
+}
+
+
+def use(driver: Any, page: Path, actions: dict[str, tuple[str, str, str]]) -> dict[str, float]:
+    """Opens a page and does each action once. Gives seconds."""
+    driver.get("about:blank")
+    start = time.perf_counter()
+    driver.get(page.as_uri())
+    driver.execute_async_script(WAIT_FOR_REPORT)
+    driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+    times = {"open": time.perf_counter() - start}
+    for name, (prepare, action, outcome) in actions.items():
+        times[name] = driver.execute_async_script(TIMED.replace("PREPARE", prepare).replace("ACTION", action))
+        if not driver.execute_script(f"return {outcome}"):
+            raise SystemExit(f"{page.name}: the {name} had no effect")
+    return times
+
+
+def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[list[str]]:
+    driver = runpy.run_path(str(ROOT / "tests" / "e2e" / "browser.py"))["start_browser"](folder / "chromium")
+    try:
+        driver.set_script_timeout(300)
+        times = [(use(driver, report, OURS), use(driver, svg, THEIRS)) for _ in range(rounds)]
+    finally:
+        driver.quit()
+    rows = []
+    for name, most in (("open", 1.0), ("zoom", 0.1), ("search", 0.1)):
+        ours, theirs = (statistics.median(pair[side][name] for pair in times) for side in (0, 1))
+        peer, target = f"flamegraph.pl's SVG: {theirs:.3f} s", f"under {most:g}: {verdict(ours < most * theirs)}"
+        rows.append([name, f"{ours:.3f} s", peer, f"{ours / theirs:.2f}", target])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    folded, _ = synthetic_profile()
+    with scratch() as name:
+        folder = Path(name)
+        store, report, svg = folder / "bench.db", folder / "report.html", folder / "peer.svg"
+        run([PROFKIT, "import", folded, "--db", store])
+        run(["perl", find_flamegraph(), folded], stdout=svg)
+        outputs = {"flame": folder / "flame.svg", "report": report}
+        jobs = {command: partial(run, [PROFKIT, command, "--db", store], path) for command, path in outputs.items()}
+        costs = alternate(dict(jobs), 3 * args.rounds)
+        size, ours, flame = report.stat().st_size / 1e6, costs["report"].wall_s, costs["flame"].wall_s
+        is_quick = verdict(ours <= 3 * flame)
+        rows = [
+            ["size", f"{size:.2f} MB", "", "", f"under 4 MB: {verdict(size < 4)}"],
+            ["write", f"{ours:.3f} s", f"`flame`: {flame:.3f} s", f"{ours / flame:.2f}", f"at most 3: {is_quick}"],
+            *browser_rows(folder, report, svg, args.rounds),
+        ]
+    print_table(["", "`report`", "peer", "ratio", "target"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""The figures on the HTML report's page are those of `top`, `callers`, `hist` and `diff`."""
+
+import random
+
+import pytest
+from browser import browser  # noqa: F401
+from harness import FIXTURES
+from recording import program
+from report_page import page  # noqa: F401
+
+# ruff: noqa: F811
+
+CORPUS = FIXTURES / "corpus"
+BEFORE, AFTER = (CORPUS / "pprof" / f"postroom-heap.{when}.pb.gz" for when in ("before", "after"))
+
+
+def record_phases(pk, *options):
+    pk("record", "--name=phases", *options, "--", program("report_phases.c", "phases"))
+
+
+def measures(page):
+    return page.run("return [...document.querySelectorAll('#measures button')].map(tile => tile.dataset.measure)")
+
+
+def random_stacks(count):
+    """With much recursion."""
+    rng = random.Random(8)
+    stacks = (";".join(rng.choices("abcdefgh", k=rng.randint(1, 9))) for _ in range(count))
+    return "".join(f"{stack} {int(rng.paretovariate(0.8))}\n" for stack in stacks)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "folded/weave.folded",
+        "pprof/postroom-cpu.pb.gz",
+        "pprof/postroom-heap-sampled.pb.gz",
+        "heaptrack/pantry.heaptrack.zst",
+        "massif/pantry.massif.out",
+        "perf-script/weave.perf",
+        "v8/orchard.cpuprofile",
+    ],
+)
+def test_every_measure_and_group(pk, page, name):
+    pk("import", CORPUS / name)
+    page.open()
+    for measure in measures(page):
+        page.go(by=measure)
+        page.assert_equals_top(f"--by={measure}")
+    for group in page.texts("#group option"):
+        page.go(group=group)
+        page.assert_equals_top(f"--by={pk.top()['measure']}", f"--group={group}")
+
+
+@pytest.mark.parametrize(("heap", "tolerance"), [("exact", 0), ("4096", 1)])
+def test_windows(pk, page, heap, tolerance):
+    record_phases(pk, "--cpu=1000", f"--heap={heap}")
+    page.open()
+    edges = page.time()["edges"]
+    count = len(edges) - 1
+    assert 80 <= count <= 250
+    for measure in ("cpu", "bytes", "live", "live-objects", "peak", "growth", "temporary"):
+        for first, last in ((0, count // 5), (count // 6, count * 3 // 4), (count * 3 // 4, count)):
+            page.go(by=measure, window=f"{first}-{last}")
+            window = (f"--from={edges[first]}ns", f"--to={edges[last]}ns")
+            page.assert_equals_top(f"--by={measure}", *window, tolerance=tolerance)
+
+
+def test_threads_filters_and_histograms(pk, page):
+    record_phases(pk, "--heap=exact")
+    page.open("--by=bytes")
+    threads = page.texts("#thread option")[1:]
+    assert len(threads) == 2
+    for thread in threads:
+        page.go(thread=thread)
+        page.assert_equals_top("--by=bytes", f"--thread={thread}")
+    page.go()
+    for group in ("size", "lifetime"):
+        shown = page.run(
+            """return [...document.querySelectorAll(arguments[0])].map(
+                 bucket => [bucket.firstChild.textContent, Number(bucket.lastChild.title)])""",
+            f"#hist-{group} .bucket",
+        )
+        buckets = pk.json("hist", "--by=bytes", f"--group={group}")["buckets"]
+        assert [bucket for bucket in shown if bucket[1]] == [[b["name"], b["weight"]] for b in buckets if b["weight"]]
+
+    # The peak stays where the unfiltered heap had it, and growth counts from --from.
+    start = page.time()["edges"][10]
+    filters = ("--ignore=spike", "--hide=^leak$", f"--from={start}ns")
+    page.open(*filters)
+    edges = page.time()["edges"]
+    for measure in ("peak", "growth", "live"):
+        page.go(by=measure, window=f"0-{len(edges) - 9}")
+        assert page.assert_equals_top(f"--by={measure}", *filters, f"--to={edges[-9]}ns")["total"]
+
+
+def test_repeats_show_their_mean(pk, page):
+    record_phases(pk, "--heap=exact", "--repeat=2")
+    page.open("--by=bytes")
+    page.assert_equals_top("--by=bytes", tolerance=1)
+    page.go(window="0-20")
+    page.assert_equals_top("--by=bytes", f"--to={page.time()['edges'][20]}ns", tolerance=1)
+
+
+def test_a_series_of_dumps(pk, page):
+    pk("import", "--name=dumps", "--as=series", BEFORE, AFTER, BEFORE)
+    page.open()
+    for measure in ("live", "bytes", "growth"):
+        for first, last in ((0, 2), (1, 3)):
+            page.go(by=measure, window=f"{first}-{last}")
+            page.assert_equals_top(f"--by={measure}", f"--from={first + 1}", f"--to={last}")
+
+
+def test_recursion_counts_once(pk, page):
+    stacks = pk.write("r.folded", random_stacks(150))
+    page.open(stacks, "--hide=h")
+    page.assert_equals_top(stacks, "--hide=h")
+    page.go(select="c")
+    expected = pk.json("callers", "c", stacks, "--hide=h")
+    for side in ("callers", "callees"):
+        shown = zip(page.texts(f"#{side} .name"), page.texts(f"#{side} .number"), strict=True)
+        assert dict(shown) == {row["name"]: f"{row['weight']:,}" for row in expected[side]}
+
+
+def test_dropped_detail_keeps_the_total_and_is_owned_up_to(pk, page):
+    stacks = pk.write("r.folded", random_stacks(2000))
+    page.open(stacks, "--max-nodes=300")
+    top, rows = pk.top(stacks), page.rows()
+    assert page.total() == top["total"] == sum(row["self"] for row in rows.values())
+    assert page.driver.execute_async_script("loadProfile().then(p => arguments[0](p.frames.length))") <= 300
+    dropped = rows.pop("[smaller stacks]")["self"]
+    assert f"holds {100 * dropped / top['total']:.1f}% of samples" in page.find("#notes").text
+    assert all(0 <= top["rows"][name]["cum"] - row["cum"] <= dropped for name, row in rows.items())
+
+
+def test_a_base_brings_the_verdict_and_the_changed_rows(pk, page):
+    page.open(AFTER, "--base", BEFORE)
+    for measure in ("live", "bytes"):
+        page.click(f"[data-measure={measure}]")
+        diff = pk.json("diff", BEFORE, AFTER, f"--by={measure}", "--limit=0")
+        assert page.texts("#verdict > *") == diff["summary"]
+        assert page.total() == diff["delta"]
+        changed = {row["name"]: row["self_delta"] for row in diff["rows"] if row["status"] != "same"}
+        assert {name: row["self_delta"] for name, row in page.rows().items()} == changed
+    assert page.colour(0.99, 0) == "#f07842"
+    page.click("#inverted")
+    page.click_box(0.3, 1)
+    assert page.find("#flame-status").text == "main.wrap: 2.93 MiB → 9.77 MiB, +6.84 MiB"
+    page.click("#view-run")
+    assert not page.find("#verdict").is_displayed()
+    page.assert_equals_top(AFTER, "--by=bytes")
