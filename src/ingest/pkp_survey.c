@@ -174,7 +174,11 @@ static bool note_ending(struct pkp_import *pkp, struct pk_error *err) {
     if (was_killed(header))
         return pk_run_note(run, NULL, err, "The program was killed by signal %d (%s).",
                            WTERMSIG(header->command_status - 1), strsignal(WTERMSIG(header->command_status - 1)));
-    return true;
+    return main->exited || !header->command_status ||
+           pk_run_note(run, "live", err,
+                       "The program ended with status %d but ran no exit handlers, as after _exit, which some shells "
+                       "always use.",
+                       WEXITSTATUS(header->command_status - 1));
 }
 
 /* Says `text` of the heap's measures, with a count after it, unless that is 0. */

@@ -175,6 +175,8 @@ def test_preloading_by_hand_follows_children(pk):
     command = ["bash", "-c", f"cd / && {truth()} family; {truth()} family"]
     subprocess.run(command, cwd=pk.folder, env=pk.env | variables, check=True)
     assert own(pk, "bytes", "hand.pkp")["leak"] == 14000
+    subprocess.run([truth(), "family"], cwd=pk.folder, env=variables | {"PROFKIT_HEAP": "16K"}, check=True)
+    assert (pk.folder / "hand.pkp").read_bytes()[56:64] == (16384).to_bytes(8, "little")
     done = subprocess.run([truth(), "family"], env=variables | {"PROFKIT_CPU": "x"}, capture_output=True, text=True)
     assert done.returncode == 0 and "PROFKIT_CPU" in done.stderr
 

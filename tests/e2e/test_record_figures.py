@@ -125,6 +125,7 @@ def test_a_program_that_dies_keeps_its_last_event_and_has_no_leaks(pk, how, stat
     pk("record", "--heap=exact", truth(), "dies", how, status=status)
     assert own(pk, "live")["leak"] == 7000
     assert "did not exit cleanly" in notes(pk, "--by=live")
+    assert ("status 3 but ran no exit handlers" in notes(pk, "--by=live")) == (how == "_exit")
 
 
 def test_resident_size_is_recorded(pk):

@@ -41,8 +41,11 @@ static bool read_number(const char *name, uint64_t most, uint64_t *value) {
     if (!text)
         return true;
     *value = pk_os_parse(&end, 10);
-    if (!*end && end - text < 19 && *value <= most)
+    unsigned shift = *end == 'K' ? 10 : *end == 'M' ? 20 : 0;
+    if (end > text && !end[shift != 0] && end - text < 19 && *value <= most >> shift) {
+        *value <<= shift;
         return true;
+    }
     complain(name, "not a whole number in its range");
     return false;
 }
