@@ -6,9 +6,10 @@ Small overheads are measured with both commands running at once on one core, whe
 import os
 import statistics
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from harness import PROFKIT, ROOT, Command, Cost, print_table, run, scratch, verdict
+from harness import PROFKIT, ROOT, Command, Cost, alternate, print_table, run, scratch, verdict
 
 ROUNDS = 3
 INPUTS = ROOT / "bench" / "inputs"
@@ -45,13 +46,24 @@ def sampling_rows(name: str, command: Command, stdin: Path | None, target: float
     ]
 
 
-def exact_row(name: str, command: Command, stdin: Path | None, folder: Path) -> list[str]:
-    """Unpinned, so that contention between threads counts."""
-    native = min(run(command, stdin=stdin).cpu_s for _ in range(2))
-    ours = min(run(recorded(folder, command, "--heap=exact"), stdin=stdin).cpu_s for _ in range(2)) - native
-    theirs = run(["heaptrack", "-o", folder / "heaptrack", *command], stdin=stdin).cpu_s - native
-    figures = f"+{ours:.2f} s to heaptrack's +{theirs:.2f} s, on {native:.2f} s: {ours / theirs:.2f}"
-    return [name, "profkit --heap=exact", figures, f"at most 0.33: {verdict(ours <= theirs / 3)}"]
+def exact_rows(name: str, command: Command, stdin: Path | None, folder: Path) -> list[list[str]]:
+    """On one core for a steady figure, then unpinned, so that contention between threads counts."""
+    recorders = [recorded(folder, command, "--heap=exact"), ["heaptrack", "-o", folder / "heaptrack", *command]]
+    costs = alternate({str(n): partial(run, c, stdin=stdin) for n, c in enumerate([command, *recorders])}, ROUNDS)
+    native, *recording = (cost.cpu_s for cost in costs.values())
+    methods = {
+        "on one core": [together(command, recorder, stdin)[0] for recorder in recorders],
+        "unpinned": [seconds / native - 1 for seconds in recording],
+    }
+    return [
+        [
+            name,
+            f"profkit `--heap=exact`, {method}",
+            f"{ours:+.0%} to heaptrack's {theirs:+.0%}: {ours / theirs:.2f}",
+            f"at most 0.33: {verdict(ours <= theirs / 3)}",
+        ]
+        for method, (ours, theirs) in methods.items()
+    ]
 
 
 def main() -> None:
@@ -66,7 +78,7 @@ def main() -> None:
         rows = []
         for title, command, stdin, target in workloads:
             rows += sampling_rows(title, command, stdin, target, folder)
-            rows.append(exact_row(title, command, stdin, folder))
+            rows += exact_rows(title, command, stdin, folder)
         print_table(["Work", "Recorder", "Added CPU time or memory", "Target"], rows)
 
 
