@@ -28,7 +28,7 @@ drawn().then(drawn).then(async () => {
   done((performance.now() - start) / 1000);
 });
 """
-# Both zoom to the widest box two calls above main. Each entry has what to prepare, what to time, and what then holds.
+# Both zoom to the widest box two calls from main. Each entry has what to prepare, what to time, and what then holds.
 OURS = {
     "zoom": (
         """go({zoom: '', select: '', search: ''});
@@ -44,17 +44,20 @@ OURS = {
         "document.getElementById('matched').textContent.includes('%')",
     ),
 }
+# The peer's zoom lays the whole picture out for each label. Cut short, it gives a lower bound.
+PATIENCE_S = 20
 THEIRS = {
+    "search": ("", f"search('{PATTERN}')", "searching === 1"),
     "zoom": (
-        """unzoom();
-           const rects = [...document.querySelectorAll('g > rect')], y = rect => Number(rect.getAttribute('y'));
-           const row = [...new Set(rects.map(y))].sort((a, b) => b - a)[3];
-           const [widest] = rects.filter(rect => y(rect) === row)
-                                 .sort((a, b) => b.getAttribute('width') - a.getAttribute('width'))""",
-        "zoom(widest.parentNode)",
+        """const rects = [...document.querySelectorAll('g > rect')], y = rect => Number(rect.getAttribute('y'));
+            const row = [...new Set(rects.map(y))].sort((a, b) => b - a)[3];
+            const [widest] = rects.filter(rect => y(rect) === row)
+                                  .sort((a, b) => b.getAttribute('width') - a.getAttribute('width'));
+            const fit = update_text""",
+        f"""update_text = box => performance.now() - start < {PATIENCE_S * 1000} && fit(box);
+            zoom(widest.parentNode)""",
         "document.getElementById('unzoom').style.opacity === '1'",
     ),
-    "search": ("unzoom(); reset_search(); searching = 0", f"search('{PATTERN}')", "searching === 1"),
 }
 
 
@@ -77,14 +80,16 @@ def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[lis
     driver = runpy.run_path(str(ROOT / "tests" / "e2e" / "browser.py"))["start_browser"](folder / "chromium")
     try:
         driver.set_script_timeout(300)
-        times = [(use(driver, report, OURS), use(driver, svg, THEIRS)) for _ in range(rounds)]
+        times = [use(driver, report, OURS) for _ in range(rounds)]
+        peer_times = use(driver, svg, THEIRS)  # Once, since it is so slow.
     finally:
         driver.quit()
     rows = []
     for name, most in (("open", 1.0), ("zoom", 0.1), ("search", 0.1)):
-        ours, theirs = (statistics.median(pair[side][name] for pair in times) for side in (0, 1))
-        peer, target = f"flamegraph.pl's SVG: {theirs:.3f} s", f"under {most:g}: {verdict(ours < most * theirs)}"
-        rows.append([name, f"{ours:.3f} s", peer, f"{ours / theirs:.2f}", target])
+        ours, theirs = statistics.median(one[name] for one in times), peer_times[name]
+        bound = "over " if name == "zoom" and theirs > PATIENCE_S else ""
+        peer, target = f"flamegraph.pl's SVG: {bound}{theirs:.2f} s", f"under {most:g}: {verdict(ours < most * theirs)}"
+        rows.append([name, f"{ours:.3f} s", peer, f"{ours / theirs:.3f}", target])
     return rows
 
 

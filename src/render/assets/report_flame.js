@@ -46,7 +46,12 @@ function placeBoxes(root, zoom, width) {
   return { rows, zoomRow };
 }
 
-/** As much of a name as fits: without its path and arguments if need be. @param {CanvasRenderingContext2D} pen @param {string} name @param {number} room */
+/**
+ * As much of a name as fits: without its path and arguments if need be.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} name
+ * @param {number} room
+ */
 function fitLabel(pen, name, room) {
   let label = printable(name.slice(0, 400));
   if (pen.measureText(label).width <= room) return label;
@@ -92,7 +97,9 @@ class FlameGraph {
     this.layOut(scene.root, scene.zoom, this.canvas.clientWidth);
     // The first layout may have brought a scroll bar, or taken one away.
     this.layOut(scene.root, scene.zoom, this.canvas.clientWidth);
-    byId("flame-status").textContent = printable(this.zoomRow ? this.inWords(this.rows[this.zoomRow][0]) : scene.caption);
+    byId("flame-status").textContent = printable(
+      this.zoomRow ? this.inWords(this.rows[this.zoomRow][0]) : scene.caption,
+    );
     this.draw();
   }
 

@@ -12,7 +12,9 @@ class ReportPage {
     this.timeline = data.time && new Timeline(profile, data.time);
     this.search = /** @type {HTMLInputElement} */ (byId("search"));
     this.steps = {
-      naming: remember((/** @type {Measure} */ measure, /** @type {Group} */ group) => new Naming(profile, measure, group)),
+      naming: remember(
+        (/** @type {Measure} */ measure, /** @type {Group} */ group) => new Naming(profile, measure, group),
+      ),
       sums: remember((/** @type {SumsArguments} */ ...args) => new Sums(...args)),
       narrowed: remember((/** @type {SumsArguments} */ ...args) => new Sums(...args)),
       within: remember((/** @type {Naming} */ naming, /** @type {number} */ key) => naming.within(profile, key)),
@@ -38,7 +40,9 @@ class ReportPage {
     const { profile, search } = this;
     const { data } = profile;
     const threadGroup = profile.group("thread");
-    const threads = threadGroup ? [...new Set(profile.added(threadGroup.keys))].map((key) => data.names[key]).sort() : [];
+    const threads = threadGroup
+      ? [...new Set(profile.added(threadGroup.keys))].map((key) => data.names[key]).sort()
+      : [];
     const [group, thread] = ["group", "thread"].map((id) => /** @type {HTMLSelectElement} */ (byId(id)));
     for (const { name } of data.groups) group.add(new Option(printable(name), name));
     for (const name of ["", ...threads]) thread.add(new Option(printable(name) || "all", name));
@@ -116,13 +120,21 @@ class ReportPage {
     total.title = String(whole(change ? change.delta : sums.total));
   }
 
-  /** @param {RegExp | null} pattern @param {Sums} sums @param {Naming} naming @param {string} unit @param {string} where */
+  /**
+   * @param {RegExp | null} pattern
+   * @param {Sums} sums
+   * @param {Naming} naming
+   * @param {string} unit
+   * @param {string} where
+   */
   showMatched(pattern, sums, naming, unit, where) {
     const { names } = this.profile.data;
     const matches = new Uint8Array(names.length);
     for (let key = 1; pattern && key < names.length; key++) matches[key] = Number(pattern.test(names[key]));
     const weight = pattern ? sums.matched(naming, matches) : 0;
-    byId("matched").textContent = pattern ? printable(`${amount(weight, unit)} ${percent(weight, sums.total)}${where}`) : "";
+    byId("matched").textContent = pattern
+      ? printable(`${amount(weight, unit)} ${percent(weight, sums.total)}${where}`)
+      : "";
   }
 
   /** @param {View} view @param {Sums} sums @param {Naming} naming @param {SumsArguments[5]} within */
@@ -138,7 +150,9 @@ class ReportPage {
     const isNarrowed = group.by_label && within;
     const shown = isNarrowed ? steps.narrowed(profile, measure, thread, from, to, within) : sums;
     const root = (state.inverted ? steps.inverted : steps.topDown)(shown, naming);
-    const caption = [isNarrowed && `only ${group.name} ${state.select}`, shown.hasNegative && legend].filter(Boolean).join("; ");
+    const caption = [isNarrowed && `only ${group.name} ${state.select}`, shown.hasNegative && legend]
+      .filter(Boolean)
+      .join("; ");
     this.flame.show({ ...scene, root, caption, selects: !group.by_label });
   }
 
@@ -186,6 +200,7 @@ loadProfile()
     byId("loading").hidden = true;
   })
   .catch((error) => {
-    byId("loading").textContent = `This report cannot be shown. The file may be cut short, or the browser too old. (${error})`;
+    byId("loading").textContent =
+      `This report cannot be shown. The file may be cut short, or the browser too old. (${error})`;
     throw error;
   });

@@ -52,10 +52,18 @@ function showFindings({ summary }) {
   const counters = summary.counters.map(({ name, unit, highest, last }) =>
     lineItem(name, amount(highest, unit), make("span", "number faint", amount(last, unit)), null),
   );
-  byId("findings").replaceChildren(...cards, ...(counters.length ? [card("Counters", "highest and last", counters)] : []));
+  byId("findings").replaceChildren(
+    ...cards,
+    ...(counters.length ? [card("Counters", "highest and last", counters)] : []),
+  );
 }
 
-/** A tile for each measure, in the order of the summary. @param {Data} data @param {string} chosen @param {boolean} compares */
+/**
+ * A tile for each measure, in the order of the summary.
+ * @param {Data} data
+ * @param {string} chosen
+ * @param {boolean} compares
+ */
 function showMeasures(data, chosen, compares) {
   const figures = compares
     ? data.changes.map(({ measure, unit, delta, percent: part, verdict }) => {
@@ -66,7 +74,8 @@ function showMeasures(data, chosen, compares) {
     : data.measures.map(({ measure, unit, total, error }) => {
         return { measure, name: measure, figure: amount(total, unit), aside: error, verdict: "" };
       });
-  const rank = (/** @type {string} */ name) => data.summary.measures.findIndex(({ measure }) => measure === name) + 1 || 1000;
+  const rank = (/** @type {string} */ name) =>
+    data.summary.measures.findIndex(({ measure }) => measure === name) + 1 || 1000;
   figures.sort((a, b) => rank(a.measure) - rank(b.measure));
   const tiles = figures.map(({ measure, name, figure, aside, verdict }) => {
     const parts = [make("span", "name", name), make("b", verdict, figure), make("small", "faint", aside)];
@@ -116,9 +125,11 @@ function showNeighbours(sums, naming, name, unit, where) {
   }
   const { names } = sums.profile.data;
   const lists = sums.neighbours(naming, key).map((edges, i) => {
-    const lines = edges.slice(0, MOST_NEIGHBOURS).map(({ key: other, weight }) =>
-      lineItem(names[other], amount(weight, unit), share(weight, sums.total), () => go({ select: names[other] })),
-    );
+    const lines = edges
+      .slice(0, MOST_NEIGHBOURS)
+      .map(({ key: other, weight }) =>
+        lineItem(names[other], amount(weight, unit), share(weight, sums.total), () => go({ select: names[other] })),
+      );
     if (edges.length > lines.length) lines.push(make("p", "faint", `and ${edges.length - lines.length} more`));
     const title = make("h3", "", (i ? "Callees" : "Callers") + where);
     const list = make("div", "", title, ...(lines.length ? lines : [make("p", "faint", "none")]));
@@ -128,14 +139,21 @@ function showNeighbours(sums, naming, name, unit, where) {
   panel.replaceChildren(make("h2", "", name), ...lists);
 }
 
-/** The range of `profkit hist` that a size is in: its exponent and its name. @param {number} size @returns {[number, string]} */
+/**
+ * The range of `profkit hist` that a size is in: its exponent and its name.
+ * @param {number} size
+ * @returns {[number, string]}
+ */
 function sizeBucket(size) {
   if (size <= 2) return [size - 1, `${size} B`];
   let exponent = 2;
   while (2 ** exponent < size) exponent++;
   if (exponent <= 10) return [exponent, `${2 ** (exponent - 1) + 1} to ${2 ** exponent} B`];
   const low = 2 ** ((exponent - 1) % 10);
-  return [exponent, `${low} to ${2 * low} ${["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][Math.floor((exponent - 11) / 10)]}`];
+  return [
+    exponent,
+    `${low} to ${2 * low} ${["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][Math.floor((exponent - 11) / 10)]}`,
+  ];
 }
 
 /** @param {Sums} sums @param {Group} group @param {((stack: number, labels: number) => boolean) | null} within */
@@ -164,14 +182,20 @@ function sumBuckets(sums, group, within) {
     bucket.weight += weight;
     bucket.part += parts[labels];
   });
-  const exponents = [...buckets.values()].map(({ rank }) => rank).filter((rank) => group.name === "size" && rank >= 0 && rank < 64);
-  for (let exponent = Math.min(...exponents); exponent < Math.max(...exponents); exponent++) bucketOf(sizeBucket(2 ** exponent));
+  const exponents = [...buckets.values()]
+    .map(({ rank }) => rank)
+    .filter((rank) => group.name === "size" && rank >= 0 && rank < 64);
+  for (let exponent = Math.min(...exponents); exponent < Math.max(...exponents); exponent++)
+    bucketOf(sizeBucket(2 ** exponent));
   return [...buckets.values()].sort((a, b) => a.rank - b.rank);
 }
 
 /** @param {Sums | null} sums @param {Measure} measure @param {Parameters<typeof sumBuckets>[2]} within */
 function showHistograms(sums, { measure, unit }, within) {
-  const cards = [["size", "Block sizes"], ["lifetime", "Lifetimes"]].flatMap(([name, title]) => {
+  const cards = [
+    ["size", "Block sizes"],
+    ["lifetime", "Lifetimes"],
+  ].flatMap(([name, title]) => {
     const group = sums?.profile.group(name);
     const buckets = sums && group ? sumBuckets(sums, group, within) : [];
     if (buckets.every((bucket) => bucket.name === "[none]")) return [];

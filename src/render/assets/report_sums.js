@@ -30,7 +30,7 @@ class Naming {
     /** By key; 0 for a label. */
     this.colours = new Uint32Array(profile.data.names.length);
     const colours = profile.column(/** @type {Column} */ (ofFrames.colours));
-    for (let frame = frameKeys.length; frame-- > 0; ) this.colours[frameKeys[frame]] = colours[frame];
+    for (let frame = frameKeys.length; frame-- > 0;) this.colours[frameKeys[frame]] = colours[frame];
   }
 
   /** The row that has an entry's self weight. @param {number} stack @param {number} labels */

@@ -18,7 +18,14 @@ const TABLE_ROW = 24;
 
 /** @param {string} id @param {string} title @param {string} unit @returns {TableColumn} */
 function amountColumn(id, title, unit, words = amount) {
-  return { id, title, width: "78px", className: "number", value: (row) => row[id], cell: (row) => words(row[id], unit) };
+  return {
+    id,
+    title,
+    width: "78px",
+    className: "number",
+    value: (row) => row[id],
+    cell: (row) => words(row[id], unit),
+  };
 }
 
 /** @param {string} title @returns {TableColumn} */
@@ -32,11 +39,18 @@ function nameColumn(title) {
 function runTable(sums, naming, { unit, kind }, group) {
   const pair = (/** @type {string} */ id, /** @type {string} */ title) => [
     amountColumn(id, title, unit),
-    { id: "", title: "", width: "104px", className: "wide", cell: (/** @type {any} */ row) => share(row[id], sums.total) },
+    {
+      id: "",
+      title: "",
+      width: "104px",
+      className: "wide",
+      cell: (/** @type {any} */ row) => share(row[id], sums.total),
+    },
   ];
   const name = nameColumn(group.name);
   const columns = [name, ...pair("self", "self"), ...(group.by_label ? [] : pair("cum", "cumulative"))];
-  const empty = kind === "level" ? "Nothing is live at the end. Drag over the timeline, or click its peak." : "Nothing here.";
+  const empty =
+    kind === "level" ? "Nothing is live at the end. Drag over the timeline, or click its peak." : "Nothing here.";
   return { columns, rows: sums.rows(naming), sort: "self", empty };
 }
 
@@ -46,7 +60,11 @@ function changeTable({ rows: all, unit, group }) {
   const reach = 2 * Math.max(...rows.map((row) => Math.max(-(row.low ?? 0), row.high ?? 0, Math.abs(row.self_delta))));
   /** @param {ChangedRow} row */
   const interval = ({ low, high }) =>
-    low === null || high === null ? "unknown" : low === high ? "exact" : `${signedAmount(low, unit)} to ${signedAmount(high, unit)}`;
+    low === null || high === null
+      ? "unknown"
+      : low === high
+        ? "exact"
+        : `${signedAmount(low, unit)} to ${signedAmount(high, unit)}`;
   /** @param {ChangedRow} row */
   const range = ({ low, high, self_delta, verdict }) => {
     const [start, end] = [low ?? self_delta, high ?? self_delta];
@@ -62,7 +80,14 @@ function changeTable({ rows: all, unit, group }) {
     { ...amountColumn("self_delta", "change", unit, signedAmount), bySize: true },
     { id: "", title: "95% interval", width: "150px", className: "number faint", cell: interval },
     { id: "", title: "", width: "64px", className: "wide", cell: range },
-    { id: "verdict", title: "verdict", width: "84px", className: "name wide", text: (row) => row.verdict, cell: verdict },
+    {
+      id: "verdict",
+      title: "verdict",
+      width: "84px",
+      className: "name wide",
+      text: (row) => row.verdict,
+      cell: verdict,
+    },
     { ...amountColumn("cum_delta", "cumulative", unit, signedAmount), className: "number wide", bySize: true },
   ];
   return { columns, rows, sort: "self_delta", empty: "No row changed." };
@@ -75,7 +100,10 @@ function sortRows({ columns, rows, sort: usual }, sort) {
   const { value, text, bySize } = column;
   const sign = sort.startsWith("-") ? -1 : 1;
   const order = (/** @type {string | number} */ a, /** @type {string | number} */ b) => (a < b ? -1 : Number(a > b));
-  const ranked = rows.map((row) => ({ row, rank: value ? -(bySize ? Math.abs(value(row)) : value(row)) : (text?.(row) ?? "") }));
+  const ranked = rows.map((row) => ({
+    row,
+    rank: value ? -(bySize ? Math.abs(value(row)) : value(row)) : (text?.(row) ?? ""),
+  }));
   ranked.sort((a, b) => sign * order(a.rank, b.rank) || order(a.row.name, b.row.name));
   return { rows: ranked.map(({ row }) => row), column, reversed: sign < 0 };
 }
@@ -124,7 +152,8 @@ class Table {
   reveal(index) {
     const { grid } = this;
     const room = grid.clientHeight - byId("table-head").offsetHeight;
-    if (index >= 0) grid.scrollTop = Math.min(index * TABLE_ROW, Math.max(grid.scrollTop, (index + 1) * TABLE_ROW - room));
+    if (index >= 0)
+      grid.scrollTop = Math.min(index * TABLE_ROW, Math.max(grid.scrollTop, (index + 1) * TABLE_ROW - room));
   }
 
   /** @param {TableColumn[]} columns @param {TableColumn} sorted @param {boolean} reversed */
@@ -134,9 +163,14 @@ class Table {
     this.grid.style.setProperty("--narrow-columns", widths(columns.filter((c) => !c.className.includes("wide"))));
     const cells = columns.map((column) => {
       const sort = column === sorted && !reversed ? `-${column.id}` : column.id;
-      const cell = make("span", column.className, column.id ? button("", () => go({ sort }), column.title) : column.title);
+      const cell = make(
+        "span",
+        column.className,
+        column.id ? button("", () => go({ sort }), column.title) : column.title,
+      );
       cell.setAttribute("role", "columnheader");
-      if (column === sorted) cell.setAttribute("aria-sort", Boolean(column.value) === reversed ? "ascending" : "descending");
+      if (column === sorted)
+        cell.setAttribute("aria-sort", Boolean(column.value) === reversed ? "ascending" : "descending");
       return cell;
     });
     byId("table-head").replaceChildren(...cells);

@@ -82,7 +82,12 @@ class Timeline {
     this.canvas.addEventListener("keydown", (event) => this.press(event));
   }
 
-  /** @param {View} view @param {Measure} measure @param {Naming} naming @param {Parameters<typeof findLine>[3] | null} within */
+  /**
+   * @param {View} view
+   * @param {Measure} measure
+   * @param {Naming} naming
+   * @param {Parameters<typeof findLine>[3] | null} within
+   */
   show(view, measure, naming, within) {
     const bands = this.bandsOf(this.profile, measure, view.thread, naming);
     const line = within && this.lineOf(this.profile, measure, view.thread, within);
@@ -150,7 +155,11 @@ class Timeline {
       return tops.slice();
     });
     const rss = this.showsRss(measure) ? this.time.rss : [];
-    const highest = rss.reduce((a, [, b]) => Math.max(a, b), tops.reduce((a, b) => Math.max(a, b))) || 1;
+    const highest =
+      rss.reduce(
+        (a, [, b]) => Math.max(a, b),
+        tops.reduce((a, b) => Math.max(a, b)),
+      ) || 1;
     const floor = height - PLOT.bottom;
     const yOf = (/** @type {number} */ value) => floor - ((floor - PLOT.top) * value) / highest;
     const trace = (/** @type {Float64Array} */ values) => {
@@ -158,7 +167,7 @@ class Timeline {
       values.forEach((value, slice) => [0, 1].forEach((end) => pen.lineTo(xs[slice + end], yOf(value))));
     };
     this.drawAxes(pen, measure, highest, yOf);
-    for (let i = bands.length; i-- > 0; ) {
+    for (let i = bands.length; i-- > 0;) {
       trace(layers[i]);
       pen.lineTo(width - PLOT.right, floor);
       pen.lineTo(PLOT.left, floor);
@@ -180,7 +189,12 @@ class Timeline {
     this.placePeak(pen, tops, xs, yOf);
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {Measure} measure @param {number} highest @param {(value: number) => number} yOf */
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Measure} measure
+   * @param {number} highest
+   * @param {(value: number) => number} yOf
+   */
   drawAxes(pen, measure, highest, yOf) {
     const { edges, time } = this;
     const width = this.canvas.clientWidth;
@@ -217,7 +231,12 @@ class Timeline {
     });
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {{from: number, to: number}} range @param {number[]} xs @param {number} floor */
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {{from: number, to: number}} range
+   * @param {number[]} xs
+   * @param {number} floor
+   */
   drawWindow(pen, { from, to }, xs, floor) {
     if (!to) return;
     const top = PLOT.top - 3;
