@@ -1,6 +1,6 @@
 #include "ingest/pprof_prune.h"
 
-#include <regex.h>
+#include "base/match.h"
 
 /* regcomp takes exponential time and memory on some expressions, and these come from a file. pprof's own are some
  * 900 bytes of alternatives. */
@@ -60,15 +60,16 @@ static const char *bare_name(const char *name, struct pk_out *scratch) {
     return pk_out_text(scratch).at;
 }
 
-static bool is_droppable(struct pruner *pruner, pk_stack_id stack) {
-    pk_string_id function = pk_run_leaf(pruner->run, stack)->function;
-    if (pruner->verdicts[function] == UNTRIED) {
-        const char *name = bare_name(pk_run_text(pruner->run, function), &pruner->name);
-        bool drops = regexec(&pruner->drop, name, 0, NULL, 0) == 0 &&
-                     (!pruner->has_keep || regexec(&pruner->keep, name, 0, NULL, 0) != 0);
-        pruner->verdicts[function] = drops ? DROPPABLE : KEPT;
-    }
-    return pruner->verdicts[function] == DROPPABLE;
+static bool judge(struct pruner *pruner, pk_string_id function, struct pk_error *err) {
+    if (pruner->verdicts[function] != UNTRIED)
+        return true;
+    const char *name = bare_name(pk_run_text(pruner->run, function), &pruner->name);
+    bool drops, keeps = false;
+    if (!pk_match(&pruner->drop, name, &drops, err) ||
+        (pruner->has_keep && !pk_match(&pruner->keep, name, &keeps, err)))
+        return false;
+    pruner->verdicts[function] = drops && !keeps ? DROPPABLE : KEPT;
+    return true;
 }
 
 static bool cut_stacks(struct pruner *pruner, pk_stack_id *stacks, size_t count, struct pk_error *err) {
@@ -80,7 +81,9 @@ static bool cut_stacks(struct pruner *pruner, pk_stack_id *stacks, size_t count,
     for (pk_stack_id stack = 1; ok && stack < run->stacks.nodes.count; stack++) {
         pk_stack_id parent = pk_run_parent(run, stack);
         bool is_cut = left[parent] && left[parent] != parent;
-        left[stack] = is_cut || is_droppable(pruner, stack) ? left[parent] : stack;
+        pk_string_id function = pk_run_leaf(run, stack)->function;
+        ok = judge(pruner, function, err);
+        left[stack] = is_cut || pruner->verdicts[function] == DROPPABLE ? left[parent] : stack;
     }
     for (size_t i = 0; ok && i < count; i++)
         stacks[i] = left[stacks[i]] ? left[stacks[i]] : stacks[i];

@@ -1,9 +1,8 @@
 #include "report/filter.h"
 
+#include "base/match.h"
 #include "report/group.h"
 #include "report/wrappers.h"
-
-#include <regex.h>
 
 /* Sets `frames[id]` for each frame whose function matches. */
 static bool mark_frames(const struct pk_run *run, const char *option, const char *pattern, bool *frames,
@@ -22,9 +21,9 @@ static bool mark_frames(const struct pk_run *run, const char *option, const char
     for (size_t id = 1; ok && id < run->frames.count; id++) {
         pk_string_id name = run->frames.items[id].function;
         if (verdicts[name] == UNTRIED) {
-            status = regexec(&regex, pk_run_text(run, name), 0, NULL, 0);
-            verdicts[name] = status ? MISSES : MATCHES;
-            ok = !status || status == REG_NOMATCH || pk_fail_memory(err);
+            bool matches;
+            ok = pk_match(&regex, pk_run_text(run, name), &matches, err);
+            verdicts[name] = matches ? MATCHES : MISSES;
         }
         frames[id] |= verdicts[name] == MATCHES;
     }
