@@ -48,7 +48,10 @@ def sampling_rows(name: str, command: Command, stdin: Path | None, target: float
 
 def exact_rows(name: str, command: Command, stdin: Path | None, folder: Path) -> list[list[str]]:
     """On one core for a steady figure, then unpinned, so that contention between threads counts."""
-    recorders = [recorded(folder, command, "--heap=exact"), ["heaptrack", "-o", folder / "heaptrack", *command]]
+    recorders: list[Command] = [
+        recorded(folder, command, "--heap=exact"),
+        ["heaptrack", "-o", folder / "heaptrack", *command],
+    ]
     costs = alternate({str(n): partial(run, c, stdin=stdin) for n, c in enumerate([command, *recorders])}, ROUNDS)
     native, *recording = (cost.cpu_s for cost in costs.values())
     methods = {

@@ -100,6 +100,20 @@ static bool check_group_fits(const struct pk_selection *selection, struct pk_err
                    selection->measure);
 }
 
+static bool add_sampling_notes(struct pk_selection *selection, const struct pk_query *query, struct pk_error *err) {
+    uint64_t samples = selection->noise.observations;
+    bool is_heap = strcmp(selection->measure, "bytes") == 0, is_time = strcmp(selection->unit, PK_UNIT_NS) == 0;
+    if (!samples && !selection->unfiltered_total && !pk_query_has_time(query) && (is_heap || is_time))
+        return pk_notes_add(&selection->notes, err, "No sample of '%s' was taken. %s", selection->measure,
+                            is_heap ? "`profkit record --heap=exact` sees every block."
+                                    : "Record a longer run, or sample more often.");
+    /* Blocks much larger than the sampling interval are few, but all but certain. */
+    bool is_rough = pk_noise_margin(selection->noise) > 0.1 * pk_weight_real(pk_weight_abs(selection->total));
+    return !samples || samples >= FEW_SAMPLES || !is_rough ||
+           pk_notes_add(&selection->notes, err, "These figures rest on only %" PRIu64 " sample%s, so they are rough.",
+                        samples, samples == 1 ? "" : "s");
+}
+
 bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selection *out, struct pk_error *err) {
     const char *group = pk_query_group(run, query);
     *out = (struct pk_selection){.run = run, .group = group ? group : "function", .divisor = 1};
@@ -109,17 +123,7 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
     if (!pk_source_items(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
         !apply_filters(query, out, err) || !add_run_notes(out, err))
         return false;
-    if (out->accuracy == PK_SAMPLED && !pk_query_has_time(query) && !out->unfiltered_total && !out->noise.observations)
-        return pk_notes_add(&out->notes, err, "No sample fell on this, so it is too small to show at this rate. %s",
-                            pk_is_heap_measure(out->measure) ? "`profkit record --heap=exact` sees every block."
-                                                             : "Record a longer run, or sample more often.");
-    uint64_t samples = out->noise.observations;
-    /* Blocks much larger than the sampling interval are few, but all but certain. */
-    bool is_rough = pk_noise_margin(out->noise) > 0.1 * pk_weight_real(pk_weight_abs(out->total));
-    if (out->accuracy == PK_SAMPLED && samples && samples < FEW_SAMPLES && is_rough)
-        return pk_notes_add(&out->notes, err, "These figures rest on only %" PRIu64 " sample%s, so they are rough.",
-                            samples, samples == 1 ? "" : "s");
-    return true;
+    return out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err);
 }
 
 void pk_selection_fini(struct pk_selection *selection) {

@@ -23,6 +23,7 @@ static const char *const names[] = {
 static const char *const prefixes[] = {
     "std::allocator", "std::__new_allocator", "std::string::", "std::__1::",
     "std::__cxx11::", "__gnu_cxx::",          "alloc::",       "<alloc::",
+    "core::iter::",   "<core::iter::",        "core::fmt::",   "<core::fmt::",
     "<T as alloc::",  "std::alloc::",         "<std::alloc::", "std::sys::alloc::",
     "__rustc::__r",
 };
