@@ -75,7 +75,7 @@ def test_colours_are_those_of_the_svg(pk, small):
 
 def test_search(small):
     small.keys("/", "le.|dra")
-    assert small.find("#matched").text == "80 80.0%"
+    assert small.find("#matched").text == "Matched: 80, 80.0%"
     assert list(small.rows()) == ["draw", "lex"]
     assert small.colour(0.2, 3) == MATCH != small.colour(0.2, 2)
     small.keys("(")

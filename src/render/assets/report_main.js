@@ -116,7 +116,7 @@ class ReportPage {
       : amount(sums.total, unit);
     const when = to && measure.kind === "level" ? " at the window's end" : to ? " in the window" : "";
     const of = (to || thread) && measure.kind === "flow" ? `, ${percent(sums.total, measure.total)} of all` : "";
-    total.replaceChildren(make("b", "", figure), make("span", "faint", ` ${measure.measure}${when}${of}`));
+    total.replaceChildren(make("span", "faint", `${measure.measure}${when}: `), make("b", "", figure), of);
     total.title = String(whole(change ? change.delta : sums.total));
   }
 
@@ -133,7 +133,7 @@ class ReportPage {
     for (let key = 1; pattern && key < names.length; key++) matches[key] = Number(pattern.test(names[key]));
     const weight = pattern ? sums.matched(naming, matches) : 0;
     byId("matched").textContent = pattern
-      ? printable(`${amount(weight, unit)} ${percent(weight, sums.total)}${where}`)
+      ? printable(`Matched${where}: ${amount(weight, unit)}, ${percent(weight, sums.total) || "0%"}`)
       : "";
   }
 
@@ -141,10 +141,11 @@ class ReportPage {
   showFlame({ state, measure, change, group, thread, from, to, pattern }, sums, naming, within) {
     const { steps, profile } = this;
     const scene = { zoom: state.zoom, selected: state.select, pattern, unit: measure.unit };
-    const legend = "orange grew, blue shrank";
+    const legend = "Orange grew, blue shrank";
     if (change) {
       const tree = change.trees[state.inverted ? 1 : 0];
-      const caption = tree.detail ? `${legend}; boxes under ${100 / tree.detail}% are left out` : legend;
+      const key = `${legend}, grey did not clearly change`;
+      const caption = tree.detail ? `${key}; boxes under ${100 / tree.detail}% are left out` : key;
       return this.flame.show({ ...scene, root: steps.changeBoxes(profile, change, tree), caption, selects: true });
     }
     const isNarrowed = group.by_label && within;
@@ -173,7 +174,7 @@ class ReportPage {
     showVerdict(change);
     steps.matched(view.pattern, sums, naming, measure.unit, where);
     steps.histograms(change ? null : sums, measure, within);
-    byId("timeline-panel").hidden = !sliced;
+    byId("timeline-panel").hidden = byId("drag-hint").hidden = !sliced;
     this.table.show(change ? steps.changeTable(change) : steps.runTable(sums, naming, measure, group), view);
     steps.neighbours(sums, naming, view.state.select || (this.table.rows.at(0)?.name ?? ""), measure.unit, where);
     this.showFlame(view, sums, naming, within);

@@ -208,7 +208,7 @@ class Timeline {
     }
     pen.textAlign = "center";
     const end = edges[edges.length - 1];
-    const labelWidth = SCALES.has(time.unit) || time.is_series ? 80 : 180;
+    const labelWidth = SCALES.has(time.unit) || time.is_series ? 64 : 180;
     const step = Math.max(1, roundStep(((end - edges[0]) * labelWidth) / (width - PLOT.left), time.unit));
     for (let at = Math.ceil(edges[0] / step) * step; at < end; at += step) {
       const x = this.xOf(time.is_series ? at + 0.5 : at);
