@@ -7,7 +7,7 @@ const FLAME_MOST_ROWS = 20000;
 const FLAME_INK = "#1a1a1a";
 
 /**
- * @typedef {{box: Box, x: number, width: number, row: number, parent: Placed | null}} Placed
+ * @typedef {{box: Box, x: number, width: number, row: number, parent: Placed | null, label?: string}} Placed
  * @typedef {{root: Box, zoom: string, selected: string, pattern: RegExp | null, unit: string, caption: string,
  *   selects: boolean}} FlameScene `selects` is whether its boxes are the rows of the table.
  */
@@ -62,10 +62,16 @@ function fitLabel(pen, name, room) {
   return length > 1 ? `${label.slice(0, length)}…` : "";
 }
 
+/** Fills a box's right-hand part. @param {CanvasRenderingContext2D} pen @param {Placed} placed @param {number} part */
+function fillBox(pen, { x, width, row }, part) {
+  const filled = width > 3 ? width - 1 : width;
+  pen.fillRect(x + filled * (1 - part), row * FLAME_ROW, filled * part, FLAME_ROW - 1);
+}
+
 class FlameGraph {
   /** @param {Data} data */
   constructor(data) {
-    this.match = hex(data.palette.match);
+    this.match = data.palette.match;
     this.canvas = byId("flame");
     this.scroller = byId("flame-scroll");
     /** @type {FlameScene | undefined} */
@@ -110,20 +116,27 @@ class FlameGraph {
     const top = this.scroller.scrollTop;
     const visible = this.rows.slice(Math.floor(top / FLAME_ROW), Math.ceil((top + height) / FLAME_ROW)).flat();
     pen.translate(0, -top);
-    for (const { box, x, width, row } of visible) {
-      const y = row * FLAME_ROW;
-      const filled = width > 3 ? width - 1 : width;
-      const matches = row > 0 && pattern?.test(box.name);
-      pen.globalAlpha = row < this.zoomRow ? 0.6 : 1;
-      pen.fillStyle = matches ? this.match : hex(box.colour);
-      pen.fillRect(x, y, filled, FLAME_ROW - 1);
-      if (box.changed && box.changeColour && !matches) {
-        pen.fillStyle = hex(box.changeColour);
-        pen.fillRect(x + filled * (1 - box.changed), y, filled * box.changed, FLAME_ROW - 1);
+    // Choosing a colour costs more than filling a box with it, so the boxes are filled by colour.
+    /** @type {Map<number, Placed[]>} */
+    const byColour = new Map();
+    for (const placed of visible) {
+      const colour = placed.row && pattern?.test(placed.box.name) ? this.match : placed.box.colour;
+      if (!byColour.get(colour)?.push(placed)) byColour.set(colour, [placed]);
+    }
+    for (const [colour, boxes] of byColour) {
+      pen.fillStyle = hex(colour);
+      for (const placed of boxes) fillBox(pen, placed, 1);
+      for (const placed of colour === this.match ? [] : boxes.filter(({ box }) => box.changed)) {
+        pen.fillStyle = hex(placed.box.changeColour ?? colour);
+        fillBox(pen, placed, placed.box.changed ?? 0);
       }
-      pen.globalAlpha = 1;
-      pen.fillStyle = FLAME_INK;
-      if (width > 30) pen.fillText(fitLabel(pen, box.name, width - 8), x + 4, y + FLAME_ROW / 2, width - 7);
+    }
+    pen.fillStyle = "#ffffff77";
+    for (const placed of visible) if (placed.row < this.zoomRow) fillBox(pen, placed, 1);
+    pen.fillStyle = FLAME_INK;
+    for (const placed of visible.filter(({ width }) => width > 30)) {
+      placed.label ??= fitLabel(pen, placed.box.name, placed.width - 8);
+      pen.fillText(placed.label, placed.x + 4, (placed.row + 0.5) * FLAME_ROW, placed.width - 7);
     }
     const outline = (/** @type {Placed} */ { x, width, row }) =>
       pen.strokeRect(x + 1, row * FLAME_ROW + 1, Math.max(0, width - 3), FLAME_ROW - 3);

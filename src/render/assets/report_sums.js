@@ -194,17 +194,25 @@ class Sums {
 
   /** The weight of the stacks that hold a match. @param {Naming} naming @param {Uint8Array} matches By key. */
   matched({ keys, labelKeys }, matches) {
-    const { ends } = this.profile;
-    const { cum } = this;
+    if (!labelKeys) return sumOutermost(keys, matches, this.profile.ends, this.cum);
     let weight = 0;
-    if (labelKeys) this.visit((_, labels, part) => void (weight += matches[labelKeys[labels]] * part));
-    for (let stack = 1; !labelKeys && stack < keys.length; stack++) {
-      if (!matches[keys[stack]]) continue;
-      weight += cum[stack];
-      stack = ends[stack] - 1;
-    }
+    this.visit((_, labels, part) => void (weight += matches[labelKeys[labels]] * part));
     return weight;
   }
+}
+
+/**
+ * Adds up the subtrees of the matching stacks. It runs at each key of a search, so it is small enough to compile fast.
+ * @param {Uint32Array} keys @param {Uint8Array} matches @param {Uint32Array} ends @param {Float64Array} cum
+ */
+function sumOutermost(keys, matches, ends, cum) {
+  let weight = 0;
+  for (let stack = 1; stack < keys.length; stack++) {
+    if (matches[keys[stack]] === 0) continue;
+    weight += cum[stack];
+    stack = ends[stack] - 1;
+  }
+  return weight;
 }
 
 /**

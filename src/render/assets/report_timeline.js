@@ -100,7 +100,7 @@ class Timeline {
       return pressed(toggle, chosen);
     });
     if (this.showsRss(measure)) legend.push(make("span", "", swatch(themed("counter"), "line"), "RSS"));
-    if (line) legend.push(make("span", "", swatch(themed("ink"), "line"), make("span", "name", view.state.select)));
+    if (line) legend.push(make("span", "", swatch(themed("ink"), "line dashed"), "selected"));
     byId("legend").replaceChildren(...legend);
     this.draw();
   }
@@ -182,7 +182,9 @@ class Timeline {
     if (line) {
       trace(line.map((value, slice) => value * this.heightFactor(measure, slice)));
       pen.strokeStyle = themed("ink");
+      pen.setLineDash([3, 2]);
       pen.stroke();
+      pen.setLineDash([]);
     }
     this.drawMarks(pen, floor);
     this.drawWindow(pen, this.range(view), xs, floor);
