@@ -11,6 +11,7 @@
 struct pk_html {
     struct pk_out text, columns;
     struct pk_json json;
+    size_t entries_at, entries_length; /* of the latest list of entries in `columns` */
 };
 
 /* Call these in order: begin, add each change, add the page, write. Then release `html` with pk_html_fini. */

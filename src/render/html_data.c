@@ -6,13 +6,18 @@
 
 enum { MOST_CHANGED_ROWS = 2000, SERIES_COLOURS = 8 };
 
-/* The member `key` says where a column starts. The caller then writes `count` numbers: "varint", "zigzag" or "f64". */
+/* `type` is "varint", "zigzag" or "f64". */
+static void describe_column(struct pk_json *json, const char *key, const char *type, size_t at, size_t count) {
+    pk_json_open(json, key, '{');
+    pk_json_string(json, "type", type);
+    pk_json_int(json, "at", (int64_t)at);
+    pk_json_int(json, "count", (int64_t)count);
+    pk_json_close(json, '}');
+}
+
+/* The caller then writes `count` numbers to the result. */
 static struct pk_out *begin_column(struct pk_html *html, const char *key, const char *type, size_t count) {
-    pk_json_open(&html->json, key, '{');
-    pk_json_string(&html->json, "type", type);
-    pk_json_int(&html->json, "at", (int64_t)html->columns.bytes.count);
-    pk_json_int(&html->json, "count", (int64_t)count);
-    pk_json_close(&html->json, '}');
+    describe_column(&html->json, key, type, html->columns.bytes.count, count);
     return &html->columns;
 }
 
@@ -96,28 +101,48 @@ static int64_t common_factor(const pk_page_entries *entries) {
     return factor;
 }
 
+/* Measures often differ only by their factor, as cpu and samples do. If the bytes from `start` on are those of the list
+ * of entries before, they are taken back. Returns where they are. */
+static size_t share_with_previous(struct pk_html *html, size_t start) {
+    const char *bytes = html->columns.bytes.items;
+    size_t length = html->columns.bytes.count - start;
+    if (!length)
+        return start;
+    if (length == html->entries_length && memcmp(bytes + html->entries_at, bytes + start, length) == 0)
+        html->columns.bytes.count = start;
+    else
+        html->entries_at = start;
+    html->entries_length = length;
+    return html->entries_at;
+}
+
 static void write_entries(struct pk_html *html, const char *key, const pk_page_entries *entries) {
     const struct pk_page_entry *items = entries->items;
-    size_t count = entries->count;
+    struct pk_out *out = &html->columns;
+    size_t count = entries->count, start = out->bytes.count;
     int64_t factor = common_factor(entries);
-    pk_json_open(&html->json, key, '{');
-    pk_json_int(&html->json, "factor", factor ? factor : 1);
-    struct pk_out *column = begin_column(html, "slices", "varint", count);
     for (size_t i = 0; i < count; i++)
-        pk_out_varint(column, items[i].slice - (i ? items[i - 1].slice : 0));
-    column = begin_column(html, "stacks", "zigzag", count);
+        pk_out_varint(out, items[i].slice - (i ? items[i - 1].slice : 0));
+    size_t stacks = out->bytes.count - start;
     for (size_t i = 0; i < count; i++)
-        pk_out_zigzag(column, (int64_t)items[i].stack - (i ? items[i - 1].stack : 0));
-    column = begin_column(html, "labels", "varint", count);
+        pk_out_zigzag(out, (int64_t)items[i].stack - (i ? items[i - 1].stack : 0));
+    size_t labels = out->bytes.count - start;
     for (size_t i = 0; i < count; i++)
-        pk_out_varint(column, items[i].labels);
-    column = begin_column(html, "weights", factor ? "zigzag" : "f64", count);
+        pk_out_varint(out, items[i].labels);
+    size_t weights = out->bytes.count - start;
     for (size_t i = 0; i < count; i++) {
         if (factor)
-            pk_out_zigzag(column, pk_weight_round(items[i].weight) / factor);
+            pk_out_zigzag(out, pk_weight_round(items[i].weight) / factor);
         else
-            pk_out_f64(column, pk_weight_real(items[i].weight));
+            pk_out_f64(out, pk_weight_real(items[i].weight));
     }
+    start = share_with_previous(html, start);
+    pk_json_open(&html->json, key, '{');
+    pk_json_int(&html->json, "factor", factor ? factor : 1);
+    describe_column(&html->json, "slices", "varint", start, count);
+    describe_column(&html->json, "stacks", "zigzag", start + stacks, count);
+    describe_column(&html->json, "labels", "varint", start + labels, count);
+    describe_column(&html->json, "weights", factor ? "zigzag" : "f64", start + weights, count);
     pk_json_close(&html->json, '}');
 }
 
