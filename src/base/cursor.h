@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+#include <endian.h>
+
 struct pk_cursor {
     const unsigned char *start, *at, *end;
     uint64_t base; /* the file offset of `start`, for messages */
@@ -107,6 +109,19 @@ static inline uint64_t pk_cursor_varint(struct pk_cursor *cur) {
     }
     pk_cursor_fail(cur);
     return 0;
+}
+
+/* The same, without a branch on the length: quicker for a long list of numbers whose lengths vary. */
+static inline uint64_t pk_cursor_listed_varint(struct pk_cursor *cur) {
+    uint32_t word = UINT32_MAX;
+    if (pk_cursor_left(cur) >= sizeof word)
+        memcpy(&word, cur->at, sizeof word);
+    uint32_t ends = ~le32toh(word) & 0x80808080;
+    if (!ends)
+        return pk_cursor_varint(cur);
+    cur->at += __builtin_ctz(ends) / 8 + 1;
+    word = le32toh(word) & (ends ^ (ends - 1));
+    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
 }
 
 static inline int64_t pk_cursor_zigzag(struct pk_cursor *cur) {

@@ -4,16 +4,35 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
 
 /* Trees and hash tables are read at random, and under a hypervisor a page fault or a TLB miss costs more than the
  * work itself. The advice covers the block's first page too, or the kernel could no longer move it in one piece. */
 static void *prefer_huge_pages(void *block, size_t bytes) {
-    enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
     if (block && bytes >= HUGE_PAGE_BYTES) {
         size_t lead = (uintptr_t)block % PAGE_BYTES;
         madvise((void *)((uintptr_t)block - lead), lead + malloc_usable_size(block), MADV_HUGEPAGE);
     }
     return block;
+}
+
+void pk_heap_prepare(void) {
+    enum { SMALL_BYTES = 2 << 20, LARGEST_IN_HEAP = 8 << 20, HEAP_BYTES = 128 << 20 };
+    /* One heap that keeps what is freed, so that the next array needs no new pages. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BYTES);
+    mallopt(M_TOP_PAD, HEAP_BYTES);
+    uintptr_t start = (uintptr_t)sbrk(0);
+    void *volatile first = malloc(SMALL_BYTES);
+    free(first);
+    mallopt(M_TOP_PAD, SMALL_BYTES);
+    /* A small job stays within the first pages, and is spared clearing a huge one. */
+    uintptr_t from = (start + SMALL_BYTES) & ~(uintptr_t)(PAGE_BYTES - 1), end = (uintptr_t)sbrk(0);
+    if (end > from)
+        madvise((void *)from, end - from, MADV_HUGEPAGE);
 }
 
 bool pk_vec_grow(void *items, size_t *capacity, size_t total, size_t item_bytes, struct pk_error *err) {

@@ -22,6 +22,7 @@ static bool expect(bool holds, const char *what, struct pk_error *err) {
     return holds || pk_fail(err, PK_E_STORE, "the store is damaged: a run's %s make no sense", what);
 }
 
+/* Of a key, this is the id. */
 static uint32_t column_u32(sqlite3_stmt *row, int column) {
     return (uint32_t)sqlite3_column_int64(row, column);
 }
@@ -61,8 +62,7 @@ static bool column_ids(sqlite3_stmt *row, int column, uint32_t ids[PK_BLOCK_ITEM
 }
 
 static bool is_next_block(sqlite3_stmt *row, size_t items, size_t most) {
-    return items % PK_BLOCK_ITEMS == 0 && items <= most &&
-           sqlite3_column_int64(row, 0) == (int64_t)(items / PK_BLOCK_ITEMS);
+    return items % PK_BLOCK_ITEMS == 0 && items <= most && column_u32(row, 0) == items / PK_BLOCK_ITEMS;
 }
 
 static bool read_string(void *context, sqlite3_stmt *row, struct pk_error *err) {
@@ -154,6 +154,14 @@ static bool read_label(void *context, sqlite3_stmt *row, struct pk_error *err) {
     return true;
 }
 
+static bool reserve_blocks(void *context, sqlite3_stmt *row, struct pk_error *err) {
+    struct pk_run *run = ((struct loader *)context)->run;
+    size_t nodes = ((size_t)column_u32(row, 0) + 1) * PK_BLOCK_ITEMS,
+           samples = ((size_t)column_u32(row, 1) + 1) * PK_BLOCK_ITEMS;
+    return expect(nodes <= PK_MAX_NODES + PK_BLOCK_ITEMS && samples <= PK_MAX_SAMPLES, "lists", err) &&
+           pk_vec_reserve(&run->stacks.nodes, nodes, err) && pk_vec_reserve(&run->samples, samples, err);
+}
+
 static bool read_nodes(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct pk_tree *stacks = &((struct loader *)context)->run->stacks;
     uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
@@ -228,10 +236,9 @@ static bool read_weights(void *context, sqlite3_stmt *row, struct pk_error *err)
 static bool fetch_measure(void *context, struct pk_run *run, uint32_t measure, struct pk_error *err) {
     struct origin *origin = context;
     struct loader loader = {.run = run, .measure = measure};
-    return pk_sql_each(
-        origin->store,
-        "SELECT block, weights, noise FROM pk_weight_blocks WHERE run = ? AND measure = ? ORDER BY block",
-        PK_VALUES(PK_INT(origin->id), PK_INT(measure)), read_weights, &loader, err);
+    return pk_sql_each(origin->store,
+                       "SELECT key & 0xffffff, weights, noise FROM pk_weight_blocks" PK_OF_MEASURE " ORDER BY key",
+                       PK_VALUES(PK_INT(origin->id), PK_INT(measure)), read_weights, &loader, err);
 }
 
 static bool fetch_chunk(void *context, const struct pk_chunk *chunk, void *bytes, struct pk_error *err) {
@@ -255,7 +262,7 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
         const char *sql;
         pk_row_fn *read;
     } tables[] = {
-        {"SELECT id, text FROM pk_strings WHERE run = ? ORDER BY id", read_string},
+        {"SELECT key, text FROM pk_strings" PK_OF_RUN " ORDER BY key", read_string},
         {"SELECT name, kind, default_measure FROM pk_runs WHERE id = ?", read_run},
         {"SELECT source, format, measures, command, start_ns, duration_ns, ending FROM pk_profiles WHERE run = ? ORDER "
          "BY id",
@@ -263,12 +270,15 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
         {"SELECT id, name, unit, accuracy FROM pk_measures WHERE run = ? ORDER BY id", read_measure_row},
         {"SELECT profile, concerns, text FROM pk_notes WHERE run = ? ORDER BY id", read_note},
         {"SELECT profile, key, value FROM pk_properties WHERE run = ? ORDER BY id", read_property},
-        {"SELECT id, function, file, line, inlined, module, build_id, module_offset FROM pk_frames WHERE run = ? ORDER "
-         "BY id",
+        {"SELECT key, function, file, line, inlined, module, build_id, module_offset FROM pk_frames" PK_OF_RUN
+         " ORDER BY key",
          read_frame},
         {"SELECT id, key, text, number, unit FROM pk_labels WHERE run = ? ORDER BY id, position", read_label},
-        {"SELECT block, rises, frames FROM pk_node_blocks WHERE run = ? ORDER BY block", read_nodes},
-        {"SELECT block, profiles, stacks, labels FROM pk_sample_blocks WHERE run = ? ORDER BY block", read_samples},
+        {"SELECT (SELECT max(key) FROM pk_node_blocks" PK_OF_RUN "), (SELECT max(key) FROM pk_sample_blocks" PK_OF_RUN
+         ")",
+         reserve_blocks},
+        {"SELECT key, rises, frames FROM pk_node_blocks" PK_OF_RUN " ORDER BY key", read_nodes},
+        {"SELECT key, profiles, stacks, labels FROM pk_sample_blocks" PK_OF_RUN " ORDER BY key", read_samples},
         {"SELECT id, profile, kind, start_ns, end_ns, size FROM pk_chunks WHERE run = ? ORDER BY id", read_chunk_row},
     };
     struct loader loader = {.run = run};

@@ -1,12 +1,21 @@
 /* Writing a run, and removing one. */
 #include "db/sql.h"
 
+#include "base/task.h"
 #include "model/totals.h"
 
-enum { ARRAYS = 3 };
+enum { ARRAYS = 3, MOST_COLUMNS = 7, NODES_WORTH_A_THREAD = 20000 };
+
+struct waiting_row {
+    const char *sql;
+    struct pk_value values[MOST_COLUMNS];
+    size_t count;
+};
 
 struct writer {
-    struct pk_store *store;
+    struct pk_store *store; /* NULL for a writer on another thread, whose rows wait */
+    PK_VEC(struct waiting_row) waiting;
+    struct pk_arena waiting_bytes;
     struct pk_run *run;
     struct pk_value id;
     struct pk_out arrays[ARRAYS]; /* the columns of the block being written */
@@ -31,6 +40,26 @@ static bool ends_block(size_t index, size_t count) {
     return index % PK_BLOCK_ITEMS == PK_BLOCK_ITEMS - 1 || index == count - 1;
 }
 
+static bool insert(struct writer *writer, const char *sql, struct pk_values values, struct pk_error *err) {
+    if (writer->store)
+        return pk_sql_run(writer->store, sql, values, err);
+    struct waiting_row row = {.sql = sql, .count = values.count};
+    for (size_t i = 0; i < values.count; i++) {
+        row.values[i] = values.items[i];
+        struct pk_text *bytes = &row.values[i].bytes;
+        if (bytes->at && !(bytes->at = pk_arena_copy(&writer->waiting_bytes, bytes->at, bytes->length)))
+            return pk_fail_memory(err);
+    }
+    return pk_vec_push(&writer->waiting, row, err);
+}
+
+static void writer_fini(struct writer *writer) {
+    for (size_t i = 0; i < ARRAYS; i++)
+        pk_out_fini(&writer->arrays[i]);
+    pk_vec_free(&writer->waiting);
+    pk_arena_fini(&writer->waiting_bytes);
+}
+
 static bool write_block(struct writer *writer, const char *sql, const struct pk_value *values, size_t count,
                         struct pk_error *err) {
     for (size_t i = 0; i < ARRAYS; i++) {
@@ -38,7 +67,7 @@ static bool write_block(struct writer *writer, const char *sql, const struct pk_
             return false;
         pk_out_clear(&writer->arrays[i]);
     }
-    return pk_sql_run(writer->store, sql, ((struct pk_values){values, count}), err);
+    return insert(writer, sql, (struct pk_values){values, count}, err);
 }
 
 static bool write_profiles(struct writer *writer, struct pk_error *err) {
@@ -74,12 +103,12 @@ static bool write_dictionaries(struct writer *writer, struct pk_error *err) {
     const struct pk_run *run = writer->run;
     bool ok = true;
     for (uint32_t i = 1; ok && i < pk_strtab_size(&run->strings); i++)
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_strings VALUES (?, ?, ?)",
-                        PK_VALUES(writer->id, PK_INT(i), text_of(writer, i)), err);
+        ok = pk_sql_run(writer->store, "INSERT INTO pk_strings VALUES (?, ?)",
+                        PK_VALUES(PK_KEY(writer->id.whole, 0, i), text_of(writer, i)), err);
     for (size_t i = 1; ok && i < run->frames.count; i++) {
         const struct pk_frame *frame = &run->frames.items[i];
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        PK_VALUES(writer->id, PK_INT(i), PK_INT(frame->function), PK_INT(frame->file),
+        ok = pk_sql_run(writer->store, "INSERT INTO pk_frames VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                        PK_VALUES(PK_KEY(writer->id.whole, 0, i), PK_INT(frame->function), PK_INT(frame->file),
                                   PK_INT(frame->line), PK_INT(frame->inlined), PK_INT(frame->module),
                                   PK_INT(frame->build_id), PK_INT(frame->offset)),
                         err);
@@ -103,9 +132,9 @@ static bool write_nodes(struct writer *writer, struct pk_error *err) {
         pk_out_uint(next_element(writer, 1), stacks->nodes.items[i].key);
         if (!ends_block(i, stacks->nodes.count))
             continue;
-        struct pk_value row[] = {writer->id, PK_INT(i / PK_BLOCK_ITEMS), close_array(writer, 0),
+        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, i / PK_BLOCK_ITEMS), close_array(writer, 0),
                                  close_array(writer, 1)};
-        if (!write_block(writer, "INSERT INTO pk_node_blocks VALUES (?, ?, ?, ?)", row, PK_COUNT(row), err))
+        if (!write_block(writer, "INSERT INTO pk_node_blocks VALUES (?, ?, ?)", row, PK_COUNT(row), err))
             return false;
     }
     return true;
@@ -119,9 +148,9 @@ static bool write_samples(struct writer *writer, struct pk_error *err) {
         pk_out_uint(next_element(writer, 2), run->samples.items[i].labels);
         if (!ends_block(i, run->samples.count))
             continue;
-        struct pk_value row[] = {writer->id, PK_INT(i / PK_BLOCK_ITEMS), close_array(writer, 0), close_array(writer, 1),
-                                 close_array(writer, 2)};
-        if (!write_block(writer, "INSERT INTO pk_sample_blocks VALUES (?, ?, ?, ?, ?)", row, PK_COUNT(row), err))
+        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, i / PK_BLOCK_ITEMS), close_array(writer, 0),
+                                 close_array(writer, 1), close_array(writer, 2)};
+        if (!write_block(writer, "INSERT INTO pk_sample_blocks VALUES (?, ?, ?, ?)", row, PK_COUNT(row), err))
             return false;
     }
     return true;
@@ -150,9 +179,9 @@ static bool write_weights(struct writer *writer, uint32_t index, struct pk_error
             write_noise(noise_bytes, weight, noise);
         if (!ends_block(i, count))
             continue;
-        struct pk_value row[] = {writer->id, PK_INT(index), PK_INT(i / PK_BLOCK_ITEMS), close_array(writer, 0),
+        struct pk_value row[] = {PK_KEY(writer->id.whole, index, i / PK_BLOCK_ITEMS), close_array(writer, 0),
                                  PK_BLOB(pk_out_text(noise_bytes))};
-        if (any && !write_block(writer, "INSERT INTO pk_weight_blocks VALUES (?, ?, ?, ?, ?)", row, PK_COUNT(row), err))
+        if (any && !write_block(writer, "INSERT INTO pk_weight_blocks VALUES (?, ?, ?)", row, PK_COUNT(row), err))
             return false;
         pk_out_clear(&writer->arrays[0]);
         pk_out_clear(noise_bytes);
@@ -202,13 +231,9 @@ static bool write_measure(struct writer *writer, uint32_t index, struct totals *
         }
         if (rows < (name + 1 < names ? PK_BLOCK_ITEMS : 1))
             continue;
-        struct pk_value row[] = {writer->id,
-                                 PK_INT(index),
-                                 PK_INT(block++),
-                                 close_array(writer, 0),
-                                 close_array(writer, 1),
-                                 close_array(writer, 2)};
-        if (!write_block(writer, "INSERT INTO pk_function_blocks VALUES (?, ?, ?, ?, ?, ?)", row, PK_COUNT(row), err))
+        struct pk_value row[] = {PK_KEY(writer->id.whole, index, block++), close_array(writer, 0),
+                                 close_array(writer, 1), close_array(writer, 2)};
+        if (!write_block(writer, "INSERT INTO pk_function_blocks VALUES (?, ?, ?, ?)", row, PK_COUNT(row), err))
             return false;
         rows = 0;
     }
@@ -216,14 +241,14 @@ static bool write_measure(struct writer *writer, uint32_t index, struct totals *
     struct pk_value total =
         totals->all % PK_WEIGHT_ONE ? PK_REAL(pk_weight_real(totals->all)) : PK_INT(pk_weight_round(totals->all));
     return write_weights(writer, index, err) &&
-           pk_sql_run(writer->store, "INSERT INTO pk_measures VALUES (?, ?, ?, ?, ?, ?, ?)",
-                      PK_VALUES(writer->id, PK_INT(index), text_of(writer, measure->name),
-                                text_of(writer, measure->unit), PK_STRING(pk_accuracy_names[measure->accuracy]), total,
-                                PK_INT(totals->observations)),
-                      err);
+           insert(writer, "INSERT INTO pk_measures VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  PK_VALUES(writer->id, PK_INT(index), text_of(writer, measure->name), text_of(writer, measure->unit),
+                            PK_STRING(pk_accuracy_names[measure->accuracy]), total, PK_INT(totals->observations)),
+                  err);
 }
 
-static bool write_measures(struct writer *writer, struct pk_error *err) {
+static bool write_measures(void *context, struct pk_error *err) {
+    struct writer *writer = context;
     const struct pk_run *run = writer->run;
     uint32_t names = pk_strtab_size(&run->strings), *functions = NULL;
     struct totals totals = {0};
@@ -265,12 +290,12 @@ static bool write_new_chunks(struct writer *writer, struct pk_error *err) {
 
 static bool delete_all_but_chunks(struct pk_store *store, int64_t id, struct pk_error *err) {
     static const char *const statements[] = {
-        "DELETE FROM pk_runs WHERE id = ?",           "DELETE FROM pk_profiles WHERE run = ?",
-        "DELETE FROM pk_measures WHERE run = ?",      "DELETE FROM pk_notes WHERE run = ?",
-        "DELETE FROM pk_properties WHERE run = ?",    "DELETE FROM pk_strings WHERE run = ?",
-        "DELETE FROM pk_frames WHERE run = ?",        "DELETE FROM pk_labels WHERE run = ?",
-        "DELETE FROM pk_node_blocks WHERE run = ?",   "DELETE FROM pk_sample_blocks WHERE run = ?",
-        "DELETE FROM pk_weight_blocks WHERE run = ?", "DELETE FROM pk_function_blocks WHERE run = ?",
+        "DELETE FROM pk_runs WHERE id = ?",        "DELETE FROM pk_profiles WHERE run = ?",
+        "DELETE FROM pk_measures WHERE run = ?",   "DELETE FROM pk_notes WHERE run = ?",
+        "DELETE FROM pk_properties WHERE run = ?", "DELETE FROM pk_strings" PK_OF_RUN,
+        "DELETE FROM pk_frames" PK_OF_RUN,         "DELETE FROM pk_labels WHERE run = ?",
+        "DELETE FROM pk_node_blocks" PK_OF_RUN,    "DELETE FROM pk_sample_blocks" PK_OF_RUN,
+        "DELETE FROM pk_weight_blocks" PK_OF_RUN,  "DELETE FROM pk_function_blocks" PK_OF_RUN,
     };
     store->freed_pages = true;
     for (size_t i = 0; i < PK_COUNT(statements); i++)
@@ -298,9 +323,17 @@ bool pk_store_save(struct pk_store *store, int64_t id, struct pk_run *run, struc
                     err))
         return false;
     writer.id = PK_INT(sqlite3_last_insert_rowid(store->db));
+    struct writer measures = {.run = run, .id = writer.id};
+    struct pk_task task = {.work = write_measures, .context = &measures};
+    pk_task_start(&task, run->stacks.nodes.count + run->samples.count >= NODES_WORTH_A_THREAD);
     bool ok = write_profiles(&writer, err) && write_dictionaries(&writer, err) && write_nodes(&writer, err) &&
-              write_samples(&writer, err) && write_measures(&writer, err) && write_new_chunks(&writer, err);
-    for (size_t i = 0; i < ARRAYS; i++)
-        pk_out_fini(&writer.arrays[i]);
+              write_samples(&writer, err) && write_new_chunks(&writer, err);
+    ok = pk_task_finish(&task, ok, err);
+    for (size_t i = 0; ok && i < measures.waiting.count; i++) {
+        const struct waiting_row *row = &measures.waiting.items[i];
+        ok = insert(&writer, row->sql, (struct pk_values){row->values, row->count}, err);
+    }
+    writer_fini(&writer);
+    writer_fini(&measures);
     return ok;
 }

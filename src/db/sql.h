@@ -13,6 +13,11 @@ enum { PK_BLOCK_ITEMS = 64 };
 /* How pk_weight_blocks.noise gives a variance. */
 enum { PK_VARIANCE_ZERO, PK_VARIANCE_OF_TICKS, PK_VARIANCE_FOLLOWS, PK_VARIANCE_FORMS = 4 };
 
+/* The key of a row of a long table, and the SQL that selects those of the run ?1, or of its measure ?2. */
+#define PK_KEY(run, measure, id) PK_INT(((uint64_t)(run) << 32) + ((uint64_t)(measure) << 24) + (id))
+#define PK_OF_RUN " WHERE key BETWEEN ?1 << 32 AND (?1 << 32) + 0xffffffff"
+#define PK_OF_MEASURE " WHERE key BETWEEN (?1 << 32) + (?2 << 24) AND (?1 << 32) + (?2 << 24) + 0xffffff"
+
 struct pk_statement {
     const char *sql;
     sqlite3_stmt *handle;

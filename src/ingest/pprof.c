@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { NO_COLUMN = PK_MAX_MEASURES + 1 };
+enum { NO_COLUMN = PK_MAX_MEASURES + 1, SAMPLES_AHEAD = 16 };
 
 /* One sample type. Its values are already scaled up; the period only tells how many observations they stand for. */
 struct column {
@@ -175,7 +175,8 @@ static struct pk_noise noise_of(const struct loader *loader, const struct column
                                 pk_weight weight) {
     if (!weight || (column->kind != TICKS && column->kind != BLOCKS))
         return PK_NO_NOISE;
-    double count = fmin(fmax(1, fabs((double)values[column->counts])), 0x1p62), probability = 0;
+    double count = fabs((double)values[column->counts]), probability = 0;
+    count = count < 1 ? 1 : count > 0x1p60 ? 0x1p60 : count;
     if (column->kind == BLOCKS) {
         probability = pk_sampling_probability(fabs((double)values[column->sizes]) / count, (double)loader->file.period);
         count = fmax(1, round(count * probability));
@@ -204,10 +205,14 @@ static bool add_samples(struct loader *loader, const pk_stack_id *stacks, struct
     const struct pk_pprof *file = &loader->file;
     pk_labels_id *labels;
     bool ok = pk_array_new(labels, pk_strtab_size(&file->label_sets), err);
+    ok = ok && (loader->run->samples.count || pk_run_expect_samples(loader->run, file->samples.count, err));
     for (uint32_t id = 1; ok && id < pk_strtab_size(&file->label_sets); id++)
         ok = read_label_set(loader, pk_strtab_text(&file->label_sets, id), &labels[id], err);
     for (size_t i = 0; ok && i < file->samples.count; i++) {
         struct pk_pprof_sample sample = file->samples.items[i];
+        if (i + SAMPLES_AHEAD < file->samples.count)
+            __builtin_prefetch(
+                &file->values.items[file->samples.items[i + SAMPLES_AHEAD].position * file->value_count]);
         ok = add_sample(loader, stacks[sample.node], labels[sample.labels],
                         &file->values.items[sample.position * file->value_count], err) ||
              pk_wrap(err, "sample %u", sample.position + 1);

@@ -119,7 +119,7 @@ static bool add_listed_frames(struct builder *builder, const struct pk_pprof_loc
     return true;
 }
 
-static bool find_frames(struct builder *builder, uint32_t key, struct span *span, struct pk_error *err) {
+static bool push_location(struct builder *builder, uint32_t key, pk_stack_id *stack, struct pk_error *err) {
     const struct pk_pprof *file = builder->file;
     /* Most writers number their locations from 1, in order. */
     bool is_in_order = key && key <= file->locations.count && file->locations.items[key - 1].id == key;
@@ -133,20 +133,20 @@ static bool find_frames(struct builder *builder, uint32_t key, struct span *span
             return pk_wrap(err, "location %" PRIu64, location->id);
         builder->spans[index - 1] = (struct span){first, (uint32_t)builder->frames.count - first};
     }
-    *span = builder->spans[index - 1];
+    struct span span = builder->spans[index - 1];
+    for (size_t i = span.first; i < span.first + span.count && i < builder->frames.count; i++)
+        if (!pk_run_push(builder->run, stack, builder->frames.items[i], err))
+            return false;
     return true;
 }
 
 bool pk_pprof_stacks(const struct pk_import *import, struct pk_pprof *file, pk_stack_id *stacks, struct pk_error *err) {
     struct builder builder = {.import = import, .run = import->run, .file = file};
     bool ok = index_ids(&builder, err) && pk_array_new(builder.spans, file->locations.count, err) &&
-              pk_vec_reserve(&builder.frames, file->lines.count + 1, err);
+              pk_vec_reserve(&import->run->stacks.nodes, file->stacks.nodes.count, err);
     for (uint32_t node = 1; ok && node < file->stacks.nodes.count; node++) {
-        struct span span = {0};
-        ok = find_frames(&builder, file->stacks.nodes.items[node].key, &span, err);
         stacks[node] = stacks[file->stacks.nodes.items[node].parent];
-        for (uint32_t i = span.first; ok && i < span.first + span.count; i++)
-            ok = pk_run_push(import->run, &stacks[node], builder.frames.items[i], err);
+        ok = push_location(&builder, file->stacks.nodes.items[node].key, &stacks[node], err);
     }
     ok = ok && (!builder.resolver || pk_resolver_finish(builder.resolver, err)) &&
          (!file->drop_frames || pk_pprof_prune(import->run, file, stacks, err));

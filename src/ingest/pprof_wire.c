@@ -118,7 +118,7 @@ static void read_repeated(struct field *field, uint64_t *numbers, size_t *count,
         numbers[n++] = field->value;
     struct pk_cursor cur = field->body;
     while (pk_cursor_left(&cur) && n <= most)
-        numbers[n++] = pk_cursor_varint(&cur);
+        numbers[n++] = pk_cursor_listed_varint(&cur);
     field->body = cur;
     *count = n;
 }

@@ -213,6 +213,8 @@ const char *pk_measure_own_name(const char *name);
 /* The index of the newest profile's sample with this stack and these labels, which is added if it is new. */
 PK_MUST_USE bool pk_run_sample(struct pk_run *run, pk_stack_id stack, pk_labels_id labels, uint32_t *sample,
                                struct pk_error *err);
+/* Makes room for `count` samples in all, under every measure, which spares copying them as they grow. */
+PK_MUST_USE bool pk_run_expect_samples(struct pk_run *run, size_t count, struct pk_error *err);
 /* Adds to a sample's weight. Fails if the measure's sum would pass 64 bits. */
 PK_MUST_USE bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight weight,
                             struct pk_noise noise, struct pk_error *err);

@@ -51,11 +51,24 @@ bool pk_run_measure(struct pk_run *run, const char *name, const char *unit, enum
     return pk_run_read_measure(run, *measure, err);
 }
 
+static bool reserve_weights(struct pk_measure *column, size_t count, struct pk_error *err) {
+    return pk_vec_reserve(&column->weights, count, err) &&
+           (column->accuracy != PK_SAMPLED || pk_vec_reserve(&column->noise, count, err));
+}
+
+bool pk_run_expect_samples(struct pk_run *run, size_t count, struct pk_error *err) {
+    for (size_t i = 0; i < run->measures.count; i++)
+        if (!reserve_weights(&run->measures.items[i], count, err))
+            return false;
+    return pk_vec_reserve(&run->samples, count, err);
+}
+
 bool pk_run_read_measure(struct pk_run *run, uint32_t measure, struct pk_error *err) {
     if (!run->measures.items[measure].unread)
         return true;
     run->measures.items[measure].unread = false;
-    return run->backing.read_measure(run->backing.context, run, measure, err);
+    return reserve_weights(&run->measures.items[measure], run->samples.count, err) &&
+           run->backing.read_measure(run->backing.context, run, measure, err);
 }
 
 static uint32_t hash_sample(struct pk_sample sample) {
@@ -93,19 +106,23 @@ bool pk_run_sample(struct pk_run *run, pk_stack_id stack, pk_labels_id labels, u
     return pk_vec_push(&run->samples, wanted, err);
 }
 
+/* Makes `index` exist. Mostly it is the next one, and pushing is quicker than extending. */
+#define REACH(vec, index, zero, err)                                                                                   \
+    ((index) == (vec)->count ? pk_vec_push(vec, zero, err) : pk_vec_extend(vec, (size_t)(index) + 1, err))
+
 bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight weight, struct pk_noise noise,
                 struct pk_error *err) {
     struct pk_measure *column = &run->measures.items[measure];
     if (pk_weight_abs(weight) > PK_WEIGHT_MAX - column->magnitude)
         return pk_fail(err, PK_E_LIMIT, "the sum of '%s' would overflow 64 bits", pk_run_text(run, column->name));
     if (weight) {
-        if (!pk_vec_extend(&column->weights, (size_t)sample + 1, err))
+        if (!REACH(&column->weights, sample, 0, err))
             return false;
         column->magnitude += pk_weight_abs(weight);
         column->weights.items[sample] += weight;
     }
     if (noise.observations || noise.variance > 0) {
-        if (!pk_vec_extend(&column->noise, (size_t)sample + 1, err))
+        if (!REACH(&column->noise, sample, PK_NO_NOISE, err))
             return false;
         pk_noise_add(&column->noise.items[sample], noise);
     }

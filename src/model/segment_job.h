@@ -3,9 +3,8 @@
 #ifndef PK_MODEL_SEGMENT_JOB_H
 #define PK_MODEL_SEGMENT_JOB_H
 
+#include "base/task.h"
 #include "model/heap.h"
-
-#include <pthread.h>
 
 /* Below this many events, a replay is as quick as a checkpoint. */
 enum { PK_FEWEST_CHECKPOINTED = 1 << 13 };
@@ -18,9 +17,7 @@ struct pk_segment_job {
     struct pk_tally tally;
     struct pk_packer packer;
     struct pk_out plain, scratch;
-    pthread_t thread;
-    bool has_thread, ok;
-    struct pk_error err;
+    struct pk_task task;
 };
 
 /* The job must be idle. It takes the events of `segment`, which has some, and leaves it empty. */

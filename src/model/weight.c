@@ -43,7 +43,22 @@ static pk_weight shift(pk_weight digits, int64_t places) {
     return digits < TOO_LARGE ? digits : TOO_LARGE;
 }
 
+/* Nearly every weight is a short whole number, which needs no 128-bit arithmetic for each digit. */
+static bool take_small_whole(struct pk_text *rest, pk_weight *weight) {
+    uint64_t whole = 0;
+    size_t i = 0;
+    for (; i < rest->length && i < 18 && pk_is_digit(rest->at[i]); i++)
+        whole = whole * 10 + (uint64_t)(rest->at[i] - '0');
+    if (!i || (i < rest->length && (pk_is_digit(rest->at[i]) || rest->at[i] == '.' || (rest->at[i] | 0x20) == 'e')))
+        return false;
+    *rest = pk_text_after(*rest, i);
+    *weight = pk_weight_of_unsigned(whole);
+    return true;
+}
+
 bool pk_weight_take(struct pk_text *rest, pk_weight *weight) {
+    if (take_small_whole(rest, weight))
+        return true;
     struct pk_text text = *rest;
     bool negative = pk_text_starts(text, "-"), in_fraction = false, any = false;
     size_t i = negative || pk_text_starts(text, "+");
@@ -67,7 +82,7 @@ bool pk_weight_take(struct pk_text *rest, pk_weight *weight) {
         return false;
     *rest = pk_text_after(text, i);
     places += take_exponent(rest);
-    digits = places == 9 && digits <= INT64_MAX ? digits * PK_WEIGHT_ONE : shift(digits, places);
+    digits = shift(digits, places);
     *weight = negative ? -digits : digits;
     return true;
 }

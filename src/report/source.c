@@ -81,6 +81,8 @@ static bool add_summed_samples(const struct request *request, struct pk_error *e
         return false;
     const struct pk_measure *measure = &run->measures.items[request->stored];
     struct pk_scope scope = pk_run_scope(run, request->stored);
+    if (!scope.one_profile && !pk_vec_reserve(&request->out->items, measure->weights.count, err))
+        return false;
     for (size_t i = 0; i < measure->weights.count; i++) {
         struct pk_item item = {measure->weights.items[i], pk_measure_noise(measure, i), run->samples.items[i]};
         if (item.weight && pk_scope_has(scope, item.sample) && !pk_vec_push(&request->out->items, item, err))

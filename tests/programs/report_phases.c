@@ -30,7 +30,7 @@ KEPT void spike(void) {
 
 KEPT void *churn(void *unused) {
     for (size_t i = 0; i < BLOCKS; i++) {
-        blocks[1][i] = malloc(24 << i % 8);
+        blocks[1][i] = malloc((size_t)24 << i % 8);
         work();
         free(blocks[1][i]);
     }
