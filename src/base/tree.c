@@ -2,6 +2,8 @@
 
 #include "base/limits.h"
 
+enum { SIDE_BY_SIDE = 32 };
+
 bool pk_tree_init(struct pk_tree *tree, struct pk_error *err) {
     *tree = (struct pk_tree){0};
     return pk_vec_extend(&tree->nodes, 1, err);
@@ -80,7 +82,7 @@ static void follow_known(const struct pk_tree *tree, struct pk_path *paths, size
         struct pk_path *path;
         struct pk_probe probe;
         uint32_t found;
-    } walkers[PK_PATH_BATCH];
+    } walkers[SIDE_BY_SIDE];
     for (size_t i = 0; i < count; i++)
         walkers[i] = (struct walker){.path = &paths[i]};
     while (count) {
@@ -107,12 +109,13 @@ static void follow_known(const struct pk_tree *tree, struct pk_path *paths, size
 }
 
 bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err) {
-    if (tree->branches.slots)
-        follow_known(tree, paths, count);
-    for (struct pk_path *path = paths; path < paths + count; path++)
-        for (; path->left; path->left--)
+    for (size_t i = 0; i < count; i++) {
+        if (i % SIDE_BY_SIDE == 0 && tree->branches.slots)
+            follow_known(tree, paths + i, count - i < SIDE_BY_SIDE ? count - i : SIDE_BY_SIDE);
+        for (struct pk_path *path = &paths[i]; path->left; path->left--)
             if (!pk_tree_child(tree, &path->node, path->keys[path->left - 1], err))
                 return false;
+    }
     return true;
 }
 

@@ -45,9 +45,7 @@ struct pk_path {
     uint32_t node; /* where they have led so far: start at 0 */
 };
 
-enum { PK_PATH_BATCH = 32 };
-
-/* Follows up to PK_PATH_BATCH paths to their ends. Walking them side by side lets their cache misses overlap. */
+/* Follows paths to their ends. Walking several side by side lets their cache misses overlap. */
 PK_MUST_USE bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err);
 
 static inline uint32_t pk_tree_size(const struct pk_tree *tree) {

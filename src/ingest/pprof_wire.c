@@ -2,11 +2,12 @@
 
 #include "base/cursor.h"
 #include "base/limits.h"
+#include "base/task.h"
 
 #include <inttypes.h>
 
 enum wire { VARINT = 0, FIXED64 = 1, BYTES = 2, FIXED32 = 5 };
-enum { LONGEST_HEADER = 20 };
+enum { LONGEST_HEADER = 20, BATCH_KEYS = 1 << 16 };
 #define FIRST_LARGE_KEY ((uint32_t)1 << 31)
 
 /* The fields of the message Profile. */
@@ -33,14 +34,20 @@ struct field {
     struct pk_cursor body;
 };
 
+/* The stacks of consecutive samples. One batch is put into the tree while the next is read. */
+struct batch {
+    struct pk_tree *stacks;
+    size_t first_sample;
+    PK_VEC(uint32_t) keys;
+    PK_VEC(struct pk_path) paths;
+};
+
 struct reader {
     struct pk_pprof *file;
     PK_VEC(uint64_t) ids, values;
     PK_VEC(struct pk_pprof_label) labels;
-    /* The stacks of the last samples, which have yet to get their nodes. */
-    PK_VEC(uint32_t) keys;
-    struct pk_path paths[PK_PATH_BATCH];
-    size_t path_count;
+    struct batch batches[2], *filling, *placing;
+    struct pk_task task; /* owns `placing` and the file's tree */
 };
 
 static void read_header(struct pk_cursor *cur, struct field *field) {
@@ -148,34 +155,44 @@ static bool read_sample_fields(struct reader *reader, struct pk_cursor cur, stru
     return check(&cur, "sample", err);
 }
 
-static bool place_queued_stacks(struct reader *reader, struct pk_error *err) {
-    struct pk_pprof *file = reader->file;
-    size_t count = reader->path_count;
-    for (size_t i = 0, start = 0; i < count; start += reader->paths[i++].left)
-        reader->paths[i].keys = reader->keys.items + start;
-    if (!pk_tree_follow(&file->stacks, reader->paths, count, err))
+static bool place_batch(void *context, struct pk_error *err) {
+    struct batch *batch = context;
+    for (size_t i = 0, start = 0; i < batch->paths.count; start += batch->paths.items[i++].left)
+        batch->paths.items[i].keys = batch->keys.items + start;
+    return pk_tree_follow(batch->stacks, batch->paths.items, batch->paths.count, err);
+}
+
+/* Gives the samples of the batch that was being placed their nodes, and starts on the one that was being filled. */
+static bool swap_batches(struct reader *reader, struct pk_error *err) {
+    struct batch *placed = reader->placing;
+    if (!pk_task_finish(&reader->task, true, err))
         return false;
-    for (size_t i = 0; i < count; i++)
-        file->samples.items[file->samples.count - count + i].node = reader->paths[i].node;
-    reader->keys.count = reader->path_count = 0;
+    for (size_t i = 0; i < placed->paths.count; i++)
+        reader->file->samples.items[placed->first_sample + i].node = placed->paths.items[i].node;
+    placed->keys.count = placed->paths.count = 0;
+    placed->first_sample = reader->file->samples.count;
+    reader->placing = reader->task.context = reader->filling;
+    reader->filling = placed;
+    pk_task_start(&reader->task, reader->placing->keys.count >= BATCH_KEYS);
     return true;
 }
 
 static bool queue_stack(struct reader *reader, struct pk_error *err) {
-    size_t depth = reader->ids.count;
-    if ((reader->path_count == PK_PATH_BATCH && !place_queued_stacks(reader, err)) ||
-        !pk_vec_reserve(&reader->keys, reader->keys.count + depth + 1, err))
+    if (reader->filling->keys.count + reader->filling->paths.count >= 2 * BATCH_KEYS && !swap_batches(reader, err))
         return false;
-    uint32_t *keys = reader->keys.items + reader->keys.count;
+    struct batch *batch = reader->filling;
+    size_t depth = reader->ids.count;
+    if (!pk_vec_reserve(&batch->keys, batch->keys.count + depth + 1, err))
+        return false;
+    uint32_t *keys = batch->keys.items + batch->keys.count;
     for (size_t i = 0; i < depth; i++) {
         uint64_t id = reader->ids.items[i];
         keys[i] = (uint32_t)id;
         if (id >= FIRST_LARGE_KEY && !pk_pprof_location_key(reader->file, id, &keys[i], err))
             return false;
     }
-    reader->keys.count += depth;
-    reader->paths[reader->path_count++] = (struct pk_path){.left = (uint32_t)depth};
-    return true;
+    batch->keys.count += depth;
+    return pk_vec_push(&batch->paths, ((struct pk_path){.left = (uint32_t)depth}), err);
 }
 
 static bool read_sample(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
@@ -313,15 +330,24 @@ static bool sort_samples(struct pk_pprof *file, struct pk_error *err) {
 }
 
 bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error *err) {
-    struct reader reader = {.file = out};
+    struct reader reader = {.file = out,
+                            .batches = {{.stacks = &out->stacks}, {.stacks = &out->stacks}},
+                            .task = {.work = place_batch, .ok = true}};
+    reader.filling = &reader.batches[0];
+    reader.placing = &reader.batches[1];
     bool ok = pk_tree_init(&out->stacks, err);
     for (struct field field = {.number = 1}; ok && field.number;) {
         uint64_t offset = pk_input_offset(input);
         ok = (stream_field(input, &field, err) && read_field(&reader, &field, err)) ||
              pk_wrap(err, "byte %" PRIu64, offset);
     }
-    ok = ok && place_queued_stacks(&reader, err);
-    pk_vec_free(&reader.keys);
+    for (size_t i = 0; i < PK_COUNT(reader.batches); i++)
+        ok = ok && swap_batches(&reader, err);
+    pk_task_wait(&reader.task);
+    for (size_t i = 0; i < PK_COUNT(reader.batches); i++) {
+        pk_vec_free(&reader.batches[i].keys);
+        pk_vec_free(&reader.batches[i].paths);
+    }
     pk_vec_free(&reader.ids);
     pk_vec_free(&reader.values);
     pk_vec_free(&reader.labels);

@@ -37,7 +37,7 @@ def pprof(types, samples, *, packed=True, period=None, drop=None, keep=None):
             return message(field, b"".join(map(varint, numbers)))
         return b"".join(number(field, n) for n in numbers)
 
-    out = b"".join(message(1, number(1, string(t)) + number(2, string(u))) for t, u in types)
+    out = bytearray().join(message(1, number(1, string(t)) + number(2, string(u))) for t, u in types)
     for stack, values, *labels in samples:
         body = repeated(1, [location(name) for name in reversed(stack.split(";")) if name]) + repeated(2, values)
         for key, value in (labels[0] if labels else {}).items():
@@ -50,4 +50,4 @@ def pprof(types, samples, *, packed=True, period=None, drop=None, keep=None):
     if period:
         out += message(11, number(1, string(period[0])) + number(2, string(period[1]))) + number(12, period[2])
     out += number(7, string(drop or "")) + number(8, string(keep or ""))
-    return out + b"".join(message(6, text.encode(errors="surrogateescape")) for text in strings)
+    return bytes(out) + b"".join(message(6, text.encode(errors="surrogateescape")) for text in strings)

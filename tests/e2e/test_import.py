@@ -1,6 +1,7 @@
 import gzip
 import os
 import pty
+import random
 import subprocess
 import time
 
@@ -52,6 +53,14 @@ def test_a_long_compressed_file_is_read_whole_or_called_truncated(pk):
     packed = gzip.compress("".join(f"main;f{i % 999};g{i % 7} {i}\n" for i in range(200_000)).encode(), 1)
     assert pk.top(pk.write("whole", packed))["total"] == sum(range(200_000))
     assert "truncated" in pk.refuses("top", pk.write("cut", packed[:-1000]))
+
+
+def test_a_long_pprof_file_equals_the_folded_file_of_its_stacks(pk):
+    chance = random.Random(1)
+    stacks = [(";".join(chance.choices("abcdef", k=chance.randrange(40))), chance.randrange(99)) for _ in range(25_000)]
+    pk("import", pk.write("a", gzip.compress(pprof([("samples", "count")], [(s, [n]) for s, n in stacks]), 1)))
+    folded = pk.write("b", "".join(f"{stack} {n}\n" for stack, n in stacks))
+    assert pk.top("--group=stack")["rows"] == pk.top(folded, "--group=stack")["rows"]
 
 
 def test_a_name_that_extends_the_previous_lines_is_another_function(pk):
