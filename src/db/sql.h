@@ -28,6 +28,7 @@ struct pk_store {
     char *path;
     unsigned users;
     bool freed_pages;
+    bool is_new; /* its first transaction, which made the schema, is still open */
     PK_VEC(struct pk_statement) statements;
 };
 

@@ -121,19 +121,19 @@ static bool read_version(struct pk_store *store, int64_t *version, struct pk_err
            check_version(store->path, *version, err);
 }
 
-/* The schema goes in before the log is switched on, so that the file's own header identifies it. */
-static bool create_schema(struct pk_store *store, struct pk_error *err) {
+/* The schema and the first run share one transaction, ahead of the switch to a write-ahead log. So the file's own
+ * header identifies the store, and with nothing yet to protect or to read, each page is written once and not twice. */
+static bool begin_with_schema(struct pk_store *store, struct pk_error *err) {
     int64_t version;
     if (!pk_sql_script(store, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE", err) ||
         !read_version(store, &version, err))
         return false;
-    return (version || (pk_sql_script(store, pk_asset_schema_sql, err) &&
-                        pk_sql_script(store,
-                                      "PRAGMA application_id = " AS_SQL(APPLICATION_ID) ";"
-                                                                                        "PRAGMA user_version = " AS_SQL(
-                                                                                            SCHEMA_VERSION),
-                                      err))) &&
-           pk_sql_script(store, "COMMIT", err);
+    store->is_new = !version;
+    if (!store->is_new)
+        return pk_sql_script(store, "COMMIT", err);
+    return pk_sql_script(store, pk_asset_schema_sql, err) &&
+           pk_sql_script(store, "PRAGMA application_id = " AS_SQL(APPLICATION_ID), err) &&
+           pk_sql_script(store, "PRAGMA user_version = " AS_SQL(SCHEMA_VERSION), err);
 }
 
 static bool use_log(struct pk_store *store, struct pk_error *err) {
@@ -152,7 +152,8 @@ static bool prepare_for(struct pk_store *store, enum pk_store_mode mode, struct 
         return false;
     if (!version && mode != PK_STORE_CREATE)
         return pk_fail(err, PK_E_NOT_FOUND, "there is no store at %s", store->path);
-    return mode == PK_STORE_READ || ((version || create_schema(store, err)) && use_log(store, err));
+    return mode == PK_STORE_READ ||
+           ((version || begin_with_schema(store, err)) && (store->is_new || use_log(store, err)));
 }
 
 bool pk_store_open(const char *path, enum pk_store_mode mode, struct pk_store **out, struct pk_error *err) {
@@ -181,12 +182,18 @@ void pk_store_close(struct pk_store *store) {
 }
 
 bool pk_store_begin(struct pk_store *store, struct pk_error *err) {
-    return pk_sql_script(store, "BEGIN IMMEDIATE", err);
+    return store->is_new || pk_sql_script(store, "BEGIN IMMEDIATE", err);
 }
 
 bool pk_store_commit(struct pk_store *store, struct pk_error *err) {
-    return (!store->freed_pages || pk_sql_script(store, "PRAGMA incremental_vacuum", err)) &&
-           pk_sql_script(store, "COMMIT", err);
+    if ((store->freed_pages && !pk_sql_script(store, "PRAGMA incremental_vacuum", err)) ||
+        !pk_sql_script(store, "COMMIT", err))
+        return false;
+    /* The runs are safe now. If the switch fails, the next writer makes it. */
+    if (store->is_new)
+        sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+    store->is_new = false;
+    return true;
 }
 
 bool pk_store_find(struct pk_store *store, const char *name, int64_t *id, struct pk_error *err) {

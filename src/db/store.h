@@ -10,7 +10,7 @@ struct pk_store;
 enum pk_store_mode {
     PK_STORE_READ,   /* sees the store as it was when it was opened */
     PK_STORE_CHANGE, /* needs pk_store_begin */
-    PK_STORE_CREATE, /* the same, and makes the file if there is none */
+    PK_STORE_CREATE, /* the same, and makes the store if there is none, as of the first commit */
 };
 
 /* PK_E_NOT_FOUND if there is no store. A file that is not a store, or is a newer one, is refused untouched. */

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -38,6 +39,13 @@ def test_the_stock_shell_gets_stacks_and_function_weights(pk):
     assert shell(pk, "SELECT sum(weight) FROM samples WHERE measure = 'cpu' AND labels ->> 'desk' = 'letters'") == [
         "700000000"
     ]
+
+
+def test_a_view_of_one_run_reads_no_other(pk):
+    pk("import", CPU)
+    for view in shell(pk, "SELECT name FROM sqlite_schema WHERE type = 'view'"):
+        plan = shell(pk, f"EXPLAIN QUERY PLAN SELECT * FROM {view} WHERE run = 'postroom-cpu'")
+        assert not [step for step in plan if re.search(r"AUTOMATIC|SCAN (pk_\w+|[bflmnprtw])\b", step)], view
 
 
 def test_sql_answers_in_every_format(pk):
@@ -91,6 +99,16 @@ def test_only_an_import_creates_the_store_at_the_chosen_path(pk):
     pk("import", RECURSION, env={"PROFKIT_DB": "a?b#%41.db"})
     pk("--db", ":memory:", "import", RECURSION, env={"PROFKIT_DB": "unused.db"})
     assert sorted(os.listdir(pk.folder)) == [":memory:", "a?b#%41.db"]
+
+
+def test_a_reader_does_not_wait_for_the_first_import(pk):
+    os.mkfifo(pk.folder / "slow")
+    first = start(pk, "import", pk.write("wide", WIDE), "slow")
+    with open(pk.folder / "slow", "w") as pipe:
+        assert pk.json("runs") == {"runs": []}
+        pipe.write("main 1\n")
+    assert first.wait() == 0
+    assert shell(pk, "PRAGMA journal_mode; SELECT run FROM runs") == ["wal", "wide", "slow"]
 
 
 def test_readers_go_on_and_importers_wait_during_an_import(pk):

@@ -3,14 +3,24 @@
 CREATE TABLE pk_runs(
     id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, default_measure TEXT,
     sequence INTEGER NOT NULL UNIQUE, imported TEXT NOT NULL);
+-- Columns that are joined on have a type: without one, SQLite cannot use their index.
 CREATE TABLE pk_profiles(
-    run, id, source, format, measures, command, start_ns, duration_ns, ending, PRIMARY KEY(run, id)) WITHOUT ROWID;
-CREATE TABLE pk_measures(run, id, name, unit, accuracy, total, observations, PRIMARY KEY(run, id)) WITHOUT ROWID;
-CREATE TABLE pk_notes(run, id, profile, concerns, text, PRIMARY KEY(run, id)) WITHOUT ROWID;
-CREATE TABLE pk_properties(run, id, profile, key, value, PRIMARY KEY(run, id)) WITHOUT ROWID;
+    run INTEGER, id INTEGER, source, format, measures, command, start_ns, duration_ns, ending,
+    PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_measures(
+    run INTEGER, id INTEGER, name, unit, accuracy, total, observations,
+    PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_notes(
+    run INTEGER, id INTEGER, profile, concerns, text,
+    PRIMARY KEY(run, id)) WITHOUT ROWID;
+CREATE TABLE pk_properties(
+    run INTEGER, id INTEGER, profile, key, value,
+    PRIMARY KEY(run, id)) WITHOUT ROWID;
 
 -- In pk_labels and pk_frames, text is the id of a string, or 0.
-CREATE TABLE pk_labels(run, id, position, key, text, number, unit, PRIMARY KEY(run, id, position)) WITHOUT ROWID;
+CREATE TABLE pk_labels(
+    run INTEGER, id INTEGER, position, key, text, number, unit,
+    PRIMARY KEY(run, id, position)) WITHOUT ROWID;
 
 -- The long tables have one integer key, which SQLite appends twice as fast as a pair: (run << 32) + id.
 CREATE TABLE pk_strings(key INTEGER PRIMARY KEY, text);
@@ -27,7 +37,7 @@ CREATE TABLE pk_weight_blocks(key INTEGER PRIMARY KEY, weights, noise);
 -- Derived from the above when a run is saved, because recursive SQL is thousands of times slower.
 CREATE TABLE pk_function_blocks(key INTEGER PRIMARY KEY, functions, self, cum);
 
-CREATE TABLE pk_chunks(id INTEGER PRIMARY KEY, run, profile, kind, start_ns, end_ns, size, bytes BLOB);
+CREATE TABLE pk_chunks(id INTEGER PRIMARY KEY, run INTEGER, profile, kind, start_ns, end_ns, size, bytes BLOB);
 CREATE INDEX pk_chunks_of_run ON pk_chunks(run, id, profile, kind, start_ns, end_ns, size);
 
 CREATE VIEW runs AS
