@@ -74,6 +74,6 @@ install(TARGETS profkit_shared profkit_static EXPORT profkitTargets)
 install(TARGETS profkit_preload profkit_gperftools)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/profkit" TYPE INCLUDE)
 
-if(PROFKIT_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/tests/sampler/CMakeLists.txt")
+if(PROFKIT_TESTS)
   add_subdirectory("${PROJECT_SOURCE_DIR}/tests/sampler" "${PROJECT_BINARY_DIR}/tests/sampler")
 endif()

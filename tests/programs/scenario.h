@@ -32,9 +32,16 @@ static inline double seconds(clockid_t clock) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Whether the calling thread has yet to reach this much CPU time. */
+/* Whether the calling thread has yet to reach this much CPU time. Reading the CPU clock lets a busy kernel switch
+ * threads between its ticks, so that none may land here. It is read only once the time left could have been used. */
 static inline int before(double cpu_seconds) {
-    return seconds(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds;
+    static __thread double goal, earliest;
+    double now = seconds(CLOCK_MONOTONIC);
+    if (goal != cpu_seconds || now >= earliest) {
+        goal = cpu_seconds;
+        earliest = now + cpu_seconds - seconds(CLOCK_THREAD_CPUTIME_ID);
+    }
+    return now < earliest;
 }
 
 static inline __attribute__((always_inline)) void spin(double cpu_seconds) {

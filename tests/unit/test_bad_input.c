@@ -111,7 +111,9 @@ static void inputs_that_fuzzing_found_stay_harmless(void **state) {
     (void)state;
     glob_t found = {0};
     int status = glob(PK_FIXTURES "/fuzz/*", 0, NULL, &found);
-    require(status == 0 || status == GLOB_NOMATCH);
+    if (status == GLOB_NOMATCH)
+        skip();
+    require(status == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *name = pk_base_name(found.gl_pathv[i]), *type = NULL;
         struct pk_text target = {name, strcspn(name, ".")};
