@@ -289,10 +289,6 @@ bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool
                       end_block(events, piece, temporary ? PK_OP_FREE_TEMPORARY : PK_OP_FREE, err));
 }
 
-bool pk_events_is_live(const struct pk_events *events, uint64_t id) {
-    return pk_map_get(&events->blocks.pieces_by_id, id) != 0;
-}
-
 static bool empty_pool(struct pk_events *events, int64_t time, uint32_t pool, enum pk_heap_op op,
                        struct pk_error *err) {
     struct pk_blocks *blocks = &events->blocks;

@@ -78,7 +78,6 @@ PK_MUST_USE bool pk_events_grow(struct pk_events *events, int64_t time_ns, uint6
 PK_MUST_USE bool pk_events_promote(struct pk_events *events, int64_t time_ns, uint64_t id, struct pk_error *err);
 PK_MUST_USE bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool temporary,
                                 struct pk_error *err);
-bool pk_events_is_live(const struct pk_events *events, uint64_t id);
 /* Frees every block of one pool of one process. */
 PK_MUST_USE bool pk_events_discard(struct pk_events *events, int64_t time_ns, uint32_t process, uint32_t pool,
                                    struct pk_error *err);

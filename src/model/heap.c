@@ -6,10 +6,6 @@ static const struct pk_heap_measure measures[] = {
     {"promoted", PK_FLOW_PROMOTED, false},
 };
 
-const struct pk_heap_measure *pk_heap_measure_at(size_t index) {
-    return index < PK_COUNT(measures) ? &measures[index] : NULL;
-}
-
 const struct pk_heap_measure *pk_heap_measure_named(const char *name) {
     for (size_t i = 0; i < PK_COUNT(measures); i++)
         if (strcmp(measures[i].name, name) == 0)

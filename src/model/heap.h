@@ -72,9 +72,7 @@ struct pk_heap_measure {
     bool objects;
 };
 
-/* bytes, allocs, live, live-objects, peak, temporary and promoted, then NULL. */
-const struct pk_heap_measure *pk_heap_measure_at(size_t index);
-/* NULL if the name is none of those. */
+/* One of bytes, allocs, live, live-objects, peak, temporary and promoted; otherwise NULL. */
 const struct pk_heap_measure *pk_heap_measure_named(const char *name);
 
 #endif
