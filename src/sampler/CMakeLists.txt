@@ -6,8 +6,8 @@ if(NOT HAVE_DL_FIND_OBJECT)
   message(FATAL_ERROR "The sampler needs glibc 2.35 or later, for _dl_find_object.")
 endif()
 
-set(core cfi.c consumers.c file.c live.c memory.c modules.c os.c session.c stack.c stream.c tally.c thread.c ticks.c
-         unwinder.c watcher.c)
+set(core cfi.c clock.c consumers.c file.c live.c memory.c modules.c os.c session.c stack.c stream.c tally.c thread.c
+         ticks.c trails.c unwinder.c watcher.c)
 set(engine control.c engine.c heap.c)
 file(GLOB wrappers CONFIGURE_DEPENDS preload/*.c)
 

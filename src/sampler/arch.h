@@ -39,6 +39,11 @@ static inline void pk_arch_relax(void) {
     __builtin_ia32_pause();
 }
 
+/* A counter that runs at about the CPU's speed, or always 0. */
+static inline uint64_t pk_arch_cycles(void) {
+    return __builtin_ia32_rdtsc();
+}
+
 #elif defined(__aarch64__)
 
 enum { PK_ARCH_HAS_RULES = 0, PK_DWARF_FP = 29, PK_DWARF_SP = 31, PK_DWARF_RA = 30 };
@@ -55,6 +60,10 @@ static inline bool pk_arch_broke_call(const ucontext_t *context) {
 
 static inline void pk_arch_relax(void) {
     __asm__ volatile("yield");
+}
+
+static inline uint64_t pk_arch_cycles(void) {
+    return 0;
 }
 
 #else

@@ -142,8 +142,10 @@ struct birth {
 static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
                          const struct pk_site *site, struct news *news) {
     struct pk_stream *stream = &thread->stream;
-    struct pk_stack stack = pk_thread_stack(thread, site, 0);
-    uint32_t stack_id = pk_stack_id(&thread->space, stream, &stack);
+    bool trackable = pool != &pk_malloc_pool && !birth->is_growth;
+    bool brings_ticks = PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread);
+    struct pk_stack stack = trackable || brings_ticks ? pk_thread_stack(thread, site, 0) : (struct pk_stack){0};
+    uint32_t stack_id = stack.bytes ? pk_stack_id(&thread->space, stream, &stack) : pk_thread_stack_id(thread, site);
     uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
     struct pk_live_block block = {.address = (uintptr_t)birth->address,
                                   .id = (uint64_t)stream->id << PKP_SERIAL_BITS | (stream->blocks + 1),
@@ -154,7 +156,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
     pk_stream_write(stream, PKP_ALLOC,
                     PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, birth->samples, origin, flags));
     stream->blocks++;
-    if (pool != &pk_malloc_pool && !birth->is_growth) {
+    if (trackable) {
         block.tracked = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
         news->born = pk_tracked_ref(block.tracked);
     }
@@ -162,7 +164,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
     thread->last_block = block.id;
     thread->last_bytes_left = profkit_thread_.bytes_left;
     profkit_thread_.freed = 0;
-    if (PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread))
+    if (brings_ticks)
         pk_ticks_write_pending(thread, &stack);
 }
 
@@ -231,8 +233,7 @@ void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, s
     bool known = from && pk_live_take(pool, (uintptr_t)from, &block);
     bool sampled = samples && !pk_self.nested && pk_thread_begin_sample(thread);
     if (known && sampled) {
-        struct pk_stack stack = pk_thread_stack(thread, site, 0);
-        uint32_t stack_id = pk_stack_id(&thread->space, &thread->stream, &stack);
+        uint32_t stack_id = pk_thread_stack_id(thread, site);
         uint32_t origin = origin_id(thread, pool, block.source);
         write_about(&thread->stream, PKP_GROW, &block,
                     PK_NUMBERS(stack_id, pk_thread_state(thread), added, samples, origin, PKP_ALLOC_GROWTH));

@@ -21,6 +21,17 @@ static _Atomic size_t arena_used;
 /* The program, libc and the sampler are never unloaded, so their ranges need no checking with the loader. */
 static const struct pk_module *pinned[3];
 
+static const struct link_map *loader;
+
+/* What `dlopen` loads is listed after the loader. So are some libraries that came with the program, which is no harm.
+ */
+static bool precedes_loader(const struct link_map *wanted) {
+    const struct link_map *map = loader;
+    while (map && map != wanted)
+        map = map->l_prev;
+    return map;
+}
+
 /* Only notes in the first page are read, since that is mapped whatever is loaded at this address later. */
 static void find_build_id(struct pk_module *module) {
     const ElfW(Ehdr) *elf = (const void *)module->start;
@@ -90,6 +101,7 @@ static struct pk_module *new_module(const struct dl_find_object *found) {
         module->bias = found->dlfo_link_map->l_addr;
         module->eh_frame_hdr = found->dlfo_eh_frame;
         module->is_program = !name[0];
+        module->permanent = module->is_program || precedes_loader(found->dlfo_link_map);
         module->name_hash = pk_hash(name, strlen(name));
         memcpy(module->path, path, length);
         find_build_id(module);
@@ -143,7 +155,10 @@ const struct pk_module *pk_module_of_frame(uint64_t word) {
 }
 
 void pk_modules_init(void) {
+    struct dl_find_object found;
     arena = pk_os_map(ARENA_BYTES);
+    if (_dl_find_object((void *)getauxval(AT_BASE), &found) == 0)
+        loader = found.dlfo_link_map;
     pinned[0] = pk_module_at(getauxval(AT_ENTRY));
     pinned[1] = pk_module_at((uintptr_t)gnu_get_libc_version());
     pinned[2] = pk_module_at((uintptr_t)&pk_modules_init);

@@ -12,8 +12,9 @@ struct pk_module {
     uintptr_t start, end;
     uintptr_t bias; /* run-time address minus address in the file */
     const unsigned char *eh_frame_hdr;
-    uint64_t tag; /* its number, shifted to make a frame word */
-    bool hidden;  /* the sampler's own library */
+    uint64_t tag;   /* its number, shifted to make a frame word */
+    bool hidden;    /* the sampler's own library */
+    bool permanent; /* it was loaded with the program, and so is never unloaded */
     bool is_program;
     uint32_t build_id_length, build_id_offset;
     unsigned char build_id[64];

@@ -12,6 +12,7 @@
 
 #define PK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define PK_EXPORT __attribute__((visibility("default")))
+#define PK_READS_ANY_STACK __attribute__((no_sanitize("address", "thread")))
 #define PK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define PK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PK_NS_PER_S UINT64_C(1000000000)

@@ -1,15 +1,21 @@
 #include "sampler/stack.h"
 
 #include "sampler/modules.h"
-#include "sampler/unwinder.h"
+#include "sampler/trails.h"
 
 /* Makes a FRAME definition's id comparable with frame words. No module has so high a number. */
 #define RUNTIME_FRAME (UINT64_C(0xffff) << PK_FRAME_ADDRESS_BITS)
 
-struct pk_stack pk_stack_of_site(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
-    size_t found = pk_unwind(site, space->captured, max_depth + 1);
+/* Most threads and processes allocate too little to repay the pages. */
+enum { BLOCKS_BEFORE_TRAILS = 1024 };
+
+static struct pk_stack captured_stack(const struct pk_stack_space *space, size_t found, size_t max_depth) {
     uint32_t depth = (uint32_t)(found > max_depth ? max_depth : found);
     return (struct pk_stack){space->captured, depth * (uint32_t)sizeof(uint64_t), depth, false, found > max_depth};
+}
+
+struct pk_stack pk_stack_of_site(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+    return captured_stack(space, pk_unwind(site, space->captured, max_depth + 1), max_depth);
 }
 
 static char *copy_text(char *to, const char *text) {
@@ -132,4 +138,22 @@ uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, con
     id = pk_stream_define(stream, &key);
     write_stack(space, stream, stack, shared);
     return id;
+}
+
+static __attribute__((noinline)) uint32_t learn_site(struct pk_stack_space *space, struct pk_stream *stream,
+                                                     const struct pk_site *site, size_t max_depth) {
+    size_t found = pk_unwind_leaving_trail(site, space->captured, max_depth + 1, &space->trail);
+    struct pk_stack stack = captured_stack(space, found, max_depth);
+    uint32_t id = pk_stack_id(space, stream, &stack);
+    if (stream->trails)
+        pk_trails_remember(stream->trails, site, &space->trail, space->captured, found, id);
+    else if (stream->blocks % BLOCKS_BEFORE_TRAILS == BLOCKS_BEFORE_TRAILS - 1)
+        stream->trails = pk_trails_new();
+    return id;
+}
+
+uint32_t pk_stack_id_of_site(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
+                             size_t max_depth) {
+    uint32_t id = stream->trails ? pk_trails_recall(stream->trails, site) : 0;
+    return PK_LIKELY(id) ? id : learn_site(space, stream, site, max_depth);
 }

@@ -4,8 +4,8 @@
 #define PK_SAMPLER_STACK_H
 
 #include "profkit/profkit.h"
-#include "sampler/arch.h"
 #include "sampler/stream.h"
+#include "sampler/unwinder.h"
 
 /* Innermost first. Native frames are frame words. A runtime's frame is its line in four bytes, then its function and
  * its file, each with a NUL. */
@@ -23,6 +23,7 @@ struct pk_stack_space {
         uint32_t definition;
         uint64_t word;
     } fresh[PKP_MAX_DEPTH];
+    struct pk_trail trail;
     uint64_t captured[16 * 1024];
 };
 
@@ -38,5 +39,10 @@ void pk_stack_decode(const struct pk_stack *stack, struct profkit_frame *frames)
 
 /* The stack's id in `stream`, defining it first if need be. An empty stack is 0. */
 uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack);
+
+/* pk_stack_id of pk_stack_of_site, several times quicker for a stack that comes again, at the price of up to a megabyte
+ * for each stream. `site` was not interrupted. */
+uint32_t pk_stack_id_of_site(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
+                             size_t max_depth);
 
 #endif

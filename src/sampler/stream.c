@@ -1,5 +1,7 @@
 #include "sampler/stream.h"
 
+#include "sampler/trails.h"
+
 /* Chunks and caches start small, since most threads and processes write little. */
 enum {
     MAX_CHUNK_BYTES = 256 * 1024,
@@ -26,6 +28,7 @@ void pk_stream_fini(struct pk_stream *stream) {
         pk_os_unmap(stream->chunk, (size_t)(stream->end - (unsigned char *)stream->chunk));
     pk_os_unmap(stream->known, stream->known_bytes);
     known_total -= stream->known_bytes;
+    pk_trails_free(stream->trails);
     *stream = (struct pk_stream){0};
 }
 

@@ -209,8 +209,10 @@ static void introduce(struct pk_thread *thread) {
 
 bool pk_thread_stamp(struct pk_thread *thread) {
     const struct pkp_header *header = pk_session.file.header;
+    uint64_t clock_ns =
+        header->heap_interval == 1 ? pk_quick_clock_ns(&thread->clock) : pk_os_clock_ns(CLOCK_MONOTONIC);
     /* A process in another time namespace may see a time before the start. */
-    int64_t now = (int64_t)(pk_os_clock_ns(CLOCK_MONOTONIC) - header->start_ns);
+    int64_t now = (int64_t)(clock_ns - header->start_ns);
     if (now > (int64_t)thread->stream.now_ns)
         thread->stream.now_ns = (uint64_t)now;
     if (PK_UNLIKELY(pk_peek(&header->failure) ||
@@ -270,4 +272,12 @@ struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *
         return pk_stack_of_frames(&thread->space, &runtime->shadow[depth - 1], -1, depth, max_depth);
     }
     return pk_stack_of_site(&thread->space, site, max_depth);
+}
+
+uint32_t pk_thread_stack_id(struct pk_thread *thread, const struct pk_site *site) {
+    const struct pkp_header *header = pk_session.file.header;
+    if (header->heap_interval == 1 && !thread->runtime.callback && !pk_peek(&thread->runtime.depth))
+        return pk_stack_id_of_site(&thread->space, &thread->stream, site, header->max_depth);
+    struct pk_stack stack = pk_thread_stack(thread, site, 0);
+    return pk_stack_id(&thread->space, &thread->stream, &stack);
 }

@@ -3,6 +3,7 @@
 #ifndef PK_SAMPLER_THREAD_H
 #define PK_SAMPLER_THREAD_H
 
+#include "sampler/clock.h"
 #include "sampler/session.h"
 #include "sampler/stack.h"
 
@@ -30,7 +31,8 @@ struct pk_thread {
     _Atomic int holder; /* enum pk_holder. Guards the stream and whatever a signal handler must not see half done */
 
     struct pk_stream stream;
-    bool introduced; /* the stream has a THREAD record for this thread */
+    struct pk_quick_clock clock; /* for exact mode */
+    bool introduced;             /* the stream has a THREAD record for this thread */
     char name[PK_NAME_BYTES];
     uint64_t name_due_ns;
 
@@ -103,6 +105,9 @@ enum profkit_state pk_thread_state(struct pk_thread *thread);
 /* The runtime's stack, less `skip` frames, if it has one, else the native stack from `site`. The runtime's callback
  * is not asked from a signal handler. */
 struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *site, size_t skip);
+
+/* That stack's id in the thread's stream, for a site that was not interrupted. */
+uint32_t pk_thread_stack_id(struct pk_thread *thread, const struct pk_site *site);
 
 uint64_t pk_thread_random(void);
 

@@ -17,6 +17,7 @@ enum {
     MAX_STACK_BYTES = 256 << 20,
     MAX_FRAME_BYTES = 1 << 20, /* of a frame that only its frame pointer vouches for */
     MAX_HIDDEN_FRAMES = 64,
+    MAX_TRAIL_BYTES = 8 << (64 - PK_FRAME_ADDRESS_BITS),
 };
 
 /* A slot is written once, so readers need no lock. */
@@ -66,13 +67,16 @@ static __attribute__((noinline)) void learn_stack(uintptr_t sp) {
     }
 }
 
+size_t pk_unwind_known_bytes_above(uintptr_t sp) {
+    return sp - known_stack.low < known_stack.high - known_stack.low ? known_stack.high - sp : 0;
+}
+
 /* A range in which words may be read. On a coroutine's stack it is the page that was checked last. */
 struct window {
     uintptr_t low, bytes;
 };
 
-__attribute__((no_sanitize("address", "thread"))) static bool read_word(struct window *window, uintptr_t address,
-                                                                        uintptr_t *word) {
+PK_READS_ANY_STACK static bool read_word(struct window *window, uintptr_t address, uintptr_t *word) {
     if (PK_UNLIKELY(address - window->low >= window->bytes)) {
         if (!pk_os_readable(address))
             return false;
@@ -82,12 +86,38 @@ __attribute__((no_sanitize("address", "thread"))) static bool read_word(struct w
     return true;
 }
 
-size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) {
+/* These three accept NULL. */
+static void break_trail(struct pk_trail *trail) {
+    if (trail)
+        trail->whole = false;
+}
+
+static void note_word(struct pk_trail *trail, const struct pk_site *site, uintptr_t address, uintptr_t word) {
+    if (!trail)
+        return;
+    uintptr_t offset = address - site->sp;
+    if (offset >= MAX_TRAIL_BYTES || offset % 8 || word >> PK_FRAME_ADDRESS_BITS || trail->count == PK_MAX_TRAIL) {
+        trail->whole = false;
+        return;
+    }
+    trail->words[trail->count++] = offset / 8 << PK_FRAME_ADDRESS_BITS | word;
+    if (offset >= trail->reach)
+        trail->reach = (uint32_t)offset + 8;
+}
+
+/* Most code keeps data in that register, so its value counts only once it is used. `source` is where it was read. */
+static void note_fp(struct pk_trail *trail, const struct pk_site *site, uintptr_t source, uintptr_t fp) {
+    if (source)
+        note_word(trail, site, source, fp);
+    else if (trail)
+        trail->uses_fp = true;
+}
+
+static inline __attribute__((always_inline)) size_t unwind(const struct pk_site *site, uint64_t *frames,
+                                                           size_t capacity, struct pk_trail *trail) {
     static const struct pk_module nowhere = {0};
-    if (!PK_ARCH_HAS_RULES)
-        return pk_unwind_with_libgcc(site, frames, capacity);
-    uintptr_t address = site->pc - !site->interrupted, sp = site->sp, fp = site->fp, ruled = 0;
-    if (PK_UNLIKELY(sp - known_stack.low >= known_stack.high - known_stack.low))
+    uintptr_t address = site->pc - !site->interrupted, sp = site->sp, fp = site->fp, fp_source = 0, ruled = 0;
+    if (PK_UNLIKELY(!pk_unwind_known_bytes_above(sp)))
         learn_stack(sp);
     struct window window = {known_stack.low, known_stack.high - known_stack.low};
     const struct pk_module *module = &nowhere;
@@ -106,8 +136,11 @@ size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) 
         }
         frames[count] = address | module->tag;
         count += !module->hidden;
+        if (rule.kind == PK_RULE_FROM_FP || rule.kind == PK_RULE_MISSING)
+            note_fp(trail, site, fp_source, fp);
         if (PK_UNLIKELY(rule.kind > PK_RULE_FROM_FP)) {
             if (rule.kind == PK_RULE_COMPLEX) {
+                break_trail(trail);
                 size_t found = pk_unwind_with_libgcc(site, frames, capacity);
                 return found > count ? found : count;
             }
@@ -117,12 +150,32 @@ size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) 
             ruled = 0;
         }
         uintptr_t cfa = (rule.kind == PK_RULE_FROM_SP ? sp : fp) + (uintptr_t)rule.cfa_offset;
-        if (!read_word(&window, cfa - 8, &address) ||
-            (rule.fp_offset && !read_word(&window, cfa + (uintptr_t)rule.fp_offset, &fp)))
+        if (rule.fp_offset)
+            fp_source = cfa + (uintptr_t)rule.fp_offset;
+        if (!read_word(&window, cfa - 8, &address) || (rule.fp_offset && !read_word(&window, fp_source, &fp))) {
+            break_trail(trail);
             break;
+        }
+        note_word(trail, site, cfa - 8, address);
         address--;
         sp = cfa;
     }
+    return count;
+}
+
+size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) {
+    return PK_ARCH_HAS_RULES ? unwind(site, frames, capacity, NULL) : pk_unwind_with_libgcc(site, frames, capacity);
+}
+
+size_t pk_unwind_leaving_trail(const struct pk_site *site, uint64_t *frames, size_t capacity, struct pk_trail *trail) {
+    trail->whole = trail->uses_fp = false;
+    trail->reach = trail->count = 0;
+    if (!PK_ARCH_HAS_RULES)
+        return pk_unwind_with_libgcc(site, frames, capacity);
+    trail->whole = site->sp % 8 == 0;
+    size_t count = unwind(site, frames, capacity, trail);
+    /* A coroutine's stack may be unmapped at any time. */
+    trail->whole &= trail->reach <= pk_unwind_known_bytes_above(site->sp);
     return count;
 }
 

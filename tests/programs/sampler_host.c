@@ -54,9 +54,14 @@ static void loader(void) {
 }
 
 static void same_address(void) {
-    void *first = call_plugin(arguments[0], "plugin_a");
-    CHECK(chdir("elsewhere") == 0);
-    CHECK(call_plugin(arguments[1], "plugin_b") == first);
+    static const char *const folders[] = {".", "elsewhere"}, *const functions[] = {"plugin_a", "plugin_b"};
+    void *addresses[2] = {0};
+    churn(5000);                                           /* after which exact mode remembers stacks */
+    for (size_t i = opaque(0); i < 2; i = opaque(i + 1)) { /* one call, so that both stacks hold the same addresses */
+        CHECK(chdir(folders[i]) == 0);
+        addresses[i] = call_plugin(arguments[i], functions[i]);
+    }
+    CHECK(addresses[0] == addresses[1]);
 }
 
 static void cxx_plugin(void) {
