@@ -1,6 +1,5 @@
-/* libFuzzer's entry point for every row of the importer table, and for the store. PROFKIT_FUZZ_TARGET picks one:
- * an importer's name, "any" for the recognition of formats, or "store". Without it, the program lists the targets. */
-#include "ingest/import.h"
+/* libFuzzer's entry point for every target of support/exercise.h. PROFKIT_FUZZ_TARGET picks one. Without it, the
+ * program lists them. */
 #include "support/exercise.h"
 
 #include <stdio.h>
@@ -14,9 +13,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
     target = getenv("PROFKIT_FUZZ_TARGET");
     if (!target) {
-        for (size_t i = 0; pk_importer_at(i); i++)
-            puts(pk_importer_at(i)->name);
-        puts("any\nstore");
+        for (size_t i = 0; exercise_target_at(i); i++)
+            puts(exercise_target_at(i));
         exit(0);
     }
     exercise_prepare();
@@ -24,10 +22,6 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    struct pk_text bytes = {(const char *)data, size};
-    if (strcmp(target, "store") == 0)
-        exercise_store(bytes);
-    else
-        exercise_import(bytes, strcmp(target, "any") == 0 ? NULL : target);
+    exercise(target, (struct pk_text){(const char *)data, size});
     return 0;
 }

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LONGEST_FIXTURE = 256 * 1024, ROUNDS = 24, STORE_ROUNDS = 200 };
+enum { LONGEST_FIXTURE = 256 * 1024, ROUNDS = 24, STORE_ROUNDS = 200, EVENT_ROUNDS = 300 };
 
 typedef PK_VEC(char) byte_list;
 
@@ -34,12 +34,8 @@ static byte_list read_content(const char *path) {
     return bytes;
 }
 
-static bool exercise(struct pk_text bytes, const char *type) {
-    return pk_text_starts(bytes, "SQLite format 3") ? exercise_store(bytes) : exercise_import(bytes, type);
-}
-
 /* The copy has exactly its size, so that ASan sees a read past the end. */
-static bool exercise_damaged(byte_list whole, uint64_t seed, bool cut) {
+static bool exercise_damaged(const char *target, byte_list whole, uint64_t seed, bool cut) {
     size_t length = cut ? 1 + test_below(&seed, (uint32_t)whole.count) : whole.count;
     char *copy = malloc(length);
     require(copy);
@@ -62,7 +58,7 @@ static bool exercise_damaged(byte_list whole, uint64_t seed, bool cut) {
             memmove(copy + at, copy + from, span);
         }
     }
-    bool accepted = exercise((struct pk_text){copy, length}, NULL);
+    bool accepted = exercise(target, (struct pk_text){copy, length});
     free(copy);
     return accepted;
 }
@@ -81,8 +77,9 @@ static void cut_and_mutated_fixtures_are_read_or_refused(void **state) {
         byte_list bytes = read_content(found.gl_pathv[i]);
         if (bytes.count && bytes.count <= LONGEST_FIXTURE && !strstr(found.gl_pathv[i], "/fixtures/fuzz/")) {
             announce(found.gl_pathv[i]);
+            const char *target = pk_text_starts((struct pk_text){bytes.items, bytes.count}, "SQLite") ? "store" : "any";
             for (uint64_t round = 1; round <= ROUNDS; round++, tried++)
-                accepted += exercise_damaged(bytes, round * 1000003 + bytes.count, round % 3 == 0);
+                accepted += exercise_damaged(target, bytes, round * 1000003 + bytes.count, round % 3 == 0);
         }
         pk_vec_free(&bytes);
     }
@@ -115,14 +112,14 @@ static void inputs_that_fuzzing_found_stay_harmless(void **state) {
         skip();
     require(status == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = pk_base_name(found.gl_pathv[i]), *type = NULL;
-        struct pk_text target = {name, strcspn(name, ".")};
-        for (size_t k = 0; pk_importer_at(k); k++)
-            type = pk_text_is(target, pk_importer_at(k)->name) ? pk_importer_at(k)->name : type;
-        assert_true(type || pk_text_is(target, "any") || pk_text_is(target, "store"));
+        const char *name = pk_base_name(found.gl_pathv[i]), *target;
+        for (size_t k = 0; (target = exercise_target_at(k)); k++)
+            if (pk_text_is((struct pk_text){name, strcspn(name, ".")}, target))
+                break;
+        require(target);
         byte_list bytes = read_content(found.gl_pathv[i]);
         announce(name);
-        exercise((struct pk_text){bytes.items, bytes.count}, type);
+        exercise(target, (struct pk_text){bytes.items, bytes.count});
         pk_vec_free(&bytes);
     }
     globfree(&found);
@@ -156,9 +153,39 @@ static void damaged_stores_are_read_or_refused(void **state) {
     assert_true(exercise_store((struct pk_text){bytes.items, bytes.count}));
     size_t accepted = 0;
     for (uint64_t seed = 1; seed <= STORE_ROUNDS; seed++)
-        accepted += exercise_damaged(bytes, seed, seed % 8 == 0);
+        accepted += exercise_damaged("store", bytes, seed, seed % 8 == 0);
     assert_in_range(accepted, 1, STORE_ROUNDS - 1);
     pk_vec_free(&bytes);
+}
+
+static void edited_events_are_read_or_refused(void **state) {
+    (void)state;
+    size_t accepted = 0;
+    for (uint64_t round = 0, seed = 1; round < EVENT_ROUNDS; round++) {
+        uint64_t random = test_random(&seed);
+        /* One byte takes another's place. */
+        const char edit[] = {(char)round,          (char)random, (char)(random >> 8),
+                             (char)(random >> 16), 0x11,         (char)(random >> 24)};
+        assert_true(round >= 8 || exercise_events((struct pk_text){edit, 1}));
+        accepted += exercise_events((struct pk_text){edit, sizeof edit});
+    }
+    assert_in_range(accepted, EVENT_ROUNDS / 10, EVENT_ROUNDS - EVENT_ROUNDS / 10);
+}
+
+static void damaged_symbols_and_unwind_tables_are_read_or_refused(void **state) {
+    (void)state;
+    byte_list map = read_content(PK_FIXTURES "/seeds/symbols.map"),
+              table = read_content(PK_FIXTURES "/seeds/unwind-table.bin");
+    require(map.count && table.count);
+    assert_true(exercise_unwind_table((struct pk_text){table.items, table.count}));
+    size_t accepted = 0;
+    for (uint64_t seed = 1; seed <= STORE_ROUNDS; seed++) {
+        exercise_damaged("symbols", map, seed, seed % 8 == 0);
+        accepted += exercise_damaged("unwind-table", table, seed, seed % 8 == 0);
+    }
+    assert_in_range(accepted, 1, STORE_ROUNDS - 1);
+    pk_vec_free(&map);
+    pk_vec_free(&table);
 }
 
 int main(void) {
@@ -168,6 +195,8 @@ int main(void) {
         cmocka_unit_test(a_wrong_type_is_refused),
         cmocka_unit_test(inputs_that_fuzzing_found_stay_harmless),
         cmocka_unit_test(damaged_stores_are_read_or_refused),
+        cmocka_unit_test(edited_events_are_read_or_refused),
+        cmocka_unit_test(damaged_symbols_and_unwind_tables_are_read_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
