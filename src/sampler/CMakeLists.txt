@@ -6,8 +6,8 @@ if(NOT HAVE_DL_FIND_OBJECT)
   message(FATAL_ERROR "The sampler needs glibc 2.35 or later, for _dl_find_object.")
 endif()
 
-set(core cfi.c clock.c consumers.c file.c live.c memory.c modules.c os.c session.c stack.c stream.c tally.c thread.c
-         ticks.c trails.c unwinder.c watcher.c)
+set(core cfi.c clock.c consumers.c file.c live.c memory.c modules.c os.c pools.c session.c stack.c stream.c tally.c
+         thread.c ticks.c trails.c unwinder.c watcher.c)
 set(engine control.c engine.c heap.c)
 file(GLOB wrappers CONFIGURE_DEPENDS preload/*.c)
 
@@ -53,8 +53,8 @@ endforeach()
 add_library(pk_sampler_core OBJECT ${core})
 sampler_target(pk_sampler_core)
 
-add_library(profkit_gperftools SHARED gperftools.c $<TARGET_OBJECTS:pk_sampler_core>)
-sampler_library(profkit_gperftools profkit-gperftools gperftools.map)
+add_library(profkit_gperftools SHARED gperftools/automatic.c gperftools/profiler.c $<TARGET_OBJECTS:pk_sampler_core>)
+sampler_library(profkit_gperftools profkit-gperftools gperftools/gperftools.map)
 
 # Optimized across files where the compiler can, for exact mode, whose every event passes through five of them.
 add_library(profkit_preload SHARED ${core} ${engine} ${wrappers})

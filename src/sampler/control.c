@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "sampler/consumers.h"
-#include "sampler/live.h"
+#include "sampler/pools.h"
 #include "sampler/watcher.h"
 
 enum { TALLY_BYTES = 16 << 20 };
@@ -85,7 +85,7 @@ static void close_consumers(void) {
     pk_session.tick_interval = 0;
     pk_session_new_epoch();
     if (!pk_session.preloaded)
-        pk_live_clear();
+        pk_pools_clear();
 }
 
 static void drop_tally(void) {

@@ -3,7 +3,7 @@
 #define PK_SAMPLER_HEAP_H
 
 #include "sampler/arch.h"
-#include "sampler/live.h"
+#include "sampler/pools.h"
 
 /* Draws the calling thread's countdowns again if the epoch has changed. */
 void pk_heap_refresh_countdowns(void);

@@ -1,4 +1,4 @@
-/* Pools, and the table of the sampled blocks that are live in each. Thread-safe, but not for signal handlers. */
+/* The table of the sampled blocks that are live in a pool. Thread-safe, but not for signal handlers. */
 #ifndef PK_SAMPLER_LIVE_H
 #define PK_SAMPLER_LIVE_H
 
@@ -32,12 +32,6 @@ struct profkit_pool {
     } shards[PK_SHARDS];
 };
 
-extern struct profkit_pool pk_default_pool, pk_malloc_pool;
-
-struct profkit_pool *pk_pool_get(const char *name);
-uint32_t pk_source_get(const char *name);
-const char *pk_source_name(uint32_t source);
-
 /* Counts the live blocks of all pools by address, so that the usual free is one load. An entry covers 256 bytes, so
  * that a small heap touches few cache lines of it. */
 extern _Atomic uint8_t pk_live_filter[PK_FILTER_SIZE];
@@ -69,11 +63,5 @@ void pk_live_take_all(struct profkit_pool *pool, bool only_young, struct pk_live
 
 /* Must be called until it returns false, which frees the batch. */
 bool pk_live_batch_next(struct pk_live_batch *batch, struct pk_live_block *block);
-
-/* Empties every pool, once the session has closed. */
-void pk_live_clear(void);
-
-/* The same in a forked child, without reading the tables. */
-void pk_live_reset(void);
 
 #endif

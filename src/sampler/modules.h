@@ -36,4 +36,9 @@ void pk_modules_init(void);
 const struct pk_module *pk_module_at(uintptr_t address);
 const struct pk_module *pk_module_of_frame(uint64_t word);
 
+static inline uint64_t pk_frame_at(uintptr_t address) {
+    const struct pk_module *module = pk_module_at(address);
+    return address | (module ? module->tag : 0);
+}
+
 #endif

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "sampler/consumers.h"
-#include "sampler/live.h"
 #include "sampler/memory.h"
+#include "sampler/pools.h"
 #include "sampler/thread.h"
 #include "sampler/ticks.h"
 #include "sampler/unwinder.h"
@@ -126,7 +126,7 @@ static void close_stream(struct pk_thread *thread, void *unused) {
     if (thread->stream.file)
         pk_ticks_write_leftovers(thread);
     pk_stream_fini(&thread->stream);
-    pk_thread_unseize(thread);
+    pk_thread_unhold(thread);
 }
 
 static void turn_off(void) {
@@ -165,7 +165,7 @@ static void in_forked_child(void) {
     int saved_errno = errno;
     bool was_on = atomic_exchange(&pk_session.on, false);
     pk_memory_reset();
-    pk_live_reset();
+    pk_pools_reset();
     pk_threads_reset();
     pk_consumers_reset(pk_session.preloaded);
     if (was_on)

@@ -55,10 +55,6 @@ void pk_thread_seize(struct pk_thread *thread) {
         pk_os_back_off(attempt);
 }
 
-void pk_thread_unseize(struct pk_thread *thread) {
-    pk_thread_unhold(thread);
-}
-
 static struct pk_thread *claim_record(pid_t tid) {
     for (struct pk_thread *thread = all_threads; thread; thread = thread->next) {
         pid_t spare = 0;

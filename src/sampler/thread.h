@@ -96,9 +96,8 @@ bool pk_thread_begin_sample(struct pk_thread *thread);
 bool pk_thread_hold(struct pk_thread *thread);
 void pk_thread_unhold(struct pk_thread *thread);
 
-/* Waits for another thread to leave, and keeps it out. */
+/* Waits for another thread to leave, and keeps it out until pk_thread_unhold. */
 void pk_thread_seize(struct pk_thread *thread);
-void pk_thread_unseize(struct pk_thread *thread);
 
 enum profkit_state pk_thread_state(struct pk_thread *thread);
 

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -112,6 +111,15 @@ static void release(void) {
     watcher.pid = 0;
 }
 
+int pk_start_own_thread(pthread_t *thread, void *(*routine)(void *unused)) {
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    int error = pthread_create(thread, NULL, routine, NULL);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return error;
+}
+
 int pk_watcher_start(enum pkp_clock clock, uint64_t period_ns) {
     int error = pk_ticks_install(sigaction);
     int fd = error ? -1 : pk_os_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
@@ -126,13 +134,7 @@ int pk_watcher_start(enum pkp_clock clock, uint64_t period_ns) {
     watcher.watched = pk_os_map(MAX_WATCHED * sizeof *watcher.watched);
     if (watcher.watched)
         look(true);
-
-    /* The thread inherits this mask, and so takes none of the host's signals. */
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    error = !watcher.watched ? ENOMEM : !watcher.count ? EAGAIN : pthread_create(&watcher.thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    error = !watcher.watched ? ENOMEM : !watcher.count ? EAGAIN : pk_start_own_thread(&watcher.thread, run);
     if (error)
         release();
     return error;

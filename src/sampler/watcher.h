@@ -3,6 +3,8 @@
 #ifndef PK_SAMPLER_WATCHER_H
 #define PK_SAMPLER_WATCHER_H
 
+#include <pthread.h>
+
 #include "sampler/format.h"
 
 /* The threads that exist have their timers when this returns. Returns 0 or an errno value. */
@@ -10,5 +12,8 @@ int pk_watcher_start(enum pkp_clock clock, uint64_t period_ns);
 
 /* Does nothing if this process has no watcher. */
 void pk_watcher_stop(void);
+
+/* Starts a thread that takes none of the host's signals. Returns 0 or an errno value. */
+int pk_start_own_thread(pthread_t *thread, void *(*routine)(void *unused));
 
 #endif

@@ -174,6 +174,16 @@ def test_a_signal_switches_the_profiler(pk):
     assert_only_inside(pk, "out.0", 0.2)
 
 
+def test_cpuprofile_realtime_counts_sleep(pk):
+    run(pk, for_gperftools(), "asleep", env={"CPUPROFILE": "cpu"})
+    run(pk, for_gperftools(), "asleep", env={"CPUPROFILE": "real", "CPUPROFILE_REALTIME": "1"})
+    assert cum(pk, "cpu", "./real")["asleep"] > 0.15e9 > pk.top("./cpu")["total"]
+
+
+def test_profiler_get_stack_trace(pk):
+    assert run(pk, for_gperftools(), "stack_trace").stdout == "done\n"
+
+
 def test_cpuprofile_by_preloading_gives_each_program_a_file(pk):
     run(pk, truth(), "tree", env={"LD_PRELOAD": str(GPERFTOOLS), "CPUPROFILE": "out", "CPUPROFILE_FREQUENCY": "1000"})
     parent, child = sorted(os.listdir(pk.folder))

@@ -1,6 +1,7 @@
 /* A program written for gperftools' -lprofiler. The declarations are those of <gperftools/profiler.h>. */
 #include "scenario.h"
 
+#include <execinfo.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ void ProfilerStop(void);
 void ProfilerFlush(void);
 void ProfilerGetCurrentState(struct ProfilerState *state);
 int ProfilingIsEnabledForAllThreads(void);
+int ProfilerGetStackTrace(void **result, int max_depth, int skip_count, const void *context);
 
 KEPT static void *inside(void *unused) {
     spin(0.2);
@@ -70,4 +72,19 @@ static void switched(void) {
     }
 }
 
-SCENARIOS(SCENARIO(region), SCENARIO(filtered), SCENARIO(switched))
+KEPT static void asleep(void) {
+    struct timespec left = {.tv_nsec = 200000000};
+    while (nanosleep(&left, &left) != 0)
+        continue;
+}
+
+/* Against glibc's backtrace, whose first frame is another call in this function. */
+static void stack_trace(void) {
+    void *expected[32], *found[32];
+    int depth = backtrace(expected, 32);
+    CHECK(depth > 3 && ProfilerGetStackTrace(found, 32, 0, NULL) == depth);
+    CHECK(memcmp(found + 1, expected + 1, (size_t)(depth - 1) * sizeof *found) == 0);
+    CHECK(ProfilerGetStackTrace(found, 2, 1, NULL) == 2 && found[0] == expected[1] && found[1] == expected[2]);
+}
+
+SCENARIOS(SCENARIO(region), SCENARIO(filtered), SCENARIO(switched), SCENARIO(asleep), SCENARIO(stack_trace))

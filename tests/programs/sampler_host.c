@@ -56,7 +56,8 @@ static void loader(void) {
 static void same_address(void) {
     static const char *const folders[] = {".", "elsewhere"}, *const functions[] = {"plugin_a", "plugin_b"};
     void *addresses[2] = {0};
-    churn(5000);                                           /* after which exact mode remembers stacks */
+    /* Enough for exact mode to start remembering stacks. */
+    churn(5000);
     for (size_t i = opaque(0); i < 2; i = opaque(i + 1)) { /* one call, so that both stacks hold the same addresses */
         CHECK(chdir(folders[i]) == 0);
         addresses[i] = call_plugin(arguments[i], functions[i]);

@@ -1,16 +1,13 @@
-/* Joins the recording that `profkit record` has made, or starts one from the environment, and times new threads. */
-#include <pthread.h>
+/* Joins the recording that `profkit record` has made, or starts one from the environment. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <threads.h>
 #include <unistd.h>
 
 #include "sampler/engine.h"
 #include "sampler/modules.h"
 #include "sampler/preload/preload.h"
 #include "sampler/ticks.h"
-#include "sampler/unwinder.h"
 
 enum stage { UNTOUCHED, STARTING, READY };
 
@@ -83,11 +80,6 @@ static bool open_file(void) {
     return made_file = !error;
 }
 
-static uint64_t frame_at(uintptr_t address) {
-    const struct pk_module *module = pk_module_at(address);
-    return address | (module ? module->tag : 0);
-}
-
 static void start(void) {
     pk_preload_find_allocator();
     pk_preload_find_operators();
@@ -132,7 +124,7 @@ __attribute__((constructor)) static void on_load(void) {
         invite_descendants();
     struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;
     if (thread) {
-        thread->entry_frames[0] = frame_at(getauxval(AT_ENTRY));
+        thread->entry_frames[0] = pk_frame_at(getauxval(AT_ENTRY));
         thread->entry_depth = 1;
         pk_ticks_count_loading();
     }
@@ -141,58 +133,4 @@ __attribute__((constructor)) static void on_load(void) {
 
 PK_EXPORT const struct pk_engine *profkit_preload_engine(void) {
     return pk_preload_ready() && pk_session.on ? &pk_engine : NULL;
-}
-
-struct launch {
-    void *(*routine)(void *argument);
-    int (*c11_routine)(void *argument);
-    void *argument;
-};
-
-static struct launch *new_launch(struct launch wanted) {
-    bool timed = pk_preload_ready() && pk_ticks_installed();
-    struct launch *launch = timed ? pk_real.malloc(sizeof *launch) : NULL;
-    if (launch)
-        *launch = wanted;
-    return launch;
-}
-
-static struct launch begin_thread(struct launch *given, struct pk_site site) {
-    struct launch launch = *given;
-    int saved_errno = errno;
-    pk_real.free(given);
-    struct pk_thread *thread = pk_thread_get();
-    if (thread) {
-        thread->entry_frames[0] = frame_at(launch.routine ? (uintptr_t)launch.routine : (uintptr_t)launch.c11_routine);
-        thread->entry_depth = 1 + (uint32_t)pk_unwind(&site, thread->entry_frames + 1, PK_ENTRY_DEPTH - 1);
-    }
-    errno = saved_errno;
-    return launch;
-}
-
-static void *run_thread(void *given) {
-    struct launch launch = begin_thread(given, PK_CALL_SITE());
-    return launch.routine(launch.argument);
-}
-
-static int run_c11_thread(void *given) {
-    struct launch launch = begin_thread(given, PK_CALL_SITE());
-    return launch.c11_routine(launch.argument);
-}
-
-PK_EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
-                             void *arg) {
-    struct launch *launch = new_launch((struct launch){.routine = start_routine, .argument = arg});
-    int error = PK_NEXT(pthread_create)(newthread, attr, launch ? run_thread : start_routine, launch ? launch : arg);
-    if (error)
-        pk_real.free(launch);
-    return error;
-}
-
-PK_EXPORT int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
-    struct launch *launch = new_launch((struct launch){.c11_routine = func, .argument = arg});
-    int result = PK_NEXT(thrd_create)(thr, launch ? run_c11_thread : func, launch ? launch : arg);
-    if (result != thrd_success)
-        pk_real.free(launch);
-    return result;
 }

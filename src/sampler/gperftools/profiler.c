@@ -1,9 +1,9 @@
-/* libprofkit-gperftools: the interface of gperftools' libprofiler, writing its binary CPU profile. */
+/* Writes gperftools' binary CPU profile. */
+#include "sampler/gperftools/profiler.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,30 +13,7 @@
 #include "sampler/unwinder.h"
 #include "sampler/watcher.h"
 
-enum { MAX_FRAMES = 254, MAX_HZ = 4000, TALLY_BYTES = 256 << 20, INHERITED_BIT = 0x80 };
-
-struct ProfilerOptions {
-    int (*filter_in_thread)(void *argument);
-    void *filter_in_thread_arg;
-};
-
-struct ProfilerState {
-    int enabled;
-    time_t start_time;
-    char profile_name[1024];
-    int samples_gathered;
-};
-
-PK_EXPORT int ProfilerStart(const char *path);
-PK_EXPORT int ProfilerStartWithOptions(const char *path, const struct ProfilerOptions *options);
-PK_EXPORT void ProfilerStop(void);
-PK_EXPORT void ProfilerFlush(void);
-PK_EXPORT void ProfilerGetCurrentState(struct ProfilerState *state);
-PK_EXPORT int ProfilingIsEnabledForAllThreads(void);
-PK_EXPORT void ProfilerRegisterThread(void);
-PK_EXPORT void ProfilerEnable(void);
-PK_EXPORT void ProfilerDisable(void);
-PK_EXPORT int ProfilerGetStackTrace(void **result, int max_depth, int skip_count, const void *context);
+enum { MAX_FRAMES = 254, MAX_HZ = 4000, TALLY_BYTES = 256 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -209,67 +186,10 @@ static void in_forked_child(void) {
     become_idle();
 }
 
-static char automatic_path[PATH_MAX];
-static sem_t switches;
-
-static void on_switch_signal(int signo) {
-    (void)signo;
-    int saved_errno = errno;
-    sem_post(&switches);
-    errno = saved_errno;
-}
-
-static void start_or_complain(const char *path) {
-    if (!ProfilerStart(path))
-        fprintf(stderr, "profkit: cannot profile to %s: %s\n", path, strerror(errno));
-}
-
-/* Starting and stopping are not safe in a signal handler, so a thread does them. */
-static void *run_switches(void *unused) {
-    for (unsigned number = 0; TEMP_FAILURE_RETRY(sem_wait(&switches)) == 0;) {
-        char path[sizeof automatic_path + 16];
-        if (ProfilingIsEnabledForAllThreads()) {
-            ProfilerStop();
-        } else {
-            snprintf(path, sizeof path, "%s.%u", automatic_path, number++);
-            start_or_complain(path);
-        }
-    }
-    return unused;
-}
-
-static bool listen_for(int signo) {
-    struct sigaction action = {.sa_handler = on_switch_signal, .sa_flags = SA_RESTART}, old;
-    if (sigaction(signo, NULL, &old) != 0 || old.sa_handler != SIG_DFL || sem_init(&switches, 0, 0) != 0 ||
-        sigaction(signo, &action, NULL) != 0)
-        return false;
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_t thread;
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
-    int error = pthread_create(&thread, NULL, run_switches, NULL);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    return !error && pthread_detach(thread) == 0;
-}
-
 __attribute__((constructor)) static void on_load(void) {
     int saved_errno = errno;
     pk_session_init();
     pthread_atfork(NULL, NULL, in_forked_child);
-    char *path = secure_getenv("CPUPROFILE");
-    const char *signal_number = getenv("CPUPROFILESIGNAL");
-    if (path && *path) {
-        /* As gperftools does, mark the variable in place, so that a descendant writes a file of its own. */
-        if (*path & INHERITED_BIT)
-            snprintf(automatic_path, sizeof automatic_path, "%c%s_%d", *path & ~INHERITED_BIT, path + 1, getpid());
-        else
-            snprintf(automatic_path, sizeof automatic_path, "%s", path);
-        *path = (char)(*path | INHERITED_BIT);
-        if (!signal_number)
-            start_or_complain(automatic_path);
-        else if (!listen_for((int)strtol(signal_number, NULL, 10)))
-            fprintf(stderr, "profkit: CPUPROFILESIGNAL=%s is no signal, or is in use\n", signal_number);
-    }
     errno = saved_errno;
 }
 
