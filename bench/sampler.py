@@ -12,15 +12,17 @@ from pathlib import Path
 from harness import PROFKIT, ROOT, Command, Cost, alternate, print_table, run, scratch, verdict
 
 ROUNDS = 3
+# One round is only good to about 1%, which is half of the smallest target.
+CLOSE_ROUNDS = 11
 INPUTS = ROOT / "bench" / "inputs"
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 
 
-def together(base: Command, other: Command, stdin: Path | None) -> tuple[float, float]:
+def together(base: Command, other: Command, stdin: Path | None, rounds: int = ROUNDS) -> tuple[float, float]:
     """The CPU time that `other` adds, as a share of `base`, and the megabytes that it adds to the peak."""
     pairs: list[tuple[Cost, Cost]] = []
     with ThreadPoolExecutor(2) as pool:
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             first, second = (pool.submit(run, [*ONE_CORE, *command], stdin=stdin) for command in (base, other))
             pairs.append((first.result(), second.result()))
     return (
@@ -34,7 +36,7 @@ def recorded(folder: Path, command: Command, *options: str) -> Command:
 
 
 def sampling_rows(name: str, command: Command, stdin: Path | None, target: float, folder: Path) -> list[list[str]]:
-    added, megabytes = together(command, recorded(folder, command), stdin)
+    added, megabytes = together(command, recorded(folder, command), stdin, CLOSE_ROUNDS)
     gperftools = ["env", "LD_PRELOAD=libprofiler.so.0", f"CPUPROFILE={folder / 'out.prof'}", *command]
     jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
     jemalloc_added, _ = together([*jemalloc, *command], [*jemalloc, "MALLOC_CONF=prof:true", *command], stdin)
