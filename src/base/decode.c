@@ -6,6 +6,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 static void advance(struct pk_decoding *decoding, size_t used, size_t written) {
     decoding->source = pk_text_after(decoding->source, used);
@@ -73,6 +74,8 @@ static bool zstd_step(struct pk_decoding *decoding, struct pk_error *err) {
     ZSTD_inBuffer in = {decoding->source.at, decoding->source.length, 0};
     ZSTD_outBuffer out = {decoding->target, decoding->room, 0};
     size_t status = ZSTD_decompressStream(decoding->state, &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        return pk_fail_memory(err);
     if (ZSTD_isError(status))
         return pk_fail(err, PK_E_FORMAT, "the zstd stream cannot be read (%s)", ZSTD_getErrorName(status));
     advance(decoding, in.pos, out.pos);

@@ -2,6 +2,7 @@
 
 #include "base/ahead.h"
 #include "base/decode.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/vec.h"
 
@@ -127,6 +128,11 @@ void pk_input_skip(struct pk_input *in, size_t count) {
     in->unread = pk_text_after(in->unread, count);
 }
 
+void pk_input_skip_lines(struct pk_input *in, size_t count, uint64_t lines) {
+    pk_input_skip(in, count);
+    in->line_number += lines;
+}
+
 /* Wraps `*top` in a layer for each encoding that it turns out to have. */
 static bool add_layers(struct pk_input **top, struct pk_error *err) {
     for (int depth = 0;; depth++) {
@@ -206,15 +212,6 @@ void pk_input_close(struct pk_input *in) {
     }
 }
 
-bool pk_input_slurp(struct pk_input *in, struct pk_text *bytes, struct pk_error *err) {
-    if (!pk_input_peek(in, PK_MAX_SLURP_BYTES + 1, bytes, err))
-        return false;
-    if (bytes->length > PK_MAX_SLURP_BYTES)
-        return pk_fail(err, PK_E_LIMIT, "larger than %zu MiB, the limit for this format", PK_MAX_SLURP_BYTES >> 20);
-    pk_input_skip(in, bytes->length);
-    return true;
-}
-
 static bool choose_newline(struct pk_input *in, struct pk_error *err) {
     struct pk_text head;
     if (!pk_input_peek(in, PK_BLOCK_BYTES / 2, &head, err))
@@ -225,6 +222,7 @@ static bool choose_newline(struct pk_input *in, struct pk_error *err) {
 }
 
 bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *err) {
+    in->line_number++;
     if (!in->newline && !choose_newline(in, err))
         return false;
     const char *end;
@@ -232,13 +230,14 @@ bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *e
     while (!(end = memchr(in->unread.at + searched, in->newline, in->unread.length - searched)) && !in->ended) {
         searched = in->unread.length;
         if (searched > PK_MAX_RECORD_BYTES)
-            return pk_fail(err, PK_E_LIMIT, "line %" PRIu64 ": longer than %zu MiB, which is the limit",
-                           in->line_number + 1, PK_MAX_RECORD_BYTES >> 20);
+            return pk_fail(err, PK_E_LIMIT, "a line is longer than %zu MiB, which is the limit",
+                           PK_MAX_RECORD_BYTES >> 20);
         if (!read_more(in, err))
             return false;
     }
     if (!in->unread.length) {
         *line = (struct pk_text){0};
+        in->line_number--;
         return true;
     }
     *line = end ? pk_text_between(in->unread.at, end) : in->unread;
@@ -246,7 +245,6 @@ bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *e
     while (pk_text_ends(*line, "\r"))
         line->length--;
     in->line_was_cut = !end;
-    in->line_number++;
     return true;
 }
 
@@ -264,4 +262,16 @@ bool pk_input_line_was_cut(const struct pk_input *in) {
 
 int pk_input_plain_fd(const struct pk_input *in) {
     return in->file_bytes ? in->fd : -1;
+}
+
+bool pk_input_copy(struct pk_input *in, int *fd, struct pk_error *err) {
+    if (!pk_file_scratch(fd, err))
+        return false;
+    for (struct pk_text bytes; pk_input_peek(in, 1, &bytes, err); pk_input_skip(in, bytes.length)) {
+        if (!bytes.length)
+            return true;
+        if (!pk_file_write_at(*fd, bytes.at, bytes.length, pk_input_offset(in), err))
+            return false;
+    }
+    return false;
 }

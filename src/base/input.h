@@ -30,18 +30,20 @@ void pk_input_close(struct pk_input *in);
 PK_MUST_USE bool pk_input_peek(struct pk_input *in, size_t wanted, struct pk_text *bytes, struct pk_error *err);
 /* Consumes bytes that a peek has shown. */
 void pk_input_skip(struct pk_input *in, size_t count);
-/* Consumes and returns all the rest, up to PK_MAX_SLURP_BYTES: for formats that cannot stream. */
-PK_MUST_USE bool pk_input_slurp(struct pk_input *in, struct pk_text *bytes, struct pk_error *err);
+/* The same, for bytes that are whole lines. */
+void pk_input_skip_lines(struct pk_input *in, size_t count, uint64_t lines);
 /* The next line without its LF, CR LF or, in a file that has no LF, CR. At the end, `line->at` is NULL. */
 PK_MUST_USE bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *err);
 
 /* Bytes consumed, after decompression. */
 uint64_t pk_input_offset(const struct pk_input *in);
-/* The number of the line last read, from 1. */
+/* The number of the line last read, or that could not be read, from 1. */
 uint64_t pk_input_line_number(const struct pk_input *in);
 /* Whether that line ran into the end of the file. If it also makes no sense, the file is truncated. */
 bool pk_input_line_was_cut(const struct pk_input *in);
 /* For a plain regular file, read from its start, a descriptor to pread from; otherwise -1. The input owns it. */
 int pk_input_plain_fd(const struct pk_input *in);
+/* Consumes an input that is still at its start, into a scratch file. Close `*fd` if it was set, after a failure too. */
+PK_MUST_USE bool pk_input_copy(struct pk_input *in, int *fd, struct pk_error *err);
 
 #endif

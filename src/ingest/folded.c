@@ -1,5 +1,7 @@
 /* Folded stacks: one line a stack, "root;caller;leaf WEIGHT". */
 #include "ingest/importer.h"
+#include "ingest/lines.h"
+#include "ingest/names.h"
 
 enum { LINES_SNIFFED = 50 };
 
@@ -157,32 +159,29 @@ static bool read_line(struct reader *reader, struct pk_text line, struct pk_erro
            pk_run_add(reader->run, sample, reader->measure, weight, PK_NO_NOISE, err);
 }
 
-/* --measure is NAME or NAME:UNIT. */
 static bool declare_measure(struct reader *reader, const char *option, struct pk_error *err) {
-    struct pk_text spelled = pk_text_of(option ? option : "samples"), typed;
-    pk_string_id id = 0;
-    if (pk_text_split(&spelled, ':', &typed) && !pk_run_string(reader->run, typed, &id, err))
-        return false;
-    const char *name = pk_run_text(reader->run, id), *own_unit = pk_measure_unit(name);
-    const char *unit = own_unit ? own_unit : PK_UNIT_COUNT;
-    reader->factor = 1;
-    if (!id || (spelled.length && !pk_unit_convert(spelled, &unit, &reader->factor)) ||
-        (own_unit && strcmp(unit, own_unit) != 0))
-        return pk_fail(err, PK_E_USAGE,
-                       "--measure=%s: give a measure, perhaps with a unit of it, as in bytes or cpu:us", option);
-    return pk_run_measure(reader->run, name, unit, PK_UNKNOWN, &reader->measure, err);
+    const char *unit = PK_UNIT_COUNT;
+    pk_string_id name;
+    return pk_name_measure(reader->run, option ? option : "samples", &name, &unit, &reader->factor, err) &&
+           pk_run_measure(reader->run, pk_run_text(reader->run, name), unit, PK_UNKNOWN, &reader->measure, err);
+}
+
+static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_error *err) {
+    for (struct pk_text line; pk_lines_next(input, &line, err);) {
+        if (!line.at)
+            return true;
+        /* Joining files that each have a byte order mark leaves marks in the middle. */
+        pk_text_take(&line, "\xef\xbb\xbf");
+        if (!is_comment(line) && !read_line(reader, line, err))
+            return false;
+    }
+    return false;
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.run = import->run};
-    struct pk_text line = {0};
-    bool ok = declare_measure(&reader, import->options->measure, err);
-    while (ok && (ok = pk_input_line(import->input, &line, err)) && line.at) {
-        line = pk_text_trim(line);
-        /* Joining files that each have a byte order mark leaves marks in the middle. */
-        pk_text_take(&line, "\xef\xbb\xbf");
-        ok = is_comment(line) || read_line(&reader, line, err) || pk_wrap_line(import, err);
-    }
+    struct reader reader = {.run = import->run, .factor = 1};
+    bool ok = declare_measure(&reader, import->options->measure, err) &&
+              (read_lines(&reader, import->input, err) || pk_wrap_line(import->input, err));
     if (ok && reader.stacks > 1 && reader.stacks_with_two_counts == reader.stacks)
         ok = pk_run_note(import->run, NULL, err,
                          "Every line ends in two numbers, as in the output of difffolded.pl. The last was taken as the "

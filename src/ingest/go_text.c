@@ -1,10 +1,11 @@
 /* What Go's runtime/pprof writes with debug=1. After a heading, each record is "FIGURES @ ADDRESSES" and then a line
  * "# ADDRESS NAME+OFFSET FILE:LINE" for each frame, leaf first. Those lines spare us the binary. */
 #include "ingest/heap_text.h"
+#include "ingest/lines.h"
 #include "ingest/mapped_stacks.h"
+#include "ingest/names.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum shape {
     HEAP,       /* "heap profile: ... @ heap/N", then "N: B [N: B] @" */
@@ -42,7 +43,7 @@ static bool is_contention_heading(struct pk_text line) {
 
 /* Early versions of tcmalloc wrote "heap/N" too, with maps instead of names. */
 static bool sniff(struct pk_text head) {
-    struct pk_text line = pk_heap_first_line(head);
+    struct pk_text rest = head, line = pk_lines_take(&rest);
     uint64_t total;
     return is_contention_heading(line) || parse_counts_heading(line, &total) ||
            (pk_text_starts(line, "heap profile:") && pk_text_find(line, "@ heap/") && pk_text_find(head, "#") &&
@@ -52,7 +53,7 @@ static bool sniff(struct pk_text head) {
 static bool read_heading(struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
     struct pk_text line, kind;
-    if (!pk_heap_next_line(reader->import->input, &line, err))
+    if (!pk_lines_next(reader->import->input, &line, err))
         return false;
     if (line.at && parse_counts_heading(line, &reader->total)) {
         reader->shape = COUNTS;
@@ -104,11 +105,10 @@ static bool add_counted_record(struct reader *reader, pk_stack_id stack, struct 
 
 static bool name_by_addresses(struct reader *reader, struct pk_error *err) {
     for (size_t i = 0; i < reader->addresses.addresses.count; i++) {
-        char name[32];
-        pk_frame_id frame;
-        snprintf(name, sizeof name, "0x%" PRIx64, reader->addresses.addresses.items[i]);
-        if (!pk_run_named_frame(reader->import->run, pk_text_of(name), &frame, err) ||
-            !pk_vec_push(&reader->frames, frame, err))
+        struct pk_frame frame = {0};
+        pk_frame_id id;
+        if (!pk_name_address(reader->import->run, &frame, reader->addresses.addresses.items[i], err) ||
+            !pk_run_frame(reader->import->run, frame, &id, err) || !pk_vec_push(&reader->frames, id, err))
             return false;
     }
     return true;
@@ -190,9 +190,11 @@ static bool read_labels(struct reader *reader, struct pk_text rest, struct pk_er
     struct pk_out key = {0}, value = {0};
     bool ok = true;
     while (ok && (pk_text_take(&rest, "{") || pk_text_take(&rest, ",")) && take_quoted(&rest, &key) &&
-           pk_text_take(&rest, ":") && take_quoted(&rest, &value))
+           pk_text_take(&rest, ":") && take_quoted(&rest, &value)) {
+        struct pk_text name = pk_out_text(&key), text = pk_out_text(&value);
         ok = pk_out_flush(&key, err) && pk_out_flush(&value, err) &&
-             pk_run_set_label(reader->import->run, &reader->labels, pk_out_text(&key).at, pk_out_text(&value), err);
+             pk_run_set_label(reader->import->run, &reader->labels, name.at, text, err);
+    }
     pk_out_fini(&key);
     pk_out_fini(&value);
     return ok && (pk_text_take(&rest, "}") || pk_fail(err, PK_E_FORMAT, "expected labels as {\"KEY\":\"VALUE\"}"));
@@ -220,7 +222,7 @@ static bool read_line(struct reader *reader, struct pk_text line, struct pk_erro
 static bool read_all(struct reader *reader, struct pk_error *err) {
     struct pk_text line;
     bool ok = read_heading(reader, err);
-    while (ok && (ok = pk_heap_next_line(reader->import->input, &line, err)) && line.at)
+    while (ok && (ok = pk_lines_next(reader->import->input, &line, err)) && line.at)
         ok = read_line(reader, line, err);
     if (!ok || !close_record(reader, err))
         return false;
@@ -232,7 +234,7 @@ static bool read_all(struct reader *reader, struct pk_error *err) {
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import};
-    bool ok = read_all(&reader, err) || pk_wrap_line(import, err);
+    bool ok = read_all(&reader, err) || pk_wrap_line(import->input, err);
     pk_vec_free(&reader.frames);
     pk_mapped_stacks_fini(&reader.addresses);
     return ok;

@@ -1,5 +1,6 @@
 /* tcmalloc's text heap profiles: a heading, a line "N: B [N: B] @ ADDRESSES" for each stack, then the maps. */
 #include "ingest/heap_text.h"
+#include "ingest/lines.h"
 #include "ingest/mapped_stacks.h"
 
 struct reader {
@@ -12,7 +13,8 @@ struct reader {
 };
 
 static bool sniff(struct pk_text head) {
-    return pk_text_starts(pk_heap_first_line(head), "heap profile:") ||
+    struct pk_text rest = head;
+    return pk_text_starts(pk_lines_take(&rest), "heap profile:") ||
            /* GetHeapSample puts a warning first when sampling is off. */
            (pk_text_starts(head, "%warn") && pk_text_find(head, "\nheap profile:"));
 }
@@ -21,7 +23,7 @@ static bool read_heading(struct reader *reader, struct pk_error *err) {
     struct pk_text line, kind;
     uint64_t period;
     do {
-        if (!pk_heap_next_line(reader->import->input, &line, err))
+        if (!pk_lines_next(reader->import->input, &line, err))
             return false;
     } while (line.at && pk_text_starts(line, "%warn"));
     if (!pk_heap_parse_heading(line, &reader->totals, &kind, &period, err))
@@ -45,7 +47,7 @@ static bool read_heading(struct reader *reader, struct pk_error *err) {
 static bool read_records(struct reader *reader, struct pk_error *err) {
     for (struct pk_text line;;) {
         struct pk_heap_counts counts;
-        if (!pk_heap_next_line(reader->import->input, &line, err))
+        if (!pk_lines_next(reader->import->input, &line, err))
             return false;
         if (!line.at || pk_mapped_is_heading(line))
             return true;
@@ -83,7 +85,7 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import};
-    bool ok = ((read_heading(&reader, err) && read_records(&reader, err)) || pk_wrap_line(import, err)) &&
+    bool ok = ((read_heading(&reader, err) && read_records(&reader, err)) || pk_wrap_line(import->input, err)) &&
               pk_mapped_read_maps(&reader.stacks, import, err) && add_samples(&reader, err);
     pk_mapped_stacks_fini(&reader.stacks);
     pk_vec_free(&reader.counts);

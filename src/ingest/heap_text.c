@@ -103,20 +103,3 @@ bool pk_heap_check_totals(struct pk_run *run, const struct pk_heap_counts *total
                                sum->columns[i].bytes, totals->columns[i].bytes);
     return true;
 }
-
-struct pk_text pk_heap_first_line(struct pk_text head) {
-    while (head.length && (pk_is_blank(*head.at) || *head.at == '\n'))
-        head = pk_text_after(head, 1);
-    size_t length = 0;
-    while (length < head.length && head.at[length] != '\n' && head.at[length] != '\r')
-        length++;
-    return pk_text_trim((struct pk_text){head.at, length});
-}
-
-bool pk_heap_next_line(struct pk_input *input, struct pk_text *line, struct pk_error *err) {
-    do {
-        if (!pk_input_line(input, line, err))
-            return false;
-    } while (line->at && !(*line = pk_text_trim(*line)).length);
-    return true;
-}

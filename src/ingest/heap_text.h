@@ -2,7 +2,7 @@
 #ifndef PK_INGEST_HEAP_TEXT_H
 #define PK_INGEST_HEAP_TEXT_H
 
-#include "ingest/importer.h"
+#include "model/run.h"
 
 enum pk_heap_column { PK_HEAP_LIVE, PK_HEAP_ALLOCATED, PK_HEAP_COLUMNS };
 
@@ -37,10 +37,5 @@ PK_MUST_USE bool pk_heap_add_share(struct pk_run *run, const struct pk_heap_meas
 /* Notes it if the records add up to less than the heading says. */
 PK_MUST_USE bool pk_heap_check_totals(struct pk_run *run, const struct pk_heap_counts *totals,
                                       const struct pk_heap_counts *sum, struct pk_error *err);
-
-/* The first line of a sniffed text that is not blank, trimmed. */
-struct pk_text pk_heap_first_line(struct pk_text head);
-/* The next line that is not blank, trimmed. At the end, `line->at` is NULL. */
-PK_MUST_USE bool pk_heap_next_line(struct pk_input *input, struct pk_text *line, struct pk_error *err);
 
 #endif

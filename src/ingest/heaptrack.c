@@ -1,6 +1,8 @@
 /* heaptrack's data files, after heaptrack_interpret. Each line is a letter and hexadecimal fields. Strings,
  * instructions and stack nodes count from 1, and classes of allocation from 0. */
 #include "ingest/importer.h"
+#include "ingest/lines.h"
+#include "ingest/names.h"
 #include "model/events.h"
 
 #include <inttypes.h>
@@ -24,8 +26,6 @@ struct reader {
     PK_VEC(pk_frame_id) frames;
     PK_VEC(struct pk_bin) classes;
     uint64_t just_allocated; /* one more than the class, if the last event was an allocation */
-    uint64_t lines_in_bulk;  /* which the input has not counted */
-    struct pk_out name;
 };
 
 static bool take_number(struct pk_text *rest, uint64_t *value, struct pk_error *err) {
@@ -45,6 +45,11 @@ static bool take_string(const struct reader *r, struct pk_text *rest, pk_string_
     return true;
 }
 
+/* A definition takes more memory than its line, even if it repeats an earlier one. */
+static bool check_room(size_t count, uint32_t most, const char *what, struct pk_error *err) {
+    return count <= most || pk_fail(err, PK_E_LIMIT, "more than %u %s, which is the limit", most, what);
+}
+
 static bool read_version(struct reader *r, struct pk_text rest, struct pk_error *err) {
     uint64_t release;
     if (!take_number(&rest, &release, err))
@@ -62,17 +67,8 @@ static bool read_string(struct reader *r, struct pk_text rest, struct pk_error *
     pk_string_id id;
     if (r->format >= 3 && !take_number(&rest, &length, err))
         return false;
-    return pk_run_string(r->run, pk_text_trim(rest), &id, err) && pk_vec_push(&r->strings, id, err);
-}
-
-/* The address is that in the process, since the file keeps no load addresses. */
-static bool name_after_address(struct reader *r, uint64_t address, struct pk_frame *frame, struct pk_error *err) {
-    pk_out_clear(&r->name);
-    if (frame->module)
-        pk_out_printf(&r->name, "%s@", pk_base_name(pk_run_text(r->run, frame->module)));
-    pk_out_printf(&r->name, "0x%" PRIx64, address);
-    struct pk_text name = pk_out_text(&r->name);
-    return pk_out_flush(&r->name, err) && pk_run_string(r->run, name, &frame->function, err);
+    return check_room(r->strings.count, 2 * PK_MAX_FRAMES, "strings", err) &&
+           pk_run_string(r->run, pk_text_trim(rest), &id, err) && pk_vec_push(&r->strings, id, err);
 }
 
 static bool read_instruction(struct reader *r, struct pk_text rest, struct pk_error *err) {
@@ -91,7 +87,8 @@ static bool read_instruction(struct reader *r, struct pk_text rest, struct pk_er
             return false;
         frame.line = line <= INT32_MAX ? (uint32_t)line : 0;
         frame.inlined = rest.length > 0;
-        if ((!frame.function && !name_after_address(r, address, &frame, err)) ||
+        if (!check_room(r->frames.count + 1, 2 * PK_MAX_FRAMES, "frames", err) ||
+            (!frame.function && !pk_name_address(r->run, &frame, address, err)) ||
             !pk_run_frame(r->run, frame, &id, err) || !pk_vec_push(&r->frames, id, err))
             return false;
         instruction.count++;
@@ -109,7 +106,7 @@ static bool read_node(struct reader *r, struct pk_text rest, struct pk_error *er
     while (instruction.count--)
         if (!pk_run_push(r->run, &stack, r->frames.items[instruction.first + instruction.count], err))
             return false;
-    return pk_vec_push(&r->stacks, stack, err);
+    return check_room(r->stacks.count, PK_MAX_NODES, "stack nodes", err) && pk_vec_push(&r->stacks, stack, err);
 }
 
 static bool read_class(struct reader *r, struct pk_text rest, struct pk_error *err) {
@@ -119,7 +116,8 @@ static bool read_class(struct reader *r, struct pk_text rest, struct pk_error *e
     if (!take_number(&rest, &block.size, err) || !take_reference(&rest, r->stacks.count, "stack node", &node, err))
         return false;
     block.stack = r->stacks.items[node];
-    return pk_events_bin(r->events, &block, &bin, err) && pk_vec_push(&r->classes, bin, err);
+    return check_room(r->classes.count + 1, PK_MAX_SAMPLES, "allocation classes", err) &&
+           pk_events_bin(r->events, &block, &bin, err) && pk_vec_push(&r->classes, bin, err);
 }
 
 static inline bool add_event(struct reader *r, char sign, uint64_t class, struct pk_error *err) {
@@ -208,8 +206,8 @@ static bool read_events_in_bulk(struct reader *r, struct pk_input *input, struct
     struct pk_text bytes;
     if (!pk_input_peek(input, LONGEST_EVENT, &bytes, err))
         return false;
-    size_t used = 0;
     for (size_t count = BATCH; count == BATCH;) {
+        size_t used = 0;
         uint32_t classes[BATCH];
         char signs[BATCH];
         for (count = 0; count < BATCH && bytes.length - used >= LONGEST_EVENT; count++) {
@@ -220,29 +218,25 @@ static bool read_events_in_bulk(struct reader *r, struct pk_input *input, struct
             signs[count] = bytes.at[used];
             used += length;
         }
-        r->lines_in_bulk += count;
-        for (size_t i = 0; i < count; i++)
-            if (!add_event(r, signs[i], classes[i], err))
-                return false;
+        size_t added = 0;
+        while (added < count && add_event(r, signs[added], classes[added], err))
+            added++;
+        pk_input_skip_lines(input, used, added < count ? added + 1 : count);
+        if (added < count)
+            return false;
+        bytes = pk_text_after(bytes, used);
     }
-    pk_input_skip(input, used);
     return true;
 }
 
 static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error *err) {
-    for (;;) {
-        struct pk_text line;
-        if (!read_events_in_bulk(r, input, err) || !pk_input_line(input, &line, err))
-            return false;
+    for (struct pk_text line; read_events_in_bulk(r, input, err) && pk_lines_next(input, &line, err);) {
         if (!line.at)
             return true;
-        line = pk_text_trim(line);
-        if (line.length && !read_line(r, line, err)) {
-            if (err->code == PK_E_FORMAT && pk_input_line_was_cut(input))
-                pk_error_append(err, " (the file ends here, so it may be truncated)");
-            return pk_wrap(err, "line %" PRIu64, pk_input_line_number(input) + r->lines_in_bulk);
-        }
+        if (!read_line(r, line, err))
+            return false;
     }
+    return false;
 }
 
 static bool add_notes(struct pk_run *run, struct pk_error *err) {
@@ -256,13 +250,12 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     struct pk_events_options options = {.heap = true, .temporaries = true, .resolution_ns = CLOCK_STEP_NS};
     bool ok = pk_vec_extend(&r.strings, 1, err) && pk_vec_extend(&r.instructions, 1, err) &&
               pk_vec_extend(&r.stacks, 1, err) && pk_events_open(r.run, options, &r.events, err) &&
-              read_lines(&r, import->input, err) && add_notes(r.run, err);
+              (read_lines(&r, import->input, err) || pk_wrap_line(import->input, err)) && add_notes(r.run, err);
     pk_vec_free(&r.strings);
     pk_vec_free(&r.instructions);
     pk_vec_free(&r.stacks);
     pk_vec_free(&r.frames);
     pk_vec_free(&r.classes);
-    pk_out_fini(&r.name);
     pk_run_profile(r.run)->duration_ns = r.time;
     ok = ok && pk_events_finish(r.events, err);
     pk_events_close(r.events);
@@ -271,19 +264,15 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 
 /* "v 10400 3" alone could be a folded stack, so the next line must begin with a letter of its own too. */
 static bool sniff(struct pk_text head) {
-    struct pk_text line = {0};
+    struct pk_text line = pk_lines_take(&head);
     uint64_t number;
-    char line_end = memchr(head.at, '\n', head.length) ? '\n' : '\r';
-    while (!line.length && pk_text_split(&head, line_end, &line))
-        line = pk_text_trim(line);
     if (!pk_text_starts(line, "v ") || !pk_text_take(&line, "v") || !pk_text_take_hex(&line, &number) ||
         number < 0x10000)
         return false;
     (void)pk_text_take_hex(&line, &number);
     if (line.length)
         return false;
-    while (!line.length && pk_text_split(&head, line_end, &line))
-        line = pk_text_trim(line);
+    line = pk_lines_take(&head);
     return line.length == 1 || (line.length > 1 && line.at[1] == ' ');
 }
 

@@ -2,7 +2,7 @@
 
 #include "symbol/resolver.h"
 
-#include <inttypes.h>
+#include <errno.h>
 
 extern const struct pk_importer pk_importer_pkp, pk_importer_memtrace, pk_importer_gperftools_cpu,
     pk_importer_perf_data, pk_importer_gperftools_heap, pk_importer_go_text, pk_importer_jemalloc,
@@ -23,12 +23,6 @@ const struct pk_importer *pk_importer_at(size_t index) {
     return index < PK_COUNT(importers) ? importers[index] : NULL;
 }
 
-void pk_import_blame_line(const struct pk_import *import, struct pk_error *err) {
-    if (err->code == PK_E_FORMAT && pk_input_line_was_cut(import->input))
-        pk_error_append(err, " (the file ends here, so it may be truncated)");
-    pk_error_prepend(err, "line %" PRIu64, pk_input_line_number(import->input));
-}
-
 static bool choose_importer(const struct pk_import *import, const struct pk_importer **chosen, struct pk_error *err) {
     const char *type = import->options->type;
     struct pk_text head;
@@ -38,9 +32,13 @@ static bool choose_importer(const struct pk_import *import, const struct pk_impo
         return pk_fail(err, PK_E_FORMAT, "the file is empty, perhaps truncated before its writer got to it");
     if (head.length > PK_SNIFF_BYTES)
         head.length = PK_SNIFF_BYTES;
-    for (size_t i = 0; (*chosen = pk_importer_at(i)); i++)
+    for (size_t i = 0; (*chosen = pk_importer_at(i)); i++) {
+        errno = 0;
         if (type ? strcmp(type, (*chosen)->name) == 0 : (*chosen)->sniff(head))
             return true;
+        if (errno == ENOMEM)
+            return pk_fail_memory(err);
+    }
     if (type)
         pk_error_set(err, PK_E_USAGE, "there is no format '%s'. The known formats are", type);
     else

@@ -27,14 +27,11 @@ enum { PK_SNIFF_BYTES = 64 * 1024 };
 struct pk_importer {
     const char *name;        /* for --type, and stored with the profile */
     const char *description; /* a few words, for --help */
-    /* Only recognizes. Once it matches, an error from `load` is final. */
+    /* Only recognizes. Once it matches, an error from `load` is final. If it lacks the memory to tell, it returns
+     * false with `errno` set to ENOMEM. */
     bool (*sniff)(struct pk_text head);
     /* Errors name the place ("line 7", "byte 4096") and the cause. The caller adds the file. */
     bool (*load)(const struct pk_import *import, struct pk_error *err);
 };
-
-/* Prepends the number of the line last read and, if the file ends inside that line, says that it is truncated. */
-void pk_import_blame_line(const struct pk_import *import, struct pk_error *err);
-#define pk_wrap_line(import, err) (pk_import_blame_line(import, err), pk_false())
 
 #endif

@@ -2,9 +2,9 @@
  * for each. The rows before the first stack sum up the process and name its threads. */
 #include "base/map.h"
 #include "ingest/heap_text.h"
+#include "ingest/lines.h"
 #include "ingest/mapped_stacks.h"
-
-#include <inttypes.h>
+#include "ingest/names.h"
 
 struct thread_row {
     pk_labels_id labels;
@@ -27,23 +27,16 @@ struct reader {
 };
 
 static bool sniff(struct pk_text head) {
-    struct pk_text line = pk_heap_first_line(head);
+    struct pk_text line = pk_lines_take(&head);
     uint64_t interval;
     return pk_text_take(&line, "heap_v2/") && pk_text_take_decimal(&line, &interval) && !line.length;
 }
 
 static bool label_thread(struct reader *reader, uint64_t thread, struct pk_text name, pk_labels_id *labels,
                          struct pk_error *err) {
-    if ((*labels = pk_map_get(&reader->thread_labels, thread)))
-        return true;
-    struct pk_out text = {0};
-    pk_out_bytes(&text, name.at, name.length);
-    pk_out_printf(&text, name.length ? " (t%" PRIu64 ")" : "t%" PRIu64, thread);
-    bool ok = pk_out_flush(&text, err) &&
-              pk_run_set_label(reader->import->run, labels, PK_LABEL_THREAD, pk_out_text(&text), err) &&
-              pk_map_set(&reader->thread_labels, thread, *labels, err);
-    pk_out_fini(&text);
-    return ok;
+    return (*labels = pk_map_get(&reader->thread_labels, thread)) ||
+           (pk_name_numbered_owner(reader->import->run, labels, PK_LABEL_THREAD, name, "t", thread, err) &&
+            pk_map_set(&reader->thread_labels, thread, *labels, err));
 }
 
 static bool read_row(struct reader *reader, struct pk_text line, struct pk_error *err) {
@@ -75,12 +68,12 @@ static bool read_row(struct reader *reader, struct pk_text line, struct pk_error
 
 static bool read_records(struct reader *reader, struct pk_error *err) {
     struct pk_text line;
-    if (!pk_heap_next_line(reader->import->input, &line, err))
+    if (!pk_lines_next(reader->import->input, &line, err))
         return false;
     if (!line.at || !pk_text_take(&line, "heap_v2/") || !pk_text_take_decimal(&line, &reader->measures.interval))
         return pk_fail(err, PK_E_FORMAT, "expected 'heap_v2/INTERVAL'");
     for (;;) {
-        if (!pk_heap_next_line(reader->import->input, &line, err))
+        if (!pk_lines_next(reader->import->input, &line, err))
             return false;
         bool is_end = !line.at || pk_mapped_is_heading(line);
         if (!is_end && !pk_text_take(&line, "@")) {
@@ -138,7 +131,7 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import, .measures.has[PK_HEAP_LIVE] = true};
-    bool ok = (read_records(&reader, err) || pk_wrap_line(import, err)) &&
+    bool ok = (read_records(&reader, err) || pk_wrap_line(import->input, err)) &&
               pk_mapped_read_maps(&reader.stacks, import, err) && add_samples(&reader, err);
     pk_mapped_stacks_fini(&reader.stacks);
     pk_vec_free(&reader.records);

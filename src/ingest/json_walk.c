@@ -2,7 +2,9 @@
 
 #include "base/arena.h"
 #include "base/limits.h"
+#include "ingest/lines.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <yajl/yajl_parse.h>
@@ -212,10 +214,8 @@ static bool walk(struct walker *walker, struct pk_input *input) {
 }
 
 bool pk_json_sniff(const struct pk_json_format *format, struct pk_text head) {
-    size_t first = 0;
-    while (first < head.length && (pk_is_blank(head.at[first]) || head.at[first] == '\n'))
-        first++;
-    if (first == head.length || head.at[first] != '{')
+    struct pk_text rest = head;
+    if (!pk_text_starts(pk_lines_take(&rest), "{"))
         return false;
     struct pk_error err = {0};
     struct walker walker = {.format = format, .err = &err, .sniffing = true};
@@ -223,6 +223,7 @@ bool pk_json_sniff(const struct pk_json_format *format, struct pk_text head) {
     if (pk_input_open_memory(head, &input, &err))
         walk(&walker, input);
     pk_input_close(input);
+    errno = err.code == PK_E_MEMORY ? ENOMEM : 0;
     return walker.recognized;
 }
 

@@ -1,5 +1,7 @@
 #include "ingest/mapped_stacks.h"
 
+#include "ingest/lines.h"
+
 void pk_mapped_stacks_fini(struct pk_mapped_stacks *stacks) {
     pk_vec_free(&stacks->addresses);
     pk_vec_free(&stacks->ends);
@@ -57,7 +59,7 @@ bool pk_mapped_read_maps(struct pk_mapped_stacks *stacks, const struct pk_import
         return false;
     for (struct pk_text line;;) {
         if (!pk_input_line(import->input, &line, err))
-            return false;
+            return pk_wrap_line(import->input, err);
         if (!line.at)
             break;
         /* The kernel puts the program below its libraries. */

@@ -1,6 +1,8 @@
 /* Valgrind's massif.out files: snapshots of the live heap. Only some have a tree of stacks. The others feed a counter
  * alone, except for the last, which `live` must not miss. */
 #include "ingest/importer.h"
+#include "ingest/lines.h"
+#include "ingest/names.h"
 #include "model/events.h"
 
 #define NO_DETAIL "[snapshot without stacks]"
@@ -22,7 +24,6 @@ struct reader {
     bool in_snapshot, is_whole, wants_tree, has_tree;
     PK_VEC(struct node) path;
     PK_VEC(struct pk_holding) holdings;
-    struct pk_out name;
 };
 
 static bool take_amount(struct pk_text *rest, int64_t factor, int64_t *amount, struct pk_error *err) {
@@ -62,6 +63,15 @@ static bool read_place(struct pk_run *run, struct pk_text place, struct pk_frame
     return pk_run_string(run, pk_text_between(place.at, colon), &frame->file, err);
 }
 
+/* The address keeps massif's capitals, so that it can be found in the file. */
+static bool name_address(struct pk_run *run, struct pk_text address, struct pk_frame *frame, struct pk_error *err) {
+    struct pk_out name = {0};
+    if (frame->module)
+        pk_out_printf(&name, "%s@", pk_base_name(pk_run_text(run, frame->module)));
+    pk_out_bytes(&name, address.at, address.length);
+    return pk_name_intern(run, &name, &frame->function, err);
+}
+
 static bool read_label(struct reader *r, struct pk_text label, struct node *node, struct pk_error *err) {
     if (pk_text_starts(label, "in "))
         return pk_run_named_frame(r->run, pk_text_of(BELOW_THRESHOLD), &node->frame, err);
@@ -73,14 +83,8 @@ static bool read_label(struct reader *r, struct pk_text label, struct node *node
     struct pk_frame frame = {0};
     if (!pk_text_is(label, "(below main)") && !read_place(r->run, take_place(&label), &frame, err))
         return false;
-    if (pk_text_is(label, "???")) {
-        pk_out_clear(&r->name);
-        if (frame.module)
-            pk_out_printf(&r->name, "%s@", pk_base_name(pk_run_text(r->run, frame.module)));
-        pk_out_bytes(&r->name, address.at, address.length);
-        label = pk_out_text(&r->name);
-    }
-    return pk_out_flush(&r->name, err) && pk_run_string(r->run, label, &frame.function, err) &&
+    return (pk_text_is(label, "???") ? name_address(r->run, address, &frame, err)
+                                     : pk_run_string(r->run, label, &frame.function, err)) &&
            pk_run_frame(r->run, frame, &node->frame, err);
 }
 
@@ -184,17 +188,12 @@ static bool read_line(struct reader *r, struct pk_text line, struct pk_error *er
            pk_fail(err, PK_E_FORMAT, "'%.*s' is no line of a massif file", PK_QUOTE(line));
 }
 
-static bool read_lines(struct reader *r, const struct pk_import *import, struct pk_error *err) {
-    for (;;) {
-        struct pk_text line;
-        if (!pk_input_line(import->input, &line, err))
-            return false;
-        if (!line.at)
-            break;
-        line = pk_text_trim(line);
-        if (line.length && !read_line(r, line, err))
-            return pk_wrap_line(import, err);
-    }
+static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error *err) {
+    struct pk_text line;
+    do {
+        if (!pk_lines_next(input, &line, err) || (line.at && !read_line(r, line, err)))
+            return pk_wrap_line(input, err);
+    } while (line.at);
     if (!r->is_whole || r->wants_tree)
         return pk_fail(err, PK_E_FORMAT, "the file is truncated: it does not end with a whole snapshot");
     return end_snapshot(r, true, err);
@@ -214,19 +213,16 @@ static bool add_notes(const struct reader *r, struct pk_error *err) {
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader r = {.run = import->run, .time_factor = 1};
     bool ok = pk_events_open(r.run, (struct pk_events_options){.heap = true}, &r.events, err) &&
-              read_lines(&r, import, err) && add_notes(&r, err) && pk_events_finish(r.events, err);
+              read_lines(&r, import->input, err) && add_notes(&r, err) && pk_events_finish(r.events, err);
     pk_events_close(r.events);
     pk_vec_free(&r.path);
     pk_vec_free(&r.holdings);
-    pk_out_fini(&r.name);
     return ok;
 }
 
 static bool sniff(struct pk_text head) {
-    struct pk_text line = {0}, rest = head;
-    while (!line.length && pk_text_split(&rest, '\n', &line))
-        line = pk_text_trim(line);
-    return pk_text_starts(line, "desc:") && pk_text_find(head, "time_unit:");
+    struct pk_text rest = head;
+    return pk_text_starts(pk_lines_take(&rest), "desc:") && pk_text_find(head, "time_unit:");
 }
 
 const struct pk_importer pk_importer_massif = {

@@ -1,10 +1,10 @@
 /* OCaml's memtrace, formats 1 to 3: packets of events that allocate, promote and collect sampled blocks. */
 #include "ingest/importer.h"
 #include "ingest/memtrace_stacks.h"
+#include "ingest/names.h"
 #include "model/events.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define MAGIC "\xc1\x1f\xfc\xc1"
 
@@ -43,7 +43,6 @@ struct event {
 };
 
 struct reader {
-    const struct pk_import *import;
     struct pk_run *run;
     struct pk_events *events;
     struct pk_memtrace_locations locations;
@@ -143,24 +142,19 @@ static bool read_info(struct reader *reader, struct packet *packet, struct pk_er
     if (!to_ns(packet->begin_us, &profile->start_ns, err) ||
         !pk_run_string(reader->run, executable, &profile->command, err))
         return false;
-    struct pk_out process = {0};
-    pk_out_printf(&process, "%s (%" PRIu64 ")", pk_base_name(pk_run_text(reader->run, profile->command)), reader->pid);
-    struct pk_text name = pk_out_text(&process);
-    bool ok =
-        pk_out_flush(&process, err) && pk_run_set_label(reader->run, &reader->labels, PK_LABEL_PROCESS, name, err);
-    pk_out_fini(&process);
-    return ok;
+    struct pk_text name = pk_text_of(pk_base_name(pk_run_text(reader->run, profile->command)));
+    return pk_name_numbered_owner(reader->run, &reader->labels, PK_LABEL_PROCESS, name, "", reader->pid, err);
 }
 
 static bool find_labels(struct reader *reader, const struct packet *packet, struct event *event, struct pk_error *err) {
     static const char *const source_names[SOURCES] = {"minor", "major", "external"};
     pk_labels_id *labels = &packet->domain->labels[event->source];
     if (!*labels) {
-        char thread[32];
-        snprintf(thread, sizeof thread, "domain %td", packet->domain - reader->domains.items);
+        uint64_t domain = (uint64_t)(packet->domain - reader->domains.items);
         *labels = reader->labels;
         if (!pk_run_set_label(reader->run, labels, PK_LABEL_SOURCE, pk_text_of(source_names[event->source]), err) ||
-            (packet->version >= 3 && !pk_run_set_label(reader->run, labels, PK_LABEL_THREAD, pk_text_of(thread), err)))
+            (packet->version >= 3 &&
+             !pk_name_numbered_owner(reader->run, labels, PK_LABEL_THREAD, pk_text_of(""), "domain ", domain, err)))
             return false;
     }
     event->labels = *labels;
@@ -265,7 +259,7 @@ static bool read_packet(struct reader *reader, struct packet *packet, struct pk_
     if (!since_start(reader, packet->end_us, &end_ns, err))
         return false;
     *duration_ns = end_ns > *duration_ns ? end_ns : *duration_ns;
-    return reader->held.count < REORDERED_EVENTS || release(reader, REORDERED_EVENTS / 2, err);
+    return reader->held.count < REORDERED_EVENTS || release(reader, reader->held.count - REORDERED_EVENTS / 2, err);
 }
 
 /* The next packet's bytes, which are none at the end of the file. */
@@ -293,8 +287,7 @@ static bool peek_packet(struct pk_input *input, struct pk_text *bytes, struct pk
     return true;
 }
 
-static bool read_packets(struct reader *reader, struct pk_error *err) {
-    struct pk_input *input = reader->import->input;
+static bool read_packets(struct reader *reader, struct pk_input *input, struct pk_error *err) {
     for (struct pk_text bytes; peek_packet(input, &bytes, err); pk_input_skip(input, bytes.length)) {
         if (!bytes.length)
             return release(reader, reader->held.count, err);
@@ -317,10 +310,10 @@ static bool add_notes(const struct reader *reader, struct pk_error *err) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.import = import, .run = import->run, .locations.run = import->run};
+    struct reader reader = {.run = import->run, .locations.run = import->run};
     struct pk_events_options options = {
         .heap = true, .accuracy = PK_SAMPLED, .promotions = true, .resolution_ns = 1000};
-    bool ok = pk_events_open(reader.run, options, &reader.events, err) && read_packets(&reader, err) &&
+    bool ok = pk_events_open(reader.run, options, &reader.events, err) && read_packets(&reader, import->input, err) &&
               pk_events_finish(reader.events, err) && add_notes(&reader, err);
     pk_events_close(reader.events);
     pk_memtrace_locations_fini(&reader.locations);

@@ -1,6 +1,7 @@
 /* Nim's profile_results.txt, from the nimprof module: the heaviest stacks, each an "Entry:" line and its frames, leaf
  * first. */
 #include "ingest/importer.h"
+#include "ingest/lines.h"
 
 #include <inttypes.h>
 
@@ -15,7 +16,6 @@ struct entry {
 };
 
 struct reader {
-    const struct pk_import *import;
     struct pk_run *run;
     PK_VEC(struct entry) entries;
     PK_VEC(pk_frame_id) frames; /* of the newest entry */
@@ -24,10 +24,7 @@ struct reader {
 };
 
 static bool sniff(struct pk_text head) {
-    struct pk_text line = {0};
-    while (!line.length && pk_text_split(&head, '\n', &line))
-        line = pk_text_trim(line);
-    return pk_text_is(line, TITLE) || pk_text_starts(line, TITLE "\r");
+    return pk_text_is(pk_lines_take(&head), TITLE);
 }
 
 static bool finish_entry(struct reader *reader, struct pk_error *err) {
@@ -80,20 +77,17 @@ static bool read_frame(struct reader *reader, struct pk_text line, struct pk_err
            pk_vec_push(&reader->frames, id, err);
 }
 
-static bool read_lines(struct reader *reader, struct pk_error *err) {
-    bool titled = false;
-    for (struct pk_text line; pk_input_line(reader->import->input, &line, err);) {
+static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_error *err) {
+    struct pk_text line;
+    if (!pk_lines_next(input, &line, err))
+        return false;
+    if (!pk_text_is(line, TITLE))
+        return pk_fail(err, PK_E_FORMAT, "expected '" TITLE "'");
+    while (pk_lines_next(input, &line, err)) {
         if (!line.at)
             return true;
-        line = pk_text_trim(line);
-        if (!line.length)
-            continue;
-        bool ok = !titled ? pk_text_is(line, TITLE) || pk_fail(err, PK_E_FORMAT, "expected '" TITLE "'")
-                  : pk_text_take(&line, "Entry: ") ? read_entry(reader, line, err)
-                                                   : read_frame(reader, line, err);
-        if (!ok)
-            return pk_wrap_line(reader->import, err);
-        titled = true;
+        if (!(pk_text_take(&line, "Entry: ") ? read_entry(reader, line, err) : read_frame(reader, line, err)))
+            return false;
     }
     return false;
 }
@@ -143,8 +137,9 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.import = import, .run = import->run};
-    bool ok = read_lines(&reader, err) && add_samples(&reader, err);
+    struct reader reader = {.run = import->run};
+    bool ok =
+        (read_lines(&reader, import->input, err) || pk_wrap_line(import->input, err)) && add_samples(&reader, err);
     pk_vec_free(&reader.entries);
     pk_vec_free(&reader.frames);
     return ok;

@@ -36,17 +36,9 @@ static bool open_recording(const struct pk_import *import, struct perf *perf, st
     perf->recording = pk_input_plain_fd(import->input);
     if (perf->recording >= 0)
         return true;
-    if (!pk_file_scratch(&perf->copy, err))
-        return false;
+    bool ok = pk_input_copy(import->input, &perf->copy, err);
     perf->recording = perf->copy;
-    for (struct pk_text bytes; pk_input_peek(import->input, 1, &bytes, err);) {
-        if (!bytes.length)
-            return true;
-        if (!pk_file_write_at(perf->copy, bytes.at, bytes.length, pk_input_offset(import->input), err))
-            return false;
-        pk_input_skip(import->input, bytes.length);
-    }
-    return false;
+    return ok;
 }
 
 static bool fail_cut(uint64_t size, struct pk_error *err) {

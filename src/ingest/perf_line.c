@@ -140,9 +140,9 @@ static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
         header->tail = pk_text_between(address, end_of(line));
     header->task = pk_text_between(line.at, address ? address : end_of(line));
     /* A word of the thread's name can end in a colon too. An event is the last word, or else a tracepoint. */
-    for (struct pk_text rest = header->task, word; pk_text_take_word(&rest, &word);) {
+    for (struct pk_text rest = pk_text_trim(header->task), word; pk_text_take_word(&rest, &word);) {
         struct pk_text name = {word.at, word.length - 1};
-        if (name.length && pk_text_ends(word, ":") && (!pk_text_trim(rest).length || pk_text_find(name, ":"))) {
+        if (name.length && pk_text_ends(word, ":") && (!rest.length || pk_text_find(name, ":"))) {
             header->event = name;
             header->task = pk_text_between(line.at, word.at);
             break;

@@ -1,6 +1,8 @@
 /* The text of `perf script`: records of a header line and, with a call graph, indented frames. */
 #include "base/map.h"
 #include "ingest/importer.h"
+#include "ingest/lines.h"
+#include "ingest/names.h"
 #include "ingest/perf_stack.h"
 #include "model/events.h"
 
@@ -38,7 +40,6 @@ struct reader {
     PK_VEC(struct event) events; /* by id in `event_names` */
     size_t event_count;
     struct pk_map labels; /* by task and event */
-    struct pk_out text;
 
     int64_t origin_ns;
     uint64_t records, unresolved, early;
@@ -113,6 +114,18 @@ static bool is_taken(const struct reader *reader, const char *name) {
     return pk_run_find_measure(reader->run, name, &measure) && pk_run_profile(reader->run)->measures >> measure & 1;
 }
 
+/* Of the modifiers, only those that say where it counts are kept: in user code, the kernel or the hypervisor. */
+static bool name_event(struct pk_run *run, struct pk_text base, struct pk_text modifiers, pk_string_id *name,
+                       struct pk_error *err) {
+    struct pk_out text = {0};
+    pk_out_bytes(&text, base.at, base.length);
+    for (size_t i = 0; i < modifiers.length; i++)
+        if (strchr("ukh", modifiers.at[i]))
+            pk_out_printf(&text, "%s%c", text.bytes.count == base.length && !pk_text_ends(base, "/") ? ":" : "",
+                          modifiers.at[i]);
+    return pk_name_intern(run, &text, name, err);
+}
+
 /* A clock feeds `cpu`. Any other event's measure has its name, without the terms that only say how it was sampled. */
 static bool define_event(struct reader *reader, const struct pk_perf_header *header, struct event *event,
                          struct pk_error *err) {
@@ -125,16 +138,9 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
     reader->event_count++;
     if (!event->weighed)
         return true;
-    struct pk_out *out = &reader->text;
-    pk_out_clear(out);
-    pk_out_bytes(out, base.at, base.length);
-    for (size_t i = 0; i < modifiers.length; i++)
-        if (strchr("ukh", modifiers.at[i]))
-            pk_out_printf(out, "%s%c", out->bytes.count == base.length && !pk_text_ends(base, "/") ? ":" : "",
-                          modifiers.at[i]);
-    struct pk_text text = is_clock ? pk_text_of("cpu") : pk_out_text(out);
     pk_string_id name;
-    if (!pk_out_flush(out, err) || !pk_run_string(run, text, &name, err) ||
+    if (!(is_clock ? pk_run_string(run, pk_text_of("cpu"), &name, err)
+                   : name_event(run, base, modifiers, &name, err)) ||
         (is_taken(reader, pk_run_text(run, name)) && !pk_run_string(run, header->event, &name, err)))
         return false;
     const char *unit = is_clock ? PK_UNIT_NS : pk_measure_unit(pk_run_text(run, name));
@@ -161,14 +167,7 @@ static bool label_record(struct reader *reader, const struct pk_perf_header *hea
     if (reader->labels.count == MAX_THREADS || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
         return pk_fail(err, PK_E_LIMIT, "more than %d threads, by CPU and event, which is the limit", MAX_THREADS);
     struct pk_perf_task task = pk_perf_parse_task(header);
-    struct pk_text thread = task.name.length ? task.name : task.tid;
-    if (task.name.length && task.tid.length) {
-        pk_out_clear(&reader->text);
-        pk_out_bytes(&reader->text, task.name.at, task.name.length);
-        pk_out_printf(&reader->text, " (%.*s)", PK_QUOTE(task.tid));
-        thread = pk_out_text(&reader->text);
-    }
-    return pk_out_flush(&reader->text, err) && set_label(reader, PK_LABEL_THREAD, thread, err) &&
+    return pk_name_owner(reader->run, &reader->record.labels, PK_LABEL_THREAD, task.name, task.tid, err) &&
            set_label(reader, PK_LABEL_PROCESS, task.pid, err) && set_label(reader, EVENT_LABEL, header->event, err) &&
            (!reader->record.labels || pk_map_set(&reader->labels, key, reader->record.labels, err));
 }
@@ -179,7 +178,7 @@ static bool finish_record(struct reader *reader, struct pk_error *err) {
     struct record *record = &reader->record;
     if (!record->open)
         return true;
-    record->open = false;
+    record->open = reader->after_frame = false;
     reader->records++;
     reader->is_bare |= !record->has_header;
     reader->has_frames |= reader->stack.entries.count > 0;
@@ -329,9 +328,9 @@ static bool read_lines(struct reader *reader, struct pk_error *err) {
         if (!line.at)
             return finish_record(reader, err);
         if (!read_line(reader, line, err))
-            return pk_wrap_line(reader->import, err);
+            break;
     }
-    return false;
+    return pk_wrap_line(reader->import->input, err);
 }
 
 /* The end. */
@@ -377,7 +376,6 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     pk_strtab_fini(&reader.tasks);
     pk_vec_free(&reader.events);
     pk_map_fini(&reader.labels);
-    pk_out_fini(&reader.text);
     return ok;
 }
 

@@ -1,5 +1,7 @@
 #include "ingest/perf_stack.h"
 
+#include "ingest/names.h"
+
 #include <inttypes.h>
 
 enum { MOST_KNOWN_BYTES = 64 << 20 };
@@ -15,21 +17,17 @@ static bool is_named(struct pk_text name) {
     return name.length && !pk_text_is(name, "[unknown]");
 }
 
-/* In a call graph, perf gives addresses relative to their module. */
-static bool name_address(struct pk_perf_stack *stack, const struct pk_perf_frame *parsed, bool in_chain,
-                         struct pk_frame *frame, struct pk_error *err) {
-    pk_out_clear(&stack->name);
-    if (frame->module) {
-        /* The kernel's addresses, in the upper half, are absolute in call graphs too. */
-        bool relative = in_chain && parsed->address <= INT64_MAX;
-        frame->offset = relative ? parsed->address : 0;
-        pk_out_printf(&stack->name, "%s%c", pk_base_name(pk_run_text(stack->run, frame->module)), relative ? '+' : '@');
-    } else if (parsed->symbol.length) {
+/* In a call graph, perf gives addresses relative to their module, but for the kernel's, in the upper half. */
+static bool name_address(struct pk_run *run, const struct pk_perf_frame *parsed, bool in_chain, struct pk_frame *frame,
+                         struct pk_error *err) {
+    if (!frame->module && parsed->symbol.length)
         return true;
-    }
-    pk_out_printf(&stack->name, "0x%" PRIx64, parsed->address);
-    struct pk_text name = pk_out_text(&stack->name);
-    return pk_out_flush(&stack->name, err) && pk_run_string(stack->run, name, &frame->function, err);
+    if (!frame->module || !in_chain || parsed->address > INT64_MAX)
+        return pk_name_address(run, frame, parsed->address, err);
+    struct pk_out name = {0};
+    frame->offset = parsed->address;
+    pk_out_printf(&name, "%s+0x%" PRIx64, pk_base_name(pk_run_text(run, frame->module)), parsed->address);
+    return pk_name_intern(run, &name, &frame->function, err);
 }
 
 static bool parse_entry(struct pk_perf_stack *stack, struct pk_text line, bool in_chain, struct pk_perf_entry *entry,
@@ -43,7 +41,7 @@ static bool parse_entry(struct pk_perf_stack *stack, struct pk_text line, bool i
         .frame.inlined = parsed.inlined, .address = parsed.address, .unresolved = !is_named(parsed.symbol)};
     if (is_named(parsed.module) && !pk_run_string(stack->run, parsed.module, &entry->frame.module, err))
         return false;
-    return entry->unresolved ? name_address(stack, &parsed, in_chain, &entry->frame, err)
+    return entry->unresolved ? name_address(stack->run, &parsed, in_chain, &entry->frame, err)
                              : pk_run_string(stack->run, parsed.symbol, &entry->frame.function, err);
 }
 
@@ -142,5 +140,4 @@ bool pk_perf_stack_finish(struct pk_perf_stack *stack, pk_stack_id *id, struct p
 void pk_perf_stack_fini(struct pk_perf_stack *stack) {
     pk_vec_free(&stack->entries);
     forget_lines(stack);
-    pk_out_fini(&stack->name);
 }

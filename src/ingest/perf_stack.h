@@ -23,7 +23,6 @@ struct pk_perf_stack {
     struct pk_arena known_memory;
     size_t known_bytes;
     struct pk_perf_known *newest; /* the line last added */
-    struct pk_out name;
 };
 
 /* Adds a line of a call graph. */

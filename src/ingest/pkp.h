@@ -12,7 +12,7 @@
 
 /* A process between one `fork` or `exec` and the next. */
 struct pkp_image {
-    uint32_t number, pid;
+    uint32_t pid;
     uint64_t started; /* with the pid, names its process */
     uint64_t flags;
     pk_string_id name, command;
@@ -67,10 +67,6 @@ struct pkp_import {
     enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
     uint64_t cut_stacks;
 };
-
-static inline uint64_t pkp_pair(uint32_t high, uint32_t low) {
-    return (uint64_t)high << 32 | low;
-}
 
 /* pkp_survey.c. Fills `images`, `streams` and the members that follow them. */
 PK_MUST_USE bool pkp_survey(struct pkp_import *pkp, struct pk_error *err);

@@ -31,9 +31,9 @@ static bool read_module(struct pkp_import *pkp, struct pk_cursor *fields, struct
     pk_string_id path, build;
     if (!pk_run_string(pkp->run, module.path, &path, err) || !pk_run_string(pkp->run, module.build_id, &build, err))
         return false;
-    out->id = pk_map_get(&pkp->modules, pkp_pair(path, build));
+    out->id = pk_map_get(&pkp->modules, pk_pair(path, build));
     return out->id || (pk_resolver_add_module(pkp->resolver, &module, &out->id, err) &&
-                       pk_map_set(&pkp->modules, pkp_pair(path, build), out->id, err));
+                       pk_map_set(&pkp->modules, pk_pair(path, build), out->id, err));
 }
 
 static bool read_frame(struct pk_run *run, struct pk_cursor *fields, struct pkp_definition *out, struct pk_error *err) {

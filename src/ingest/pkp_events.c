@@ -1,34 +1,24 @@
 /* Turns the records of a .pkp stream into the model's events. */
 #include "ingest/pkp.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "ingest/names.h"
 
 enum { STATE_BITS = 4, MAX_THREAD_LABELS = 64 };
 
 static const char *const state_names[1 << STATE_BITS] = {"normal", "gc", "jit", "foreign", "foreign-thread"};
-
-static bool set_identity(struct pk_run *run, pk_labels_id *labels, const char *key, struct pk_text name, uint64_t id,
-                         struct pk_error *err) {
-    char text[256];
-    if (name.length)
-        snprintf(text, sizeof text, "%.*s (%" PRIu64 ")", (int)(name.length < 200 ? name.length : 200), name.at, id);
-    else
-        snprintf(text, sizeof text, "%" PRIu64, id);
-    return pk_run_set_label(run, labels, key, pk_text_of(text), err);
-}
 
 /* Adds the thread and the process to the runtime's `labels`. A green thread stands in for the system's. */
 static bool set_context(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id labels, uint64_t green_id,
                         struct pk_text green_name, struct pk_error *err) {
     struct pk_run *run = pkp->run;
     const struct pkp_image *image = &pkp->images.items[stream->image];
-    pk_string_id own_name = pk_map_get(&pkp->thread_names, pkp_pair(stream->image, stream->tid));
+    pk_string_id own_name = pk_map_get(&pkp->thread_names, pk_pair(stream->image, stream->tid));
     struct pk_text name = green_id ? green_name : pk_text_of(pk_run_text(run, own_name));
     stream->thread_labels = labels;
-    return set_identity(run, &stream->thread_labels, PK_LABEL_THREAD, name, green_id ? green_id : stream->tid, err) &&
-           set_identity(run, &stream->thread_labels, PK_LABEL_PROCESS, pk_text_of(pk_run_text(run, image->name)),
-                        image->pid, err);
+    return pk_name_numbered_owner(run, &stream->thread_labels, PK_LABEL_THREAD, name, "",
+                                  green_id ? green_id : stream->tid, err) &&
+           pk_name_numbered_owner(run, &stream->thread_labels, PK_LABEL_PROCESS,
+                                  pk_text_of(pk_run_text(run, image->name)), "", image->pid, err);
 }
 
 static bool read_context(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
@@ -66,7 +56,7 @@ static bool combine_labels(struct pkp_import *pkp, pk_labels_id origin, uint64_t
 static bool labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id origin, uint64_t state,
                       pk_labels_id *labels, struct pk_error *err) {
     state = state < PK_COUNT(state_names) ? state : PK_COUNT(state_names) - 1;
-    uint64_t key = pkp_pair(stream->thread_labels, origin << STATE_BITS | (uint32_t)state);
+    uint64_t key = pk_pair(stream->thread_labels, origin << STATE_BITS | (uint32_t)state);
     if (key != stream->last_label_key) {
         stream->last_label_key = key;
         stream->last_labels = pk_map_get(&pkp->label_sets, key);

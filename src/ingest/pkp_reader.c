@@ -7,22 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MIN_ALIGNMENT = 512, COPY_BYTES = 1 << 20 };
-
-/* Streams are read side by side, so a pipe or a compressed file is first copied to a plain one. */
-static bool copy_to_scratch(struct pkp_reader *reader, struct pk_input *input, struct pk_error *err) {
-    if (!pk_file_scratch(&reader->fd, err))
-        return false;
-    reader->owns_fd = true;
-    for (struct pk_text bytes;; pk_input_skip(input, bytes.length)) {
-        if (!pk_input_peek(input, COPY_BYTES, &bytes, err))
-            return false;
-        if (!bytes.length)
-            return true;
-        if (!pk_file_write_at(reader->fd, bytes.at, bytes.length, pk_input_offset(input), err))
-            return false;
-    }
-}
+enum { MIN_ALIGNMENT = 512 };
 
 static bool read_header(struct pkp_reader *reader, struct pk_error *err) {
     struct pkp_header *header = &reader->header;
@@ -97,8 +82,12 @@ static int by_stream(const void *left, const void *right) {
 bool pkp_reader_open(struct pkp_reader *reader, struct pk_input *input, struct pk_error *err) {
     struct stat status;
     reader->fd = pk_input_plain_fd(input);
-    /* The header comes first: a stream's chunk below its `end` then has only full chunks before it. */
-    if ((reader->fd < 0 && !copy_to_scratch(reader, input, err)) || !read_header(reader, err))
+    /* Streams are read side by side, so a pipe or a compressed file is first copied to a plain one. */
+    reader->owns_fd = reader->fd < 0;
+    if (reader->owns_fd && !pk_input_copy(input, &reader->fd, err))
+        return false;
+    /* The header comes before the size: a stream's chunk below its `end` then has only full chunks before it. */
+    if (!read_header(reader, err))
         return false;
     if (fstat(reader->fd, &status) != 0)
         return pk_fail_errno(err, "cannot read its size");
@@ -113,7 +102,7 @@ bool pkp_reader_open(struct pkp_reader *reader, struct pk_input *input, struct p
 
 void pkp_reader_close(struct pkp_reader *reader) {
     pk_vec_free(&reader->spans);
-    if (reader->owns_fd)
+    if (reader->owns_fd && reader->fd >= 0)
         close(reader->fd);
 }
 

@@ -25,7 +25,7 @@ static bool read_thread_name(struct pkp_import *pkp, uint32_t image, struct pk_c
     uint32_t tid = (uint32_t)pk_cursor_varint(fields);
     pk_string_id name;
     return pk_run_string(pkp->run, pkp_text(fields), &name, err) &&
-           (!name || pk_map_set(&pkp->thread_names, pkp_pair(image, tid), name, err));
+           (!name || pk_map_set(&pkp->thread_names, pk_pair(image, tid), name, err));
 }
 
 static bool survey_record(struct pkp_import *pkp, uint32_t index, struct pkp_position *position, struct pk_error *err) {
@@ -81,7 +81,7 @@ static bool list_streams(struct pkp_import *pkp, struct pk_error *err) {
             end++;
         uint32_t number = spans[first].image;
         if (!pk_map_get(&images, number))
-            ok = pk_vec_push(&pkp->images, ((struct pkp_image){.number = number}), err) &&
+            ok = pk_vec_push(&pkp->images, (struct pkp_image){0}, err) &&
                  pk_map_set(&images, number, (uint32_t)pkp->images.count, err);
         struct pkp_stream stream = {.id = spans[first].stream,
                                     .image = pk_map_get(&images, number) - 1,
@@ -99,7 +99,7 @@ static bool find_execs(struct pkp_import *pkp, struct pk_error *err) {
     bool ok = true;
     for (uint32_t i = 0; ok && i < pkp->images.count; i++) {
         const struct pkp_image *image = &pkp->images.items[i];
-        uint64_t process = pkp_pair(image->pid, (uint32_t)image->started);
+        uint64_t process = pk_pair(image->pid, (uint32_t)image->started);
         uint32_t before = pk_map_get(&newest, process);
         if (before && !(image->flags & PKP_IMAGE_FORKED))
             pkp->images.items[before - 1].replaced = !pkp->images.items[before - 1].exited;

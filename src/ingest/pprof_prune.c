@@ -2,6 +2,8 @@
 
 #include "base/match.h"
 
+#include <ctype.h>
+
 /* regcomp takes exponential time and memory on some expressions, and these come from a file. pprof's own are some
  * 900 bytes of alternatives. */
 enum { LONGEST_PATTERN = 4096, MOST_GROUPS = 16, MOST_REPEATS = 32 };
@@ -16,16 +18,23 @@ struct pruner {
     struct pk_out name;
 };
 
+/* Whether a backslash before `c` means in POSIX what it does in RE2, or is \d. Inside brackets none does. */
+static bool is_portable_escape(char c) {
+    return c && (strchr("dsSwW", c) || (ispunct((unsigned char)c) && !strchr("<>`'", c)));
+}
+
 /* Rewrites RE2's syntax as POSIX's, to match whole names. False if the expression is too intricate. */
 static bool translate(struct pk_text pattern, struct pk_out *out) {
-    size_t groups = 0, repeats = 0;
+    size_t groups = 0, repeats = 0, brackets = 0;
     bool may_repeat = false;
     pk_out_string(out, "^(");
     for (const char *at = pattern.at; *at; at++) {
         bool is_repeat = strchr("*+?", *at) != NULL;
-        if (*at == '{' || (*at == '\\' && (!at[1] || strchr("0123456789bB<>`'", at[1]))) ||
-            (is_repeat && !may_repeat) || (is_repeat && *at != '?' && at[-1] == ')' && at[-2] != '\\'))
+        if (*at == '{' || (*at == '\\' && (brackets || !is_portable_escape(at[1]))) || (is_repeat && !may_repeat) ||
+            (is_repeat && *at != '?' && at[-1] == ')' && at[-2] != '\\'))
             return false;
+        brackets += *at == '[' && (!brackets || at[1] == ':');
+        brackets -= *at == ']' && brackets;
         groups += *at == '(';
         repeats += is_repeat;
         may_repeat = !is_repeat && !strchr("(|^$", *at);
@@ -43,7 +52,12 @@ static bool translate(struct pk_text pattern, struct pk_out *out) {
 
 static bool compile(struct pk_text pattern, regex_t *regex, struct pk_out *scratch) {
     pk_out_clear(scratch);
-    return translate(pattern, scratch) && regcomp(regex, pk_out_text(scratch).at, REG_EXTENDED | REG_NOSUB) == 0;
+    if (!translate(pattern, scratch))
+        return false;
+    int status = regcomp(regex, pk_out_text(scratch).at, REG_EXTENDED | REG_NOSUB);
+    if (status == REG_ESPACE)
+        pk_out_fail_memory(scratch);
+    return status == 0;
 }
 
 /* Names are matched without a leading dot, and without their parameters. */

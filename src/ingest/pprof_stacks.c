@@ -1,5 +1,6 @@
 #include "ingest/pprof_stacks.h"
 
+#include "ingest/names.h"
 #include "ingest/pprof_prune.h"
 #include "symbol/demangle.h"
 #include "symbol/resolver.h"
@@ -19,7 +20,6 @@ struct builder {
     struct span *spans;                           /* by location */
     PK_VEC(pk_frame_id) frames;
     struct pk_resolver *resolver; /* its modules have the ids in `mappings` */
-    struct pk_out name;
 };
 
 static bool add_id(struct pk_map *map, uint64_t key, uint64_t id, size_t index, const char *what,
@@ -86,10 +86,9 @@ static bool name_function(struct builder *builder, const struct pk_pprof_functio
     if (!is_mangled || (name.length && !pk_text_same(name, linker_name)))
         return pk_pprof_string(builder->file, name.length ? function->name : function->system_name, builder->run, id,
                                err);
-    pk_out_clear(&builder->name);
-    pk_demangle(&builder->name, linker_name.at);
-    name = pk_out_text(&builder->name);
-    return pk_out_flush(&builder->name, err) && pk_run_string(builder->run, name, id, err);
+    struct pk_out demangled = {0};
+    pk_demangle(&demangled, linker_name.at);
+    return pk_name_intern(builder->run, &demangled, id, err);
 }
 
 static bool add_listed_frames(struct builder *builder, const struct pk_pprof_location *location, struct pk_error *err) {
@@ -155,7 +154,6 @@ bool pk_pprof_stacks(const struct pk_import *import, struct pk_pprof *file, pk_s
     pk_map_fini(&builder.functions);
     pk_map_fini(&builder.locations);
     pk_vec_free(&builder.frames);
-    pk_out_fini(&builder.name);
     free(builder.spans);
     return ok;
 }

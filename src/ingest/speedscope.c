@@ -2,6 +2,7 @@
  * The frames and a thread's unit may come last, so stacks are first kept as paths of frame numbers. */
 #include "ingest/importer.h"
 #include "ingest/json_walk.h"
+#include "ingest/names.h"
 #include "model/events.h"
 
 #include <inttypes.h>
@@ -271,23 +272,11 @@ static bool scale(const struct thread *thread, pk_weight *amount, struct pk_erro
     return true;
 }
 
-/* --measure is NAME or NAME:UNIT. It may give a unit to weights that have none. */
 static bool apply_option(const struct reader *reader, struct thread *thread, const char **name, struct pk_error *err) {
-    const char *option = reader->import->options->measure;
-    struct pk_text spelled = pk_text_of(option), typed;
-    pk_string_id id = 0;
-    if (pk_text_split(&spelled, ':', &typed) && !pk_run_string(reader->run, typed, &id, err))
+    pk_string_id id;
+    if (!pk_name_measure(reader->run, reader->import->options->measure, &id, &thread->unit, &thread->factor, err))
         return false;
     *name = pk_run_text(reader->run, id);
-    const char *own_unit = pk_measure_unit(*name);
-    bool has_unit = strcmp(thread->unit, PK_UNIT_COUNT) != 0;
-    if (!has_unit && own_unit)
-        thread->unit = own_unit;
-    if (!id || (!has_unit && spelled.length && !pk_unit_convert(spelled, &thread->unit, &thread->factor)))
-        return pk_fail(err, PK_E_USAGE, "--measure=%s: give a measure, perhaps with a unit, as in cpu:us", option);
-    if (own_unit && strcmp(own_unit, thread->unit) != 0)
-        return pk_fail(err, PK_E_USAGE, "--measure=%s is in %s, but the weights are in %s", *name, own_unit,
-                       thread->unit);
     if (!reader->run->default_measure)
         reader->run->default_measure = id;
     return true;

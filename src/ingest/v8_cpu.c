@@ -57,7 +57,7 @@ struct reader {
 
 static bool to_ns(pk_weight time_us, int64_t *time_ns, struct pk_error *err) {
     *time_ns = pk_weight_round(time_us * 1000);
-    return (*time_ns<INT64_MAX && * time_ns> - INT64_MAX) ||
+    return pk_weight_abs(time_us * 1000) < PK_WEIGHT_MAX ||
            pk_fail(err, PK_E_LIMIT, "a time in nanoseconds would overflow 64 bits");
 }
 

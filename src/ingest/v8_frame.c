@@ -1,13 +1,8 @@
 #include "ingest/v8_frame.h"
 
-#include <ctype.h>
+#include "ingest/names.h"
 
-static bool intern_output(struct pk_run *run, struct pk_out *out, pk_string_id *id, struct pk_error *err) {
-    struct pk_text text = pk_out_text(out);
-    bool ok = pk_out_flush(out, err) && pk_run_string(run, text, id, err);
-    pk_out_fini(out);
-    return ok;
-}
+#include <ctype.h>
 
 /* A file: URL becomes a path, so that the source can be found. */
 static bool intern_url(struct pk_run *run, struct pk_text url, pk_string_id *id, struct pk_error *err) {
@@ -21,7 +16,7 @@ static bool intern_url(struct pk_run *run, struct pk_text url, pk_string_id *id,
             i += 2;
         pk_out_char(&path, (char)byte);
     }
-    return intern_output(run, &path, id, err);
+    return pk_name_intern(run, &path, id, err);
 }
 
 /* Under one name, all of a program's callbacks would be a single row. */
@@ -33,7 +28,7 @@ static bool name_anonymous(struct pk_run *run, struct pk_frame *frame, struct pk
     if (frame->file && frame->line)
         pk_out_printf(&name, ":%u", frame->line);
     pk_out_char(&name, ')');
-    return intern_output(run, &name, &frame->function, err);
+    return pk_name_intern(run, &name, &frame->function, err);
 }
 
 bool pk_v8_frame_take(struct pk_run *run, unsigned place, const struct pk_json_value *value, struct pk_frame *frame,

@@ -86,6 +86,7 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
             pk_noise_add(&reader->noises.items[reader->sample_noise],
                          (struct pk_noise){1, reader->sample_size * reader->sample_size});
         reader->sample_noise = 0;
+        reader->sample_size = 0;
         return true;
     default:
         return pk_v8_frame_take(reader->run, place, value, &reader->frame, &node->frame, err);

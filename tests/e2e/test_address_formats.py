@@ -1,5 +1,6 @@
 """gperftools' CPU and heap profiles, jemalloc's dumps and Go's debug=1 text."""
 
+import gzip
 import math
 import os
 import re
@@ -130,6 +131,16 @@ def test_jemalloc_threads_share_their_stacks_scaled_weight(pk):
 )
 def test_broken_text_is_refused(pk, content, complaint):
     assert complaint in pk.refuses("import", pk.write("broken", content))
+
+
+@pytest.mark.parametrize("content", ["heap_v2/1\n  t*: 1: 8 [0: 0]\n@ 0x10", "goroutine profile: total 3\n1 @ 0x10"])
+def test_text_that_stops_inside_a_line_is_called_truncated_once(pk, content):
+    assert pk.refuses("import", pk.write("cut", content).name).count("truncated") == 1
+
+
+def test_a_line_past_the_limit_is_named_once(pk):
+    content = gzip.compress(b"heap_v2/1\n") + gzip.compress(b"t" * 2**20) * 65
+    assert "long: line 2: a line is longer than" in pk.refuses("import", pk.write("long", content).name)
 
 
 def test_a_dump_with_stacks_missing_says_so(pk):

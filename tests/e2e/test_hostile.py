@@ -138,11 +138,17 @@ def too_many_nodes():
     return b"".join(gzip.compress(b"root%d" % n) + tail for n in range(300))
 
 
+def repeated_definitions():
+    return gzip.compress(b"v 10400 2\ns\n") + gzip.compress(b"s\n" * 2**20) * 8
+
+
 def huge_record():
     return message(1, number(1, 1)) + varint(2 << 3 | 2) + varint(1 << 40) + bytes(100)
 
 
-@pytest.mark.parametrize("make", [endless_line, nested_gzip, expanding_comments, too_many_nodes, huge_record])
+@pytest.mark.parametrize(
+    "make", [endless_line, nested_gzip, expanding_comments, too_many_nodes, repeated_definitions, huge_record]
+)
 def test_input_past_a_limit_is_refused_within_a_gigabyte(pk, make):
     child = subprocess.Popen(
         [PROFKIT, "import", pk.write("big", make())], cwd=pk.folder, env=pk.env, stderr=subprocess.PIPE

@@ -107,6 +107,11 @@ def test_bad_input_is_named_and_nothing_is_stored(pk, content, words):
     assert names(pk) == ["good"]
 
 
+def test_a_heaptrack_error_names_its_line_among_plain_events(pk):
+    start = "v 10400 3\na 8 0\na 9 0\n" + "+ 0\n- 0\n" * 100
+    assert "line 204: allocation class 2" in pk.refuses("top", pk.write("a", start + "+ 2\n" + "+ 0\n" * 9))
+
+
 def test_a_plain_pprof_file_cut_anywhere_is_called_truncated(pk):
     whole = pprof(CPU, [("main;a", [1, 10]), ("main;b", [2, 20])])
     assert pk.top(pk.write("whole", whole))["total"] == 30
@@ -136,8 +141,14 @@ def test_pprof_drop_frames_cuts_at_the_frame_but_spares_the_root(pk):
     assert report["rows"]["tc_start"]["cum"] == 5
 
 
-def test_a_costly_drop_expression_gives_a_note(pk):
-    report = pk.top(pk.write("a", pprof(CPU, [("main;a", [1, 5])], drop="((a{255}){255}){255}")))
+@pytest.mark.parametrize("drop", [r"[^:]\w\d\.b(\[\])?", r"[[:alpha:]]+\d\..*"])
+def test_a_drop_expression_may_have_classes_and_escapes(pk, drop):
+    assert selfs(pk.top(pk.write("a", pprof(CPU, [("main;ab1.b[]", [1, 5])], drop=drop)))) == {"main": 5}
+
+
+@pytest.mark.parametrize("drop", ["((a{255}){255}){255}", r"[\w]", r"[[:digit:]\w]", r"\D", r"\x61"])
+def test_a_drop_expression_that_is_costly_or_not_posix_gives_a_note(pk, drop):
+    report = pk.top(pk.write("a", pprof(CPU, [("main;a", [1, 5])], drop=drop)))
     assert selfs(report) == {"a": 5}
     assert any("dropping frames" in note for note in report["notes"])
 

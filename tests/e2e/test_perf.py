@@ -142,6 +142,10 @@ def test_text_that_stops_inside_a_line_is_refused(pk, name):
             assert "truncated" in pk.refuses("top", pk.write("p", text[:length])), text[last:length]
 
 
+def test_a_source_line_after_the_end_of_its_record_is_refused(pk):
+    assert "line 3: " in pk.refuses("top", "--type=perf-script", pk.write("p", "\t10 f (/a)\n\n  a.c:7\n"))
+
+
 def test_stray_text_is_refused_with_its_line(pk):
     assert "line 4: " in pk.refuses("top", pk.write("p", record("f (/a)") + "Segmentation fault\n"))
 

@@ -25,7 +25,7 @@ static byte_list read_content(const char *path) {
     struct pk_input *input = NULL;
     struct pk_text text;
     byte_list bytes = {0};
-    if (pk_input_open(path, NULL, &input, &err) && pk_input_slurp(input, &text, &err) && text.length) {
+    if (pk_input_open(path, NULL, &input, &err) && pk_input_peek(input, SIZE_MAX, &text, &err) && text.length) {
         assert_ok(pk_vec_extend(&bytes, text.length, &err));
         require(bytes.items);
         memcpy(bytes.items, text.at, text.length);
