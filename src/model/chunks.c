@@ -3,6 +3,7 @@
 #include "model/events.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { VERSION = 1 };
 enum { HAS_HEAP = 1, HAS_SNAPSHOTS = 2 };
@@ -90,9 +91,20 @@ void pk_out_weight(struct pk_out *out, pk_weight weight) {
     pk_out_varint(out, (uint64_t)weight);
 }
 
+/* Like pk_weight_take, it reads a weight beyond 64 bits as one just above PK_WEIGHT_MAX, which leaves room for sums. */
 pk_weight pk_cursor_weight(struct pk_cursor *cur) {
     int64_t head = pk_cursor_zigzag(cur);
     if (!(head & 1))
         return pk_weight_of(head / 2);
-    return (head >> 1) * ((pk_weight)1 << 64) + pk_cursor_varint(cur);
+    pk_weight weight = (head >> 1) * ((pk_weight)1 << 64) + pk_cursor_varint(cur), most = PK_WEIGHT_MAX + PK_WEIGHT_ONE;
+    return weight > most ? most : weight < -most ? -most : weight;
+}
+
+double pk_cursor_variance(struct pk_cursor *cur) {
+    double variance = pk_cursor_f64(cur);
+    /* The square of the largest weight is 2^126. */
+    if (fabs(variance) < 0x1p200)
+        return variance;
+    pk_cursor_fail(cur);
+    return 0;
 }

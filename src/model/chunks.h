@@ -58,6 +58,8 @@ void pk_codec_fini(struct pk_codec *codec);
 
 void pk_out_weight(struct pk_out *out, pk_weight weight);
 pk_weight pk_cursor_weight(struct pk_cursor *cur);
+/* A variance, or the change in one. Fails the cursor if no weight can have it. */
+double pk_cursor_variance(struct pk_cursor *cur);
 /* Fails the cursor unless the number is below `bound`. */
 static inline uint32_t pk_cursor_id(struct pk_cursor *cur, size_t bound) {
     uint64_t id = pk_cursor_varint(cur);

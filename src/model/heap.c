@@ -64,6 +64,17 @@ static bool read_cells(struct pk_heap *heap, struct pk_cursor *cur, struct pk_er
     return true;
 }
 
+/* Whether every event could be of the heaviest unit, and the sum still be far within a weight's 128 bits. */
+static bool sums_fit(const struct pk_heap *heap) {
+    pk_weight most = ((pk_weight)1 << 120) / (heap->end + 1);
+    for (size_t i = 0; i < heap->index.units.count; i++) {
+        const struct pk_charge *unit = &heap->index.units.items[i];
+        if (pk_weight_abs(unit->bytes) > most || pk_weight_abs(unit->objects) > most)
+            return false;
+    }
+    return true;
+}
+
 static bool read_index(struct pk_heap *heap, const struct pk_chunk *chunk, struct pk_error *err) {
     struct pk_cursor cur;
     if (!pk_codec_read(&heap->codec, heap->run, chunk, &cur, err) || !read_cells(heap, &cur, err))
@@ -81,7 +92,7 @@ static bool read_index(struct pk_heap *heap, const struct pk_chunk *chunk, struc
         pk_cursor_step(&cur, &entry->swing.highest_time);
         heap->end += entry->count;
     }
-    return pk_cursor_ok(&cur) || pk_fail_damaged(err);
+    return (pk_cursor_ok(&cur) && sums_fit(heap)) || pk_fail_damaged(err);
 }
 
 bool pk_heap_open(const struct pk_run *run, uint32_t profile, struct pk_heap *out, struct pk_error *err) {
@@ -166,8 +177,8 @@ static bool sum_from_live(struct pk_heap *heap, struct part part, struct pk_tall
         heap->live_chunk = part.entry->live;
     }
     struct pk_cursor cur = heap->live_content;
-    return pk_tally_read(part.from == 0 ? tally : NULL, &cur, err) &&
-           pk_tally_read(part.to == part.entry->count ? tally : NULL, &cur, err);
+    return pk_tally_read(part.from == 0 ? tally : NULL, &cur, part.entry->count, err) &&
+           pk_tally_read(part.to == part.entry->count ? tally : NULL, &cur, part.entry->count, err);
 }
 
 static bool sum_from_flows(struct pk_heap *heap, struct part part, enum pk_flow flow, struct pk_tally *tally,
@@ -175,7 +186,7 @@ static bool sum_from_flows(struct pk_heap *heap, struct part part, enum pk_flow 
     struct pk_cursor cur;
     bool ok = pk_codec_read(&heap->codec, heap->run, part.entry->flows, &cur, err);
     for (enum pk_flow next = PK_FLOW_ALLOCATED; ok && next <= flow; next++)
-        ok = pk_tally_read(next == flow ? tally : NULL, &cur, err);
+        ok = pk_tally_read(next == flow ? tally : NULL, &cur, part.entry->count, err);
     return ok;
 }
 

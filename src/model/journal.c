@@ -19,8 +19,9 @@ static void read_tick(const struct pk_run *run, struct pk_cursor *cur, struct pk
     tick->measure = pk_cursor_id(cur, run->measures.count);
     tick->weight = pk_cursor_weight(cur);
     uint64_t head = pk_cursor_varint(cur);
-    tick->noise =
-        head & 1 ? (struct pk_noise){head >> 1, pk_cursor_f64(cur)} : pk_noise_of_ticks(head >> 1, tick->weight);
+    tick->noise = pk_noise_of_ticks(head >> 1, tick->weight);
+    if (head & 1 && (tick->noise.variance = pk_cursor_variance(cur)) < 0)
+        pk_cursor_fail(cur);
 }
 
 static void write_reading(struct pk_out *out, const struct pk_record *reading) {

@@ -25,8 +25,8 @@ struct pk_charge pk_charge_read(struct pk_cursor *cur) {
     int64_t head = pk_cursor_zigzag(cur);
     charge.observations = head >> 1;
     if (head & 1) {
-        charge.bytes_variance = pk_cursor_f64(cur);
-        charge.objects_variance = pk_cursor_f64(cur);
+        charge.bytes_variance = pk_cursor_variance(cur);
+        charge.objects_variance = pk_cursor_variance(cur);
     }
     return charge;
 }
@@ -101,13 +101,15 @@ void pk_tally_write(struct pk_tally *tally, struct pk_out *scratch, struct pk_ou
     pk_out_bytes(out, scratch->bytes.items, scratch->bytes.count);
 }
 
-bool pk_tally_read(struct pk_tally *tally, struct pk_cursor *cur, struct pk_error *err) {
+bool pk_tally_read(struct pk_tally *tally, struct pk_cursor *cur, uint64_t events, struct pk_error *err) {
     struct pk_cursor entries = pk_cursor_sub(cur, pk_cursor_varint(cur));
     for (uint64_t cell = 0; tally && pk_cursor_left(&entries);) {
         cell += read_small(&entries);
         uint64_t count = read_small(&entries);
-        if (cell >= tally->counts.count || count > UINT32_MAX)
+        uint64_t size = count / 2 + count % 2;
+        if (cell >= tally->counts.count || size > events)
             return pk_fail_damaged(err);
+        events -= size;
         if (count) {
             pk_tally_count(tally, (uint32_t)cell, (int64_t)(count >> 1 ^ -(count & 1)));
             continue;

@@ -15,7 +15,8 @@ struct pk_charge {
 static inline void pk_charge_add(struct pk_charge *sum, const struct pk_charge *charge, int64_t times) {
     sum->bytes += charge->bytes * times;
     sum->objects += charge->objects * times;
-    sum->observations += charge->observations * times;
+    /* Unsigned, so that the figures of a damaged store wrap around. */
+    sum->observations = (int64_t)((uint64_t)sum->observations + (uint64_t)charge->observations * (uint64_t)times);
     sum->bytes_variance += charge->bytes_variance * (double)times;
     sum->objects_variance += charge->objects_variance * (double)times;
 }
@@ -62,7 +63,7 @@ static inline bool pk_tally_next(const struct pk_tally *tally, uint32_t *cell) {
 
 /* Writes the tally, with its length in front, and clears it. `scratch` is a memory output. */
 void pk_tally_write(struct pk_tally *tally, struct pk_out *scratch, struct pk_out *out);
-/* Adds a written tally to `tally`, or skips it if that is NULL. */
-PK_MUST_USE bool pk_tally_read(struct pk_tally *tally, struct pk_cursor *cur, struct pk_error *err);
+/* Adds a written tally of at most so many `events` to `tally`, or skips it if that is NULL. */
+PK_MUST_USE bool pk_tally_read(struct pk_tally *tally, struct pk_cursor *cur, uint64_t events, struct pk_error *err);
 
 #endif

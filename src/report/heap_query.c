@@ -70,21 +70,20 @@ static double differing(double before, double after, double born) {
 
 static bool add_sampled_growth(struct pk_heap_view *view, const struct pk_window *window, struct pk_selection *out,
                                struct pk_error *err) {
-    struct pk_tally before = {0}, born = {0};
     bool ok = pk_heap_view_grow(view, -1, window->from, err);
-    before = view->tally;
+    struct pk_tally before = view->tally;
     view->tally = (struct pk_tally){0};
     ok = ok && pk_heap_view_flow(view, PK_FLOW_ALLOCATED, window->from, window->to, err);
-    born = view->tally;
+    struct pk_tally born = view->tally;
     view->tally = (struct pk_tally){0};
     ok = ok && pk_heap_view_grow(view, -1, window->to, err);
     for (uint32_t cell = 0; ok && cell < view->heap.index.cells.count; cell++) {
         struct pk_charge was = pk_heap_charge(&view->heap, &before, cell),
                          is = pk_heap_charge(&view->heap, &view->tally, cell),
                          added = pk_heap_charge(&view->heap, &born, cell);
-        struct pk_noise noise = {
-            (uint64_t)differing((double)was.observations, (double)is.observations, (double)added.observations),
-            differing(was.bytes_variance, is.bytes_variance, added.bytes_variance)};
+        double observations = differing((double)was.observations, (double)is.observations, (double)added.observations);
+        struct pk_noise noise = {(uint64_t)fmin(observations, 0x1p63),
+                                 differing(was.bytes_variance, is.bytes_variance, added.bytes_variance)};
         ok = add_item(view, cell, is.bytes - was.bytes, noise.observations ? noise : PK_NO_NOISE, out, err);
     }
     pk_tally_fini(&before);

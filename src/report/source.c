@@ -121,6 +121,15 @@ static bool add_ticks(const struct request *request, uint32_t profile, struct pk
     return ok;
 }
 
+/* An import keeps each measure within 64 bits, and growth is the difference of two such sums. */
+static bool check_magnitude(const struct pk_selection *selection, struct pk_error *err) {
+    pk_weight magnitude = 0;
+    for (size_t i = 0; i < selection->items.count; i++)
+        if ((magnitude += pk_weight_abs(selection->items.items[i].weight)) > 2 * PK_WEIGHT_MAX)
+            return pk_fail_damaged(err);
+    return true;
+}
+
 static bool add_events(const struct request *request, struct pk_error *err) {
     const struct pk_run *run = request->run;
     const struct pk_window *window = &request->window;
@@ -134,6 +143,8 @@ static bool add_events(const struct request *request, struct pk_error *err) {
                                         : add_ticks(request, i, err)))
             return false;
     }
+    if (!check_magnitude(request->out, err))
+        return false;
     struct pk_notes *notes = &request->out->notes;
     if (of_heap && of_heap->flow == PK_FLOW_LIVE && request->question == PK_ASK_SUM && window->has_from &&
         !pk_notes_add(notes, err, "This is all that is live, whenever it was allocated. --by=growth heeds --from."))
