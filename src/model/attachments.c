@@ -24,12 +24,20 @@ bool pk_run_note(struct pk_run *run, const char *concerns, struct pk_error *err,
     return pk_vec_push(&run->notes, note, err);
 }
 
+/* Properties are in the order of their profiles. */
 static struct pk_property *find_property(const struct pk_run *run, uint32_t profile, const char *key) {
-    for (size_t i = run->properties.count; i-- > 0 && run->properties.items[i].profile >= profile;) {
-        struct pk_property *property = &run->properties.items[i];
-        if (property->profile == profile && strcmp(pk_run_text(run, property->key), key) == 0)
-            return property;
+    struct pk_property *properties = run->properties.items;
+    size_t first = 0;
+    for (size_t end = run->properties.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (properties[middle].profile < profile)
+            first = middle + 1;
+        else
+            end = middle;
     }
+    for (size_t i = first; i < run->properties.count && properties[i].profile == profile; i++)
+        if (strcmp(pk_run_text(run, properties[i].key), key) == 0)
+            return &properties[i];
     return NULL;
 }
 
