@@ -31,7 +31,7 @@ static const char schema[] =
     " labels_id INTEGER)";
 
 /* The conditions that spare work, in the order of their values. SQLite still checks each of them on every row. */
-enum hint { OF_RUN, OF_KIND, NOT_BEFORE, NOT_AFTER, HINT_COUNT };
+enum hint { OF_RUN, OF_KIND, AT_TIME, NOT_BEFORE, NOT_AFTER, HINT_COUNT };
 
 struct table {
     sqlite3_vtab base;
@@ -74,6 +74,8 @@ static bool gives_hint(sqlite3_index_info *info, int index, enum hint hint) {
                sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") == 0;
     if (column != TIME)
         return false;
+    if (hint == AT_TIME)
+        return op == SQLITE_INDEX_CONSTRAINT_EQ;
     return hint == NOT_BEFORE ? op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT
                               : op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT;
 }
@@ -167,6 +169,8 @@ static int start(sqlite3_vtab_cursor *base, int given, const char *unused, int a
     sqlite3_value *hints[HINT_COUNT] = {0};
     for (enum hint hint = OF_RUN; hint < HINT_COUNT; hint++)
         hints[hint] = given >> hint & 1 ? *argv++ : NULL;
+    if (hints[AT_TIME])
+        hints[NOT_BEFORE] = hints[NOT_AFTER] = hints[AT_TIME];
     const char *run = text_hint(hints[OF_RUN]), *kind = text_hint(hints[OF_KIND]);
     leave_run(cursor);
     cursor->run_ids.count = cursor->next_run = 0;
@@ -184,10 +188,6 @@ static int start(sqlite3_vtab_cursor *base, int given, const char *unused, int a
 
 static int is_at_end(sqlite3_vtab_cursor *base) {
     return !((struct cursor *)base)->run;
-}
-
-static struct pk_value weight_value(pk_weight weight) {
-    return weight % PK_WEIGHT_ONE ? PK_REAL(pk_weight_real(weight)) : PK_INT(pk_weight_round(weight));
 }
 
 static struct pk_value label_value(const struct pk_run *run, pk_labels_id labels, const char *key) {
@@ -247,11 +247,11 @@ static struct pk_value column_value(struct cursor *cursor, enum column column) {
     case NAME:
         return event->name ? PK_STRING(event->name) : PK_NULL;
     case WEIGHT:
-        return event->unit ? weight_value(event->weight) : PK_NULL;
+        return event->unit ? pk_value_of_weight(event->weight) : PK_NULL;
     case UNIT:
         return event->unit ? PK_STRING(event->unit) : PK_NULL;
     case OBJECTS:
-        return event->has_objects ? weight_value(event->objects) : PK_NULL;
+        return event->has_objects ? pk_value_of_weight(event->objects) : PK_NULL;
     case SIZE:
         return label_value(run, event->labels, PK_LABEL_SIZE);
     case TEMPORARY:

@@ -97,7 +97,7 @@ static bool read_profile(void *context, sqlite3_stmt *row, struct pk_error *err)
 
 static bool read_measure_row(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_measure measure = {.unread = true};
+    struct pk_measure measure = {.unread = sqlite3_column_int(row, 4)};
     unsigned accuracy;
     if (!column_choice(row, 3, pk_accuracy_names, &accuracy, err) ||
         !expect(column_u32(row, 0) == run->measures.count && run->measures.count < PK_MAX_MEASURES, "measures", err))
@@ -264,10 +264,13 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
     } tables[] = {
         {"SELECT key, text FROM pk_strings" PK_OF_RUN " ORDER BY key", read_string},
         {"SELECT name, kind, default_measure FROM pk_runs WHERE id = ?", read_run},
-        {"SELECT source, format, measures, command, start_ns, duration_ns, ending FROM pk_profiles WHERE run = ? ORDER "
-         "BY id",
+        {"SELECT source, format, measures, command, start_ns, duration_ns, ending FROM pk_profiles"
+         " WHERE run = ? ORDER BY id",
          read_profile},
-        {"SELECT id, name, unit, accuracy FROM pk_measures WHERE run = ? ORDER BY id", read_measure_row},
+        {"SELECT id, name, unit, accuracy, EXISTS (SELECT 1 FROM pk_weight_blocks"
+         " WHERE key BETWEEN (?1 << 32) + (m.id << 24) AND (?1 << 32) + (m.id << 24) + 0xffffff)"
+         " FROM pk_measures m WHERE run = ?1 ORDER BY id",
+         read_measure_row},
         {"SELECT profile, concerns, text FROM pk_notes WHERE run = ? ORDER BY id", read_note},
         {"SELECT profile, key, value FROM pk_properties WHERE run = ? ORDER BY id", read_property},
         {"SELECT key, function, file, line, inlined, module, build_id, module_offset FROM pk_frames" PK_OF_RUN

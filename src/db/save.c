@@ -238,12 +238,11 @@ static bool write_measure(struct writer *writer, uint32_t index, struct totals *
         rows = 0;
     }
     const struct pk_measure *measure = &run->measures.items[index];
-    struct pk_value total =
-        totals->all % PK_WEIGHT_ONE ? PK_REAL(pk_weight_real(totals->all)) : PK_INT(pk_weight_round(totals->all));
     return write_weights(writer, index, err) &&
            insert(writer, "INSERT INTO pk_measures VALUES (?, ?, ?, ?, ?, ?, ?)",
                   PK_VALUES(writer->id, PK_INT(index), text_of(writer, measure->name), text_of(writer, measure->unit),
-                            PK_STRING(pk_accuracy_names[measure->accuracy]), total, PK_INT(totals->observations)),
+                            PK_STRING(pk_accuracy_names[measure->accuracy]), pk_value_of_weight(totals->all),
+                            PK_INT(totals->observations)),
                   err);
 }
 

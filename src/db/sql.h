@@ -42,6 +42,11 @@ struct pk_values {
                         sizeof((struct pk_value[]){__VA_ARGS__}) / sizeof(struct pk_value)})
 #define PK_NO_VALUES ((struct pk_values){0})
 
+/* An integer if the weight is whole. */
+static inline struct pk_value pk_value_of_weight(pk_weight weight) {
+    return weight % PK_WEIGHT_ONE ? PK_REAL(pk_weight_real(weight)) : PK_INT(pk_weight_round(weight));
+}
+
 typedef bool pk_row_fn(void *context, sqlite3_stmt *row, struct pk_error *err);
 
 /* Runs one statement and hands each row to `visit`, which may be NULL. `sql` must be static: statements are kept

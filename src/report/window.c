@@ -29,6 +29,8 @@ struct pk_time_axis pk_time_axis_of(const struct pk_run *run) {
         axis.unit = clock.unit;
         axis.end = clock.end > axis.end ? clock.end : axis.end;
         axis.has_heap |= clock.has_heap;
+        axis.has_snapshots |= clock.has_snapshots;
+        axis.tick_measures |= clock.tick_measures;
         axis.resolution = clock.resolution > axis.resolution ? clock.resolution : axis.resolution;
     }
     return axis;
@@ -54,15 +56,14 @@ struct pk_amount pk_format_time(int64_t time, const char *unit) {
 
 bool pk_measure_has_time(const struct pk_run *run, uint32_t measure) {
     struct pk_time_axis axis = pk_time_axis_of(run);
-    bool is_heap = pk_heap_measure_named(pk_run_text(run, run->measures.items[measure].name));
+    const struct pk_measure *column = &run->measures.items[measure];
+    bool is_heap = pk_heap_measure_named(pk_run_text(run, column->name));
+    /* A recording that is too short for any tick of a measure still has time. */
+    bool is_of_ticks = axis.tick_measures >> measure & 1 || (!column->unread && !column->magnitude);
     for (uint32_t i = 0; !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
-        if (!pk_profile_has(run, i, measure))
-            continue;
-        /* A recording that is too short for any tick still has time. */
-        if (!pk_clock_read(run, i, &clock) ||
-            !(clock.tick_measures >> measure & 1 || (is_heap && clock.has_heap) ||
-              !run->measures.items[measure].magnitude || (!is_heap && !clock.tick_measures)))
+        if (pk_profile_has(run, i, measure) &&
+            !(pk_clock_read(run, i, &clock) && (is_of_ticks || (is_heap && clock.has_heap))))
             return false;
     }
     return axis.unit != NULL;

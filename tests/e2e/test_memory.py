@@ -105,6 +105,29 @@ def test_events_in_sql(stories):
     assert sql(stories, query) == [["4105000"]]
 
 
+def test_one_moment_in_sql_is_looked_up(stories):
+    changes = "SELECT function, weight FROM events WHERE kind = 'change' AND {} = 2089000000"
+    assert ["spike", "3000000"] in sql(stories, changes.format("time_ns"))
+    assert sql(stories, changes.format("time_ns")) == sql(stories, changes.format("+time_ns"))
+    plans = [sql(stories, "EXPLAIN QUERY PLAN " + changes.format(time))[0][-1] for time in ("time_ns", "+time_ns")]
+    assert plans[0] != plans[1]
+
+
+def speedscope(**weights_by_unit):
+    profiles = [
+        {"type": "sampled", "name": "t", "unit": unit, "startValue": 0, "samples": [[0]], "weights": [weight]}
+        for unit, weight in weights_by_unit.items()
+    ]
+    return json.dumps({"shared": {"frames": [{"name": "f"}]}, "profiles": profiles})
+
+
+def test_a_measure_without_time_refuses_a_window_also_once_it_is_stored(pk):
+    pk("import", pk.write("mixed.json", speedscope(seconds=1, bytes=64)))
+    for run in "mixed.json", "mixed":
+        assert pk.top(run, "--by=cpu", "--to=1min")["total"] == 10**9
+        assert "no time information for all of 'bytes'" in pk.refuses("top", run, "--by=bytes", "--to=1min")
+
+
 def test_a_series_has_a_peak_growth_and_a_dump_at_each_number(pk):
     dumps = [
         pk.write(f"{n}.pb", pprof([("inuse_space", "bytes")], [("main;cache", [100 * n]), ("main;batch", [batch])]))

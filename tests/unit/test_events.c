@@ -295,11 +295,35 @@ static void rounded_sizes_keep_exact_bytes(void **state) {
     check_world(4, 220000, 1 << 30, 2);
 }
 
+/* Each profile has both measures, and ticks of one alone. */
+static void a_profile_without_ticks_of_a_measure_leaves_it_its_time(void **state) {
+    (void)state;
+    struct pk_run *run = NULL;
+    assert_ok(pk_run_new(PK_RUN_PARTS, &run, &err));
+    for (size_t i = 0; i < 2; i++) {
+        struct pk_events *events = NULL;
+        uint32_t measures[2] = {0};
+        assert_ok(pk_run_begin_profile(run, "", "test", &err) &&
+                  pk_run_measure(run, "cpu", PK_UNIT_NS, PK_EXACT, &measures[0], &err) &&
+                  pk_run_measure(run, "wall", PK_UNIT_NS, PK_EXACT, &measures[1], &err) &&
+                  pk_events_open(run, (struct pk_events_options){0}, &events, &err));
+        struct pk_tick tick = {.measure = measures[i], .weight = pk_weight_of(7)};
+        assert_ok(pk_events_tick(events, 1, 0, 0, &tick, 1, &err) && pk_events_finish(events, &err));
+        pk_events_close(events);
+    }
+    struct pk_selection selection;
+    assert_ok(pk_select(run, &(struct pk_query){.by = "cpu", .to = "1s"}, &selection, &err));
+    assert_int_equal(pk_weight_round(selection.total), 7);
+    pk_selection_fini(&selection);
+    pk_run_free(run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_runs_match_a_naive_replay),
         cmocka_unit_test(checkpoints_match_a_naive_replay),
         cmocka_unit_test(rounded_sizes_keep_exact_bytes),
+        cmocka_unit_test(a_profile_without_ticks_of_a_measure_leaves_it_its_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
