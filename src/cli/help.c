@@ -5,6 +5,7 @@
 
 #include <cairo.h>
 #include <ctype.h>
+#include <libdeflate.h>
 #include <sqlite3.h>
 #include <yajl/yajl_version.h>
 #include <zlib.h>
@@ -108,5 +109,5 @@ void pk_help_version(struct pk_out *out) {
     pk_out_printf(out, "profkit " PK_VERSION "\nSQLite %s\nCairo %s\nzlib %s\nzstd %s\nyajl %d.%d.%d\n",
                   sqlite3_libversion(), cairo_version_string(), zlibVersion(), ZSTD_versionString(),
                   yajl_version() / 10000, yajl_version() / 100 % 100, yajl_version() % 100);
-    pk_out_printf(out, "libdwarf %s\n", dwarf_package_version());
+    pk_out_printf(out, "libdwarf %s\nlibdeflate " LIBDEFLATE_VERSION_STRING "\n", dwarf_package_version());
 }

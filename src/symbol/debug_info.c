@@ -1,5 +1,7 @@
 #include "symbol/debug_info.h"
 
+#include "base/task.h"
+
 /* A window costs about as much to open as a few units cost to pass. */
 enum { UNITS_PER_WINDOW = 16 };
 
@@ -38,8 +40,28 @@ static size_t known_unit_at(const struct pk_debug_info *info, uint64_t offset) {
     return low;
 }
 
+static bool decompress_other_sections(void *context, struct pk_error *err) {
+    struct pk_debug_info *info = context;
+    (void)err;
+    for (size_t i = PK_DEBUG_INFO + 1; i < PK_DEBUG_SECTIONS; i++)
+        pk_section_read(&info->sections[i], 0, UINT64_MAX);
+    return true;
+}
+
+/* A unit that lies far into the entries lies as far into the other sections, so a second thread takes those. */
+static void decompress_all_sections(struct pk_debug_info *info) {
+    enum { WORTH_A_THREAD_BYTES = 1 << 20 };
+    struct pk_section *entries = &info->sections[PK_DEBUG_INFO];
+    struct pk_task others = {.work = decompress_other_sections, .context = info};
+    pk_task_start(&others, entries->bytes.length >= WORTH_A_THREAD_BYTES);
+    pk_section_read(entries, 0, UINT64_MAX);
+    pk_task_wait(&others);
+}
+
 bool pk_debug_info_unit_at(struct pk_debug_info *info, uint64_t offset, size_t *unit, struct pk_error *err) {
     struct pk_section *section = &info->sections[PK_DEBUG_INFO];
+    if (pk_section_needs_all(section, offset))
+        decompress_all_sections(info);
     for (uint64_t next; (next = unit_start(info, info->unit_ends.count)) <= offset && next < section->bytes.length;) {
         size_t offset_bytes;
         struct pk_cursor cur = pk_section_unit(section, next, &offset_bytes);

@@ -2,12 +2,21 @@
 
 #include "base/limits.h"
 
+#include <libdeflate.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 
 enum { COMPRESS_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */, INFLATE_STEP = 64 * 1024 };
+
+/* With a NUL after the end. Faulting in small pages takes half as long as filling them, so a large section gets huge
+ * ones. */
+static size_t buffer_bytes(size_t size) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    return size < HUGE_PAGE_BYTES / 4 ? size + 1 : (size / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES;
+}
 
 static bool prepare(struct pk_section *section, uint32_t method, uint64_t size, struct pk_cursor *cur,
                     struct pk_error *err) {
@@ -17,8 +26,13 @@ static bool prepare(struct pk_section *section, uint32_t method, uint64_t size, 
         section->damaged = true;
         return true;
     }
-    if (!pk_array_new(section->buffer, size, err))
-        return false;
+    /* Mapped, so that what is never decompressed takes no memory, whatever size the header claims. */
+    void *buffer =
+        mmap(NULL, buffer_bytes(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (buffer == MAP_FAILED)
+        return pk_fail_memory(err);
+    madvise(buffer, buffer_bytes(size), MADV_HUGEPAGE);
+    section->buffer = buffer;
     section->bytes = (struct pk_text){section->buffer, size};
     if (method == COMPRESS_ZSTD)
         return true;
@@ -62,22 +76,41 @@ void pk_section_fini(struct pk_section *section) {
     if (section->stream)
         inflateEnd(section->stream);
     free(section->stream);
-    free(section->buffer);
+    if (section->buffer)
+        munmap(section->buffer, buffer_bytes(section->bytes.length));
 }
 
 static uInt at_most_one_step(size_t bytes) {
     return bytes < INFLATE_STEP ? (uInt)bytes : INFLATE_STEP;
 }
 
-static void decompress_more(struct pk_section *section) {
-    z_stream *stream = section->stream;
-    if (!stream) {
-        size_t size =
-            ZSTD_decompress(section->buffer, section->bytes.length, section->packed.at, section->packed.length);
-        section->damaged = size != section->bytes.length;
-        section->ready = section->damaged ? 0 : size;
-        return;
+/* libdeflate is over twice as fast as zlib but cannot stop early, and many profiles touch only the start of libc. */
+bool pk_section_needs_all(const struct pk_section *section, uint64_t end) {
+    return section->buffer && !section->tried_whole && section->ready < section->bytes.length &&
+           (!section->stream || end > section->bytes.length / 4);
+}
+
+/* If libdeflate fails, zlib still gives what comes before the damage. */
+static void decompress_whole(struct pk_section *section) {
+    struct pk_text packed = section->packed;
+    size_t size = section->bytes.length;
+    bool ok;
+    if (section->stream) {
+        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+        ok = decompressor && libdeflate_zlib_decompress(decompressor, packed.at, packed.length, section->buffer, size,
+                                                        NULL) == LIBDEFLATE_SUCCESS;
+        libdeflate_free_decompressor(decompressor);
+    } else {
+        ok = ZSTD_decompress(section->buffer, size, packed.at, packed.length) == size;
+        section->damaged = !ok;
     }
+    section->tried_whole = true;
+    if (ok)
+        section->ready = size;
+}
+
+static void inflate_one_step(struct pk_section *section) {
+    z_stream *stream = section->stream;
     stream->next_in = (const Bytef *)section->packed.at + stream->total_in;
     stream->avail_in = at_most_one_step(section->packed.length - stream->total_in);
     stream->next_out = (Bytef *)section->buffer + section->ready;
@@ -90,8 +123,10 @@ static void decompress_more(struct pk_section *section) {
 struct pk_cursor pk_section_read(struct pk_section *section, uint64_t offset, uint64_t length) {
     size_t size = section->bytes.length;
     size_t end = offset > size ? 0 : length < size - offset ? offset + length : size;
+    if (section->ready < end && pk_section_needs_all(section, end))
+        decompress_whole(section);
     while (section->ready < end && !section->damaged)
-        decompress_more(section);
+        inflate_one_step(section);
     struct pk_text ready = {section->bytes.at, section->ready < end ? section->ready : end};
     struct pk_cursor cur = pk_elf_cursor(section->elf, ready);
     pk_cursor_bytes(&cur, offset);

@@ -1,4 +1,4 @@
-/* A debug section, decompressed only as far as it is read: most profiles touch a small part of a library. */
+/* A debug section, decompressed when it is read. */
 #ifndef PK_SYMBOL_SECTION_H
 #define PK_SYMBOL_SECTION_H
 
@@ -6,9 +6,9 @@
 
 struct pk_section {
     const struct pk_elf *elf;
-    struct pk_text bytes; /* all of it, which never moves; zeros from `ready` on */
+    struct pk_text bytes; /* all of it, which never moves; meaningless from `ready` on */
     size_t ready;
-    bool damaged;
+    bool damaged, tried_whole;
     char *buffer; /* `bytes`, if it is compressed */
     struct pk_text packed;
     struct z_stream_s *stream; /* NULL for zstd */
@@ -19,6 +19,8 @@ PK_MUST_USE bool pk_section_init(struct pk_section *out, const struct pk_elf *el
                                  struct pk_error *err);
 void pk_section_fini(struct pk_section *section);
 
+/* Whether reading up to `end` would decompress all of it. */
+bool pk_section_needs_all(const struct pk_section *section, uint64_t end);
 /* A cursor over `length` bytes at `offset`, or over as many as there are. */
 struct pk_cursor pk_section_read(struct pk_section *section, uint64_t offset, uint64_t length);
 /* A cursor over the content of the unit at `offset`, which begins with its length. It has failed if there is none.
