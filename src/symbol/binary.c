@@ -1,6 +1,7 @@
 #include "symbol/binary.h"
 
 #include "base/map.h"
+#include "base/task.h"
 #include "symbol/debug_file.h"
 #include "symbol/demangle.h"
 #include "symbol/names.h"
@@ -59,23 +60,43 @@ bool pk_binary_is_stripped(const struct pk_binary *binary) {
 }
 
 bool pk_binary_is_damaged(const struct pk_binary *binary) {
-    return binary->units.info.damaged;
+    return pk_units_are_damaged(&binary->units) || pk_units_are_damaged(&binary->supplement_units);
 }
 
-static bool read_binary(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_error *err) {
-    binary->is_read = true;
+static bool open_debug_info(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_error *err) {
     if (!binary->debug && !pk_has_debug_info(binary->elf) &&
         !pk_debug_file_of(debug_dirs, binary->elf, &binary->debug, err))
         return false;
     const struct pk_elf *described = binary->debug ? binary->debug : binary->elf;
-    if (!pk_symtab_read(&binary->symtab, binary->elf, binary->debug, err) ||
-        !pk_units_init(&binary->units, described, err) ||
+    if (!pk_units_init(&binary->units, described, err) ||
         !pk_debug_supplement_of(debug_dirs, described, &binary->supplement, err))
         return false;
     if (!binary->supplement)
         return true;
     binary->units.info.supplement = &binary->supplement_units.info;
     return pk_units_init(&binary->supplement_units, binary->supplement, err);
+}
+
+static bool read_symtab(void *context, struct pk_error *err) {
+    struct pk_binary *binary = context;
+    return pk_symtab_read(&binary->symtab, binary->elf, binary->debug, err);
+}
+
+/* The first unit takes the longest to reach, so the symbol table is read beside it. */
+static bool find_unit(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address,
+                      struct pk_unit **unit, struct pk_error *err) {
+    enum { WORTH_A_THREAD_BYTES = 1 << 20 };
+    struct pk_task symtab = {.work = read_symtab, .context = binary, .ok = true};
+    if (!binary->is_read) {
+        binary->is_read = true;
+        if (!open_debug_info(binary, debug_dirs, err))
+            return false;
+        pk_task_start(&symtab, binary->units.info.sections[PK_DEBUG_INFO].bytes.length >= WORTH_A_THREAD_BYTES);
+    }
+    *unit = NULL;
+    bool ok = pk_ranges_nearest(&binary->elf->stubs, address) ||
+              pk_units_find(&binary->units, debug_dirs, address, unit, err);
+    return pk_task_finish(&symtab, ok, err);
 }
 
 static bool keep_scratch(struct pk_binary *binary, const char **text, struct pk_error *err) {
@@ -95,8 +116,9 @@ static bool name_symbol(struct pk_binary *binary, const char *symbol, const char
     return keep_scratch(binary, name, err);
 }
 
-static uint64_t declaration_key(const struct pk_binary *binary, const struct pk_declaration *declaration) {
-    return declaration->die * 2 + (declaration->info != &binary->units.info);
+/* Where it lies in memory, which tells the entries of different files apart. */
+static uint64_t declaration_key(const struct pk_declaration *declaration) {
+    return (uintptr_t)declaration->info->sections[PK_DEBUG_INFO].bytes.at + declaration->die;
 }
 
 /* So that a function has one name, whether or not a call of it was inlined. */
@@ -108,12 +130,12 @@ static bool find_local_symbol(struct pk_binary *binary, const struct pk_unit *un
         const struct pk_symbol *own = scope->caller ? NULL : pk_symtab_find(&binary->symtab, scope->entry);
         struct pk_declaration declaration;
         if (own && own->local && pk_is_mangled(own->name) &&
-            (!pk_declaration_read(&binary->units.info, scope->die, &declaration, err) ||
-             !pk_map_set(&binary->local_symbols, declaration_key(binary, &declaration),
+            (!pk_declaration_read(unit->info, scope->die, &declaration, err) ||
+             !pk_map_set(&binary->local_symbols, declaration_key(&declaration),
                          (uint32_t)(own - binary->symtab.symbols.items) + 1, err)))
             return false;
     }
-    uint32_t id = pk_map_get(&binary->local_symbols, declaration_key(binary, wanted));
+    uint32_t id = pk_map_get(&binary->local_symbols, declaration_key(wanted));
     *symbol = id ? &binary->symtab.symbols.items[id - 1] : NULL;
     return pk_map_set(&binary->indexed_units, (uintptr_t)unit, 1, err);
 }
@@ -126,7 +148,7 @@ static bool is_public_alias(const struct pk_symbol *symbol, const char *name) {
 static bool name_scope(struct pk_binary *binary, const struct pk_unit *unit, struct pk_scope *scope,
                        struct pk_error *err) {
     struct pk_declaration declaration;
-    if (!pk_declaration_read(&binary->units.info, scope->die, &declaration, err))
+    if (!pk_declaration_read(unit->info, scope->die, &declaration, err))
         return false;
     if (declaration.mangled)
         return name_symbol(binary, declaration.mangled, &scope->name, err);
@@ -164,11 +186,9 @@ static bool add_described_places(struct pk_binary *binary, struct pk_unit *unit,
 
 bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address, pk_places *places,
                       struct pk_error *err) {
-    struct pk_unit *unit = NULL;
+    struct pk_unit *unit;
     places->count = 0;
-    if (!binary->is_read && !read_binary(binary, debug_dirs, err))
-        return false;
-    if (!pk_ranges_nearest(&binary->elf->stubs, address) && !pk_units_find(&binary->units, address, &unit, err))
+    if (!find_unit(binary, debug_dirs, address, &unit, err))
         return false;
     if (unit ? !add_described_places(binary, unit, address, places, err)
              : !pk_vec_push(places, (struct pk_place){.file = ""}, err))

@@ -2,15 +2,24 @@
 
 #include "base/task.h"
 
+#include <stdio.h>
+
 /* A window costs about as much to open as a few units cost to pass. */
 enum { UNITS_PER_WINDOW = 16 };
+/* For the few toolchains whose units do share a line table. */
+enum { SPARE_ITEMS = 4 << 20 };
 
-bool pk_debug_info_init(struct pk_debug_info *out, const struct pk_elf *elf, struct pk_error *err) {
+bool pk_debug_info_init(struct pk_debug_info *out, const struct pk_elf *elf, const char *suffix, struct pk_error *err) {
     out->elf = elf;
+    out->items_left = SPARE_ITEMS;
     out->sections[PK_DEBUG_NONE] = (struct pk_section){.elf = elf, .bytes = {"", 0}};
-    for (size_t i = PK_DEBUG_INFO; i < PK_DEBUG_SECTIONS; i++)
-        if (!pk_section_init(&out->sections[i], elf, pk_debug_section_names[i] + strlen(".debug_"), err))
+    for (size_t i = PK_DEBUG_INFO; i < PK_DEBUG_SECTIONS; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s%s", pk_debug_section_names[i], suffix);
+        if (!pk_section_init(&out->sections[i], elf, name, err))
             return false;
+        out->items_left += out->sections[i].bytes.length;
+    }
     out->damaged = out->sections[PK_DEBUG_INFO].damaged;
     return true;
 }
@@ -22,6 +31,13 @@ void pk_debug_info_fini(struct pk_debug_info *info) {
     for (size_t i = 0; i < PK_DEBUG_SECTIONS; i++)
         pk_section_fini(&info->sections[i]);
     pk_vec_free(&info->unit_ends);
+}
+
+bool pk_debug_info_spend(struct pk_debug_info *info, size_t items) {
+    bool has_enough = items < info->items_left;
+    info->items_left = has_enough ? info->items_left - items : 0;
+    info->damaged |= !has_enough;
+    return has_enough;
 }
 
 static uint64_t unit_start(const struct pk_debug_info *info, size_t unit) {
@@ -114,16 +130,27 @@ static bool open_die(struct pk_debug_info *info, uint64_t offset, struct pk_die 
 }
 
 /* Section 7.5.1 of the DWARF 5 standard. libdwarf 20210528 crashes if asked for this before it has read a unit. */
-bool pk_debug_info_root(struct pk_debug_info *info, size_t unit, struct pk_die *root, struct pk_error *err) {
-    enum { ID_BYTES = 8 };
+static struct pk_cursor after_unit_header(struct pk_debug_info *info, size_t unit, uint64_t *split_id) {
+    enum { SIGNATURE_BYTES = 8 };
     size_t offset_bytes;
     struct pk_cursor cur = pk_section_unit(&info->sections[PK_DEBUG_INFO], unit_start(info, unit), &offset_bytes);
     uint8_t type = pk_cursor_u16(&cur) >= 5 ? pk_cursor_u8(&cur) : DW_UT_compile;
     pk_cursor_bytes(&cur, 1 + offset_bytes); /* the size of an address, and the offset of its abbreviations */
-    if (type == DW_UT_skeleton || type == DW_UT_split_compile)
-        pk_cursor_bytes(&cur, ID_BYTES);
-    else if (type == DW_UT_type || type == DW_UT_split_type)
-        pk_cursor_bytes(&cur, ID_BYTES + offset_bytes);
+    *split_id = type == DW_UT_skeleton || type == DW_UT_split_compile ? pk_cursor_u64(&cur) : 0;
+    if (type == DW_UT_type || type == DW_UT_split_type)
+        pk_cursor_bytes(&cur, SIGNATURE_BYTES + offset_bytes);
+    return cur;
+}
+
+uint64_t pk_debug_info_split_id(struct pk_debug_info *info, size_t unit) {
+    uint64_t id;
+    after_unit_header(info, unit, &id);
+    return id;
+}
+
+bool pk_debug_info_root(struct pk_debug_info *info, size_t unit, struct pk_die *root, struct pk_error *err) {
+    uint64_t id;
+    struct pk_cursor cur = after_unit_header(info, unit, &id);
     *root = (struct pk_die){.info = info};
     return !pk_cursor_left(&cur) || open_die(info, pk_cursor_offset(&cur), root, err);
 }

@@ -12,7 +12,10 @@ struct pk_debug_info {
     struct pk_debug_info *supplement;   /* the file that dwz moved shared entries to, or NULL; set directly */
     PK_VEC(uint64_t) unit_ends;         /* of the units found so far */
     PK_VEC(struct pk_window *) windows; /* each over a few units; NULL until needed */
+    size_t items_left;                  /* see pk_debug_info_spend */
     bool damaged;
+    bool is_split; /* a .dwo file, whose ranges count from `skeleton_low_pc` */
+    uint64_t skeleton_low_pc;
 };
 
 /* An entry. `handle` is NULL for none, which every call accepts. */
@@ -22,14 +25,21 @@ struct pk_die {
     Dwarf_Die handle;
 };
 
-/* `out` must start zeroed. On failure too, release it. */
-PK_MUST_USE bool pk_debug_info_init(struct pk_debug_info *out, const struct pk_elf *elf, struct pk_error *err);
+/* `suffix` follows the name of each section. `out` must start zeroed. On failure too, release it. */
+PK_MUST_USE bool pk_debug_info_init(struct pk_debug_info *out, const struct pk_elf *elf, const char *suffix,
+                                    struct pk_error *err);
 void pk_debug_info_fini(struct pk_debug_info *info);
+
+/* Counts ranges and line rows as decoded. False, and damage, once there are far more than the file has bytes: its
+ * entries then name the same lists again and again, which would take time and memory without end. */
+bool pk_debug_info_spend(struct pk_debug_info *info, size_t items);
 
 /* The number of the unit that holds an offset, from 0, or the count of units if none does. */
 PK_MUST_USE bool pk_debug_info_unit_at(struct pk_debug_info *info, uint64_t offset, size_t *unit, struct pk_error *err);
 /* The root entry of a unit that has been found. */
 PK_MUST_USE bool pk_debug_info_root(struct pk_debug_info *info, size_t unit, struct pk_die *root, struct pk_error *err);
+/* What a skeleton unit of DWARF 5 and its unit in a .dwo file have in common; 0 for any other. */
+uint64_t pk_debug_info_split_id(struct pk_debug_info *info, size_t unit);
 /* An entry that has been seen before, by its offset. */
 struct pk_die pk_debug_info_die(struct pk_debug_info *info, uint64_t offset);
 

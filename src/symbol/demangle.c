@@ -3,9 +3,21 @@
 #include "base/limits.h"
 
 #include <demangle.h>
+#include <setjmp.h>
 
+struct printer {
+    struct pk_out *out;
+    size_t room;
+    jmp_buf too_long;
+};
+
+/* Back references let a short symbol stand for terabytes, and the demanglers have no other way to be stopped. */
 static void append(const char *text, size_t length, void *context) {
-    pk_out_bytes(context, text, length);
+    struct printer *printer = context;
+    if (length > printer->room)
+        longjmp(printer->too_long, 1);
+    printer->room -= length;
+    pk_out_bytes(printer->out, text, length);
 }
 
 /* The length without a symbol version and without suffixes such as ".constprop.0.cold". Go names hold dots too. */
@@ -27,8 +39,11 @@ static size_t stem_length(const char *symbol) {
 static bool try_demangler(int (*demangler)(const char *, int, demangle_callbackref, void *), int options,
                           const char *symbol, struct pk_out *out) {
     size_t before = out->bytes.count;
-    if (demangler(symbol, options, append, out) && out->bytes.count - before <= PK_MAX_NAME_BYTES)
-        return true;
+    struct printer printer = {.out = out, .room = PK_MAX_NAME_BYTES};
+    if (!setjmp(printer.too_long)) {
+        if (demangler(symbol, options, append, &printer))
+            return true;
+    }
     out->bytes.count = before;
     return false;
 }

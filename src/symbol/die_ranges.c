@@ -14,6 +14,10 @@ struct pk_range_bases pk_range_bases_of(struct pk_die root) {
                                    .lists = pk_die_number(root, DW_AT_rnglists_base)};
     if (root.handle)
         dwarf_get_version_of_die(root.handle, &bases.version, &bases.offset_bytes);
+    if (root.info->is_split) {
+        bases.address = root.info->skeleton_low_pc;
+        bases.lists = bases.offset_bytes == 8 ? 20 : 12; /* after the header of the file's only table */
+    }
     return bases;
 }
 
@@ -95,7 +99,7 @@ bool pk_die_add_ranges(struct pk_die die, const struct pk_range_bases *bases, pk
         bool is_entry =
             bases->version >= 5 ? take_dwarf5_entry(&list, &start, &end) : take_dwarf4_entry(&list, &start, &end);
         die.info->damaged |= !pk_cursor_ok(&list.cur);
-        if (!is_entry || !pk_cursor_ok(&list.cur))
+        if (!is_entry || !pk_cursor_ok(&list.cur) || !pk_debug_info_spend(die.info, 1))
             return true;
         if (!add_kept_range(ranges, start, end, value, err))
             return false;

@@ -3,7 +3,6 @@
 #include "base/input.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 static bool add_line(struct pk_jit_map *map, struct pk_text line, struct pk_error *err) {
     uint64_t start, size;
@@ -18,7 +17,7 @@ static bool add_line(struct pk_jit_map *map, struct pk_text line, struct pk_erro
 
 bool pk_jit_map_read(struct pk_jit_map *map, const char *path, struct pk_error *err) {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, R_OK) != 0)
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return true;
     struct pk_input *input = NULL;
     struct pk_text line;
@@ -27,7 +26,7 @@ bool pk_jit_map_read(struct pk_jit_map *map, const char *path, struct pk_error *
         ok = add_line(map, line, err);
     pk_input_close(input);
     pk_ranges_sort(&map->ranges);
-    return ok || pk_wrap(err, "%s", path);
+    return ok || err->code != PK_E_MEMORY;
 }
 
 void pk_jit_map_fini(struct pk_jit_map *map) {

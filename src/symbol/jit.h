@@ -11,7 +11,7 @@ struct pk_jit_map {
     struct pk_arena texts;
 };
 
-/* A path that is no regular file leaves the map empty. Lines of another shape are skipped. */
+/* Keeps what can be read of a regular file, and skips lines of another shape. Only a lack of memory is a failure. */
 PK_MUST_USE bool pk_jit_map_read(struct pk_jit_map *map, const char *path, struct pk_error *err);
 void pk_jit_map_fini(struct pk_jit_map *map);
 

@@ -2,13 +2,14 @@
 
 #include "symbol/debug_file.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 struct pk_symbol_cache {
     struct pk_strtab paths;
-    PK_VEC(struct pk_binary *) binaries; /* by path; NULL where there is none */
+    PK_VEC(struct pk_binary *) binaries; /* by path, with links resolved; NULL where there is none */
 };
 
 void pk_symbol_cache_free(struct pk_symbol_cache *cache) {
@@ -23,15 +24,19 @@ void pk_symbol_cache_free(struct pk_symbol_cache *cache) {
 
 static bool open_cached(const struct pk_symbol_search *search, const char *path, struct pk_binary **out,
                         struct pk_error *err) {
+    char real[PATH_MAX];
+    *out = NULL;
+    if (!realpath(path, real))
+        return errno != ENOMEM || pk_fail_memory(err);
     if (!*search->cache && !pk_array_new(*search->cache, 1, err))
         return false;
     struct pk_symbol_cache *cache = *search->cache;
     uint32_t id;
-    if (!pk_strtab_intern(&cache->paths, pk_text_of(path), &id, err))
+    if (!pk_strtab_intern(&cache->paths, pk_text_of(real), &id, err))
         return false;
     if (id >= cache->binaries.count) {
         struct pk_elf *elf;
-        if (!pk_vec_extend(&cache->binaries, (size_t)id + 1, err) || !pk_elf_open(path, &elf, err) ||
+        if (!pk_vec_extend(&cache->binaries, (size_t)id + 1, err) || !pk_elf_open(real, &elf, err) ||
             (elf && !pk_binary_new(elf, &cache->binaries.items[id], err)))
             return false;
     }

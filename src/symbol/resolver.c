@@ -1,5 +1,6 @@
 #include "symbol/resolver.h"
 
+#include "base/limits.h"
 #include "base/map.h"
 #include "symbol/allocator.h"
 #include "symbol/jit.h"
@@ -218,6 +219,11 @@ static bool name_unnamed(struct pk_resolver *resolver, struct file *file, bool i
     return intern_scratch(resolver, id, err);
 }
 
+/* A damaged string table can run its names together, and that must not fail the import. */
+static bool intern_cut(struct pk_run *run, const char *text, pk_string_id *id, struct pk_error *err) {
+    return pk_run_string(run, (struct pk_text){text, strnlen(text, PK_MAX_NAME_BYTES)}, id, err);
+}
+
 static bool add_site(struct pk_resolver *resolver, struct file *file, bool in_code, uint64_t offset,
                      struct pk_error *err) {
     struct pk_run *run = resolver->run;
@@ -238,9 +244,9 @@ static bool add_site(struct pk_resolver *resolver, struct file *file, bool in_co
                                  .build_id = file->build_id,
                                  .offset = offset};
         pk_frame_id id;
-        if (!(place->function ? pk_run_string(run, pk_text_of(place->function), &frame.function, err)
+        if (!(place->function ? intern_cut(run, place->function, &frame.function, err)
                               : name_unnamed(resolver, file, in_code, offset, &frame.function, err)) ||
-            !pk_run_string(run, pk_text_of(place->file), &frame.file, err) || !pk_run_frame(run, frame, &id, err) ||
+            !intern_cut(run, place->file, &frame.file, err) || !pk_run_frame(run, frame, &id, err) ||
             !pk_vec_push(&resolver->pool, id, err))
             return false;
     }
@@ -325,15 +331,27 @@ static bool note_doubts(const struct pk_resolver *resolver, const struct file *f
                                  path, doubt);
 }
 
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Sorted, so that repeats which meet their libraries in another order share one note. */
 static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
-    size_t count = 0;
-    struct pk_out *names = &resolver->scratch;
+    pk_string_list stripped = {0};
     for (size_t i = 1; i < resolver->files.count; i++) {
         const struct file *file = &resolver->files.items[i];
         if (file->unnamed > file->outside && file->located.binary && pk_binary_is_stripped(file->located.binary) &&
-            !pk_is_allocator_library(file->raw_path) && count++ < MAX_NOTED_FILES)
-            pk_out_printf(names, "%s%s", count > 1 ? ", " : "", pk_base_name(file->raw_path));
+            !pk_is_allocator_library(file->raw_path) && !pk_vec_push(&stripped, pk_base_name(file->raw_path), err)) {
+            pk_vec_free(&stripped);
+            return false;
+        }
     }
+    pk_vec_sort(&stripped, compare_names);
+    struct pk_out *names = &resolver->scratch;
+    size_t count = stripped.count;
+    for (size_t i = 0; i < count && i < MAX_NOTED_FILES; i++)
+        pk_out_printf(names, "%s%s", i ? ", " : "", stripped.items[i]);
+    pk_vec_free(&stripped);
     if (count > MAX_NOTED_FILES)
         pk_out_printf(names, " and %zu more", count - MAX_NOTED_FILES);
     bool ok = !count || (pk_out_flush(names, err) &&

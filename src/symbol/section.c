@@ -44,11 +44,10 @@ static bool prepare(struct pk_section *section, uint32_t method, uint64_t size, 
 }
 
 bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const char *name, struct pk_error *err) {
-    char full_name[64];
+    char old_name[64];
     GElf_Shdr header;
     *out = (struct pk_section){.elf = elf, .bytes = {"", 0}};
-    snprintf(full_name, sizeof full_name, ".debug_%s", name);
-    struct pk_text bytes = pk_elf_section(elf, full_name, &header);
+    struct pk_text bytes = pk_elf_section(elf, name, &header);
     if (bytes.length && !(header.sh_flags & SHF_COMPRESSED)) {
         out->bytes = bytes;
         out->ready = bytes.length;
@@ -62,14 +61,20 @@ bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const cha
         pk_cursor_word(&cur);
         return prepare(out, method, size, &cur, err);
     }
-    snprintf(full_name, sizeof full_name, ".zdebug_%s", name);
-    bytes = pk_elf_section(elf, full_name, NULL);
+    snprintf(old_name, sizeof old_name, ".z%s", name + 1);
+    bytes = pk_elf_section(elf, old_name, NULL);
     if (!pk_text_starts(bytes, "ZLIB"))
         return true;
     struct pk_cursor cur = pk_cursor_over(pk_text_after(bytes, 4), 0);
     cur.big_endian = true;
     uint64_t size = pk_cursor_u64(&cur);
     return prepare(out, ELFCOMPRESS_ZLIB, size, &cur, err);
+}
+
+struct pk_section pk_section_view(struct pk_section *section, uint64_t offset) {
+    struct pk_cursor cur = pk_section_read(section, offset, UINT64_MAX);
+    struct pk_text bytes = pk_cursor_bytes(&cur, pk_cursor_left(&cur));
+    return (struct pk_section){.elf = section->elf, .bytes = bytes, .ready = bytes.length};
 }
 
 void pk_section_fini(struct pk_section *section) {

@@ -14,9 +14,11 @@ struct pk_section {
     struct z_stream_s *stream; /* NULL for zstd */
 };
 
-/* `name` is "info" for .debug_info or .zdebug_info. An absent section is empty. On failure too, release `out`. */
+/* ".debug_info" also finds .zdebug_info. An absent section is empty. On failure too, release `out`. */
 PK_MUST_USE bool pk_section_init(struct pk_section *out, const struct pk_elf *elf, const char *name,
                                  struct pk_error *err);
+/* The part of a section from `offset` on. It owns nothing. */
+struct pk_section pk_section_view(struct pk_section *section, uint64_t offset);
 void pk_section_fini(struct pk_section *section);
 
 /* Whether reading up to `end` would decompress all of it. */

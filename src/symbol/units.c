@@ -1,6 +1,15 @@
 #include "symbol/units.h"
 
 #include "symbol/die_ranges.h"
+#include "symbol/split.h"
+
+/* libdwarf passes an entry's children again to find its sibling, so the time grows with the square of the depth. */
+enum { MAX_NESTING = 1024 };
+
+struct pk_split {
+    struct pk_elf *file; /* NULL if it was not found */
+    struct pk_units units;
+};
 
 /* Where the walk of a unit stands at one depth. */
 struct level {
@@ -35,10 +44,10 @@ static bool read_address_list(struct pk_units *units, struct pk_error *err) {
 }
 
 bool pk_units_init(struct pk_units *out, const struct pk_elf *elf, struct pk_error *err) {
-    return pk_debug_info_init(&out->info, elf, err) && read_address_list(out, err);
+    return pk_debug_info_init(&out->info, elf, "", err) && read_address_list(out, err);
 }
 
-void pk_units_fini(struct pk_units *units) {
+static void release_units(struct pk_units *units) {
     for (size_t i = 0; i < units->units.count; i++) {
         struct pk_unit *unit = units->units.items[i];
         if (!unit)
@@ -56,13 +65,32 @@ void pk_units_fini(struct pk_units *units) {
     pk_debug_info_fini(&units->info);
 }
 
+void pk_units_fini(struct pk_units *units) {
+    for (size_t i = 0; i < units->splits.count; i++) {
+        release_units(&units->splits.items[i]->units);
+        pk_elf_close(units->splits.items[i]->file);
+        free(units->splits.items[i]);
+    }
+    pk_vec_free(&units->splits);
+    release_units(units);
+}
+
+bool pk_units_are_damaged(const struct pk_units *units) {
+    for (size_t i = 0; i < units->splits.count; i++)
+        if (!units->splits.items[i]->file || units->splits.items[i]->units.info.damaged)
+            return true;
+    return units->info.damaged;
+}
+
 static bool is_container(unsigned tag) {
     return tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
            tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type || tag == DW_TAG_subprogram;
 }
 
 /* Outside C, a method's code can be described inside its type. */
-static bool may_hold_code(unsigned tag, bool is_c) {
+static bool may_hold_code(struct pk_die die, unsigned tag, bool is_c) {
+    if (is_c && tag == DW_TAG_subprogram)
+        return !pk_die_has(die, DW_AT_declaration);
     return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
            tag == DW_TAG_try_block || tag == DW_TAG_catch_block || tag == DW_TAG_module ||
            (!is_c && is_container(tag) && tag != DW_TAG_enumeration_type);
@@ -101,6 +129,7 @@ static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_
     PK_VEC(struct level) outer = {0};
     struct pk_range_bases bases = pk_range_bases_of(root);
     struct level level = {.die = pk_die_child(root)};
+    uint64_t visited = 0;
     bool ok = true;
     while (ok && (level.die.handle || outer.count)) {
         if (!level.die.handle) {
@@ -108,10 +137,18 @@ static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_
             level.die = pk_die_next(level.die);
             continue;
         }
+        /* A damaged link from an entry to one of its own children would double the work at each level. */
+        uint64_t offset = pk_die_offset(level.die);
+        if (offset <= visited || outer.count > MAX_NESTING) {
+            root.info->damaged = true;
+            break;
+        }
+        visited = offset;
         struct level inner = level;
         unsigned tag = pk_die_tag(level.die);
-        ok = visit(unit, &bases, tag, &level, &inner, err);
-        if (!ok || !may_hold_code(tag, is_c)) {
+        bool descends = may_hold_code(level.die, tag, is_c);
+        ok = (is_c && !descends) || visit(unit, &bases, tag, &level, &inner, err);
+        if (!ok || !descends) {
             level.die = pk_die_next(level.die);
         } else if ((ok = pk_vec_push(&outer, level, err))) {
             inner.die = pk_die_child(level.die);
@@ -129,12 +166,13 @@ static bool walk(struct pk_unit *unit, struct pk_die root, bool is_c, struct pk_
 static bool read_lines(struct pk_unit *unit, struct pk_die root, struct pk_error *err) {
     struct pk_section *sections = root.info->sections;
     const char *directory = pk_die_string(root, DW_AT_comp_dir);
-    if (!pk_die_has(root, DW_AT_stmt_list))
+    if (!pk_die_has(root, DW_AT_stmt_list) || !pk_debug_info_spend(root.info, 0))
         return true;
     struct pk_line_sections needed = {&sections[PK_DEBUG_LINE], &sections[PK_DEBUG_LINE_STR], &sections[PK_DEBUG_STR]};
     if (!pk_lines_read(&unit->lines, needed, pk_die_number(root, DW_AT_stmt_list), directory ? directory : "", err))
         return false;
     root.info->damaged |= unit->lines.damaged;
+    pk_debug_info_spend(root.info, unit->lines.rows.count + unit->lines.files.count + unit->lines.directories.count);
     return true;
 }
 
@@ -150,6 +188,7 @@ static bool get_unit(struct pk_units *units, size_t number, struct pk_unit **out
     if (!pk_array_new(unit, 1, err))
         return false;
     *out = units->units.items[number] = unit;
+    unit->info = &units->info;
     struct pk_die root;
     if (!pk_debug_info_root(&units->info, number, &root, err))
         return false;
@@ -158,42 +197,86 @@ static bool get_unit(struct pk_units *units, size_t number, struct pk_unit **out
     /* The units of shared types that dwz makes name no language. */
     unit->is_cxx = !language || language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
                    language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-    bool ok = pk_vec_extend(&unit->scopes, 1, err) && pk_vec_extend(&unit->containers, 1, err) &&
-              walk(unit, root, is_c, err) && read_lines(unit, root, err);
+    bool ok =
+        pk_vec_extend(&unit->scopes, 1, err) && pk_vec_extend(&unit->containers, 1, err) && walk(unit, root, is_c, err);
+    pk_die_free(root);
+    return ok;
+}
+
+static bool open_split(struct pk_units *units, struct pk_die skeleton, const pk_string_list *debug_dirs,
+                       struct pk_unit **full, struct pk_error *err) {
+    struct pk_split *split;
+    struct pk_unit *found = NULL;
+    size_t number;
+    if (!pk_vec_reserve(&units->splits, units->splits.count + 1, err) || !pk_array_new(split, 1, err))
+        return false;
+    units->splits.items[units->splits.count++] = split;
+    bool ok = pk_split_open(skeleton, debug_dirs, &split->file, &split->units.info, &number, err) &&
+              (!split->file || get_unit(&split->units, number, &found, err));
+    *full = found ? found : *full;
+    return ok;
+}
+
+/* The line table of a split unit is its skeleton's. */
+static bool complete_unit(struct pk_units *units, size_t number, const pk_string_list *debug_dirs,
+                          struct pk_error *err) {
+    struct pk_unit *unit = units->units.items[number];
+    struct pk_die root;
+    unit->full = unit;
+    if (!pk_debug_info_root(&units->info, number, &root, err))
+        return false;
+    bool ok = (!pk_is_skeleton(root) || open_split(units, root, debug_dirs, &unit->full, err)) &&
+              read_lines(unit->full, root, err);
+    pk_die_free(root);
+    return ok;
+}
+
+static bool scan_root(struct pk_units *units, size_t number, struct pk_error *err) {
+    struct pk_die root;
+    if (!pk_debug_info_root(&units->info, number, &root, err))
+        return false;
+    struct pk_range_bases bases = pk_range_bases_of(root);
+    bool ok = pk_die_add_ranges(root, &bases, &units->scanned, (uint32_t)number, err);
     pk_die_free(root);
     return ok;
 }
 
 /* clang writes no .debug_aranges, and one binary can mix its units with gcc's. */
-static bool scan_roots(struct pk_units *units, struct pk_error *err) {
-    size_t count;
+static bool scan_unlisted(struct pk_units *units, struct pk_error *err) {
+    size_t count, number;
+    bool *is_listed;
     units->has_scanned = true;
-    bool ok = pk_debug_info_unit_at(&units->info, UINT64_MAX, &count, err);
-    for (size_t i = 0; ok && i < count; i++) {
-        struct pk_die root;
-        if (!pk_debug_info_root(&units->info, i, &root, err))
-            return false;
-        struct pk_range_bases bases = pk_range_bases_of(root);
-        ok = pk_die_add_ranges(root, &bases, &units->scanned, (uint32_t)i, err);
-        pk_die_free(root);
-    }
+    if (!pk_debug_info_unit_at(&units->info, UINT64_MAX, &count, err) || !pk_array_new(is_listed, count + 1, err))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < units->listed_offsets.count; i++)
+        if ((ok = pk_debug_info_unit_at(&units->info, units->listed_offsets.items[i], &number, err)))
+            is_listed[number] = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = is_listed[i] || scan_root(units, i, err);
+    free(is_listed);
     pk_ranges_sort(&units->scanned);
     return ok;
 }
 
-bool pk_units_find(struct pk_units *units, uint64_t address, struct pk_unit **unit, struct pk_error *err) {
+bool pk_units_find(struct pk_units *units, const pk_string_list *debug_dirs, uint64_t address, struct pk_unit **unit,
+                   struct pk_error *err) {
     size_t number = SIZE_MAX;
     const struct pk_range *range = pk_ranges_nearest(&units->listed, address);
     if (range) {
         if (!pk_debug_info_unit_at(&units->info, units->listed_offsets.items[range->value], &number, err))
             return false;
     } else {
-        if (!units->has_scanned && !scan_roots(units, err))
+        if (!units->has_scanned && !scan_unlisted(units, err))
             return false;
         if ((range = pk_ranges_nearest(&units->scanned, address)))
             number = range->value;
     }
-    return get_unit(units, number, unit, err);
+    if (!get_unit(units, number, unit, err) ||
+        (*unit && !(*unit)->full && !complete_unit(units, number, debug_dirs, err)))
+        return false;
+    *unit = *unit ? (*unit)->full : NULL;
+    return true;
 }
 
 bool pk_unit_of(struct pk_die die, struct pk_unit **unit, struct pk_error *err) {

@@ -22,6 +22,8 @@ struct pk_container {
 
 /* In both lists item 0 is unused, and the order is that of the entries, so what is nested comes later. */
 struct pk_unit {
+    struct pk_debug_info *info;
+    struct pk_unit *full; /* itself, or a skeleton's unit in a .dwo file; NULL until an address needs it */
     bool is_cxx;
     PK_VEC(struct pk_scope) scopes;
     PK_VEC(struct pk_container) containers;
@@ -35,16 +37,19 @@ struct pk_units {
     PK_VEC(struct pk_unit *) units; /* by number; NULL until read */
     PK_VEC(uint64_t) listed_offsets;
     pk_ranges listed;  /* from .debug_aranges; their values index `listed_offsets` */
-    pk_ranges scanned; /* from every unit's root; their values are unit numbers */
+    pk_ranges scanned; /* from the roots of the other units; their values are unit numbers */
     bool has_scanned;
+    PK_VEC(struct pk_split *) splits;
 };
 
 /* `out` must start zeroed. On failure too, release it. */
 PK_MUST_USE bool pk_units_init(struct pk_units *out, const struct pk_elf *elf, struct pk_error *err);
 void pk_units_fini(struct pk_units *units);
+bool pk_units_are_damaged(const struct pk_units *units);
 
-/* The unit with the code at a link-time address, or NULL. It lives as long as `units`. */
-PK_MUST_USE bool pk_units_find(struct pk_units *units, uint64_t address, struct pk_unit **unit, struct pk_error *err);
+/* The unit with the code at a link-time address, or NULL. It has its `lines`, and lives as long as `units`. */
+PK_MUST_USE bool pk_units_find(struct pk_units *units, const pk_string_list *debug_dirs, uint64_t address,
+                               struct pk_unit **unit, struct pk_error *err);
 /* The unit that holds an entry, or NULL. */
 PK_MUST_USE bool pk_unit_of(struct pk_die die, struct pk_unit **unit, struct pk_error *err);
 /* The container whose entry is at `die`, or 0. */

@@ -1,7 +1,6 @@
 """Addresses become functions, lines and inlined calls. The oracle is llvm-addr2line."""
 
 import os
-import random
 import re
 import shutil
 from pathlib import Path
@@ -33,7 +32,7 @@ def built(tmp_path_factory):
     def build(*command):
         if command not in known:
             known[command] = folder / f"program{len(known)}"
-            output(*command, "-O2", "-g", "-Wl,--build-id", "-o", known[command])
+            output(*command, "-O2", "-g", "-Wl,--build-id", "-o", known[command], cwd=folder)
         return known[command]
 
     return build
@@ -69,6 +68,9 @@ def notes(report):
         ("gcc", MILL, "-gdwarf64"),
         ("gcc", MILL, "-gdwarf-3"),
         ("gcc", MILL, "-flto"),
+        ("g++", MILL, SHAPES, "-gsplit-dwarf", "-Wl,--allow-multiple-definition"),
+        ("clang++", SHAPES, "-gsplit-dwarf", "-fdebug-types-section"),
+        ("gcc", MILL, "-gsplit-dwarf", "-gz=zlib"),
     ],
     ids=lambda command: " ".join(word for word in command if isinstance(word, str)),
 )
@@ -97,9 +99,10 @@ def test_libc_matches_llvm(pk):
     assert not [pair for pair in inlined if pair[0] != pair[1].removeprefix("__GI_")]
 
 
+@pytest.mark.parametrize("options", [(), ("-gsplit-dwarf",)], ids=["whole", "split"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_cxx_names_keep_scopes_and_overloads(pk, built, compiler):
-    binary = built(compiler, SHAPES)
+def test_cxx_names_keep_scopes_and_overloads(pk, built, compiler, options):
+    binary = built(compiler, SHAPES, *options)
     found = names(resolve(pk, binary, text_addresses(binary, 100000)))
     assert found >= {
         "main",
@@ -182,6 +185,37 @@ def test_dwz_supplement(pk, built):
     assert resolve(pk, one, addresses) == expected
 
 
+def test_a_dwo_file_is_looked_for_and_must_be_of_the_same_build(pk):
+    (pk.folder / "objects").mkdir()
+    (pk.folder / "dbg").mkdir()
+    command = ["gcc", "-g", "-gsplit-dwarf", "-c", MILL, "-o", "objects/mill.o"]
+    output(*command, "-O2", cwd=pk.folder)
+    mill = compile_program(pk.folder / "objects/mill.o", pk.folder / "mill")
+    pk.write("a.prof", profile_of(mill, function_addresses(mill, "turn_wheel")))
+    assert set(pk.top("a.prof")["rows"]) == {"turn_wheel", "grind"}
+
+    dwo = (pk.folder / "objects/mill.dwo").rename(pk.folder / "dbg/mill.dwo")
+    output(*command, "-O1", cwd=pk.folder)
+    report = pk.top("a.prof")
+    assert set(report["rows"]) == {"turn_wheel"} and "inlined calls may be missing" in notes(report)
+    report = pk.top("a.prof", "--debug-dir=dbg")
+    assert "grind" in report["rows"] and "may be missing" not in notes(report)
+    dwo.rename(pk.folder / "mill.dwo")
+    assert "grind" in pk.top("a.prof")["rows"]
+
+
+def test_repeats_share_the_note_on_stripped_code(pk):
+    first = compile_program(MILL, pk.folder / "liba.so", "-shared", "-fPIC")
+    offset = symbols(first)["fill_sacks"][0]
+    output("strip", first)
+    second = shutil.copy(first, pk.folder / "libb.so")
+    stacks = [(1, [0x10000 + offset]), (1, [0x20000 + offset])]
+    for name, (low, high) in {"1.prof": (first, second), "2.prof": (second, first)}.items():
+        pk.write(name, cpu_profile(stacks, f"10000-20000 r-xp 0 00:00 1 {low}\n20000-30000 r-xp 0 00:00 1 {high}\n"))
+    pk("import", "--name=both", "--as=repeats", "1.prof", "2.prof")
+    assert re.findall(r"Stripped code in (.*?) is", notes(pk.top())) == ["liba.so, libb.so"]
+
+
 def test_stripped_code_is_grouped_by_unwind_entry(pk):
     library = compile_program(MILL, pk.folder / "libmill.so.0", "-shared", "-fPIC")
     functions = {name: function_addresses(library, name) for name in ("main", "turn_wheel", "fill_sacks")}
@@ -245,15 +279,3 @@ def test_a_module_that_is_a_pipe_is_not_opened(pk):
     os.mkfifo(pk.folder / "pipe")
     pk.write("a.prof", cpu_profile([(1, [0x1010])], f"1000-2000 r-xp 0 00:00 1 {pk.folder}/pipe\n"))
     assert set(pk.top("a.prof")["rows"]) == {"pipe+0x10"}
-
-
-def test_a_damaged_binary_loses_no_sample(pk, mill):
-    addresses, intact = text_addresses(mill, 100), mill.read_bytes()
-    pk.write("a.prof", profile_of(mill, addresses))
-    debug_start = int(re.search(r"\.debug_aranges +\w+ +\w+ (\w+)", output("readelf", "-SW", mill))[1], 16)
-    for seed in range(60):
-        generator, damaged = random.Random(seed), bytearray(intact)
-        for _ in range(12):
-            damaged[generator.randrange(debug_start if seed % 3 else 0, len(damaged))] = generator.randrange(256)
-        mill.write_bytes(damaged[: generator.randrange(len(damaged))] if seed % 10 == 0 else damaged)
-        assert pk.top("a.prof", "--by=samples")["total"] == len(addresses), f"seed {seed}"

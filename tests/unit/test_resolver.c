@@ -64,15 +64,19 @@ static void processes_share_the_frames_of_one_binary(void **state) {
     assert_int_equal(f->run->frames.count, frames);
 }
 
+static void write_jit_map(const struct fixture *f, char path[96], const char *content) {
+    snprintf(path, 96, "%s/perf-4000000001.map", f->folder);
+    FILE *file = fopen(path, "w");
+    require(file);
+    fputs(content, file);
+    fclose(file);
+}
+
 static void the_newest_line_of_a_jit_map_names_an_address(void **state) {
     struct fixture *f = *state;
     struct pk_error err;
     char path[96];
-    snprintf(path, sizeof path, "%s/perf-4000000001.map", f->folder);
-    FILE *file = fopen(path, "w");
-    require(file);
-    fputs("1000 100 JS:~old app.js:1\nnonsense\n0x1080 0x10 JS:*new app.js:9\r\n", file);
-    fclose(file);
+    write_jit_map(f, path, "1000 100 JS:~old app.js:1\nnonsense\n0x1080 0x10 JS:*new app.js:9\r\n");
 
     pk_module_id mapped, unmapped;
     assert_ok(pk_resolver_add_jit(f->resolver, 4000000001, &mapped, &err));
@@ -86,6 +90,17 @@ static void the_newest_line_of_a_jit_map_names_an_address(void **state) {
     assert_ok(pk_resolver_finish(f->resolver, &err));
     assert_int_equal(f->run->notes.count, 1);
     assert_non_null(strstr(pk_run_text(f->run, f->run->notes.items[0].text), "perf-PID.map"));
+}
+
+static void a_damaged_jit_map_is_no_error(void **state) {
+    struct fixture *f = *state;
+    struct pk_error err;
+    char path[96];
+    pk_module_id module;
+    write_jit_map(f, path, "\x1f\x8b\x08 starts like gzip\n");
+    assert_ok(pk_resolver_add_jit(f->resolver, 4000000001, &module, &err));
+    assert_string_equal(name_at(f, module, 0x1085), "0x1085");
+    unlink(path);
 }
 
 /* `path` is root first, and a frame is NAME or MODULE!NAME. */
@@ -125,6 +140,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(processes_share_the_frames_of_one_binary, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_newest_line_of_a_jit_map_names_an_address, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_damaged_jit_map_is_no_error, set_up, tear_down),
         cmocka_unit_test_setup_teardown(allocators_are_cut_from_the_leaf_end, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
