@@ -121,8 +121,6 @@ bool pk_window_open(struct pk_section sections[PK_DEBUG_SECTIONS], uint64_t star
     if (!pk_array_new(window, 1, err))
         return false;
     *window = (struct pk_window){.sections = sections, .start = start, .access = {window, &methods}};
-    /* Everything is released by its user, so libdwarf need not keep a tree of what it hands out. */
-    dwarf_set_de_alloc_flag(false);
     if (dwarf_object_init_b(&window->access, NULL, NULL, DW_GROUPNUMBER_ANY, &window->handle, &window->error) !=
         DW_DLV_OK) {
         window->handle = NULL;
