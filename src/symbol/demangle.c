@@ -2,8 +2,11 @@
 
 #include "base/limits.h"
 
+#include <ctype.h>
 #include <demangle.h>
 #include <setjmp.h>
+
+enum { MAX_MANGLED_BYTES = 4096 };
 
 struct printer {
     struct pk_out *out;
@@ -48,14 +51,37 @@ static bool try_demangler(int (*demangler)(const char *, int, demangle_callbackr
     return false;
 }
 
+/* In a Rust symbol, "G" and a number of base 62 bind that many lifetimes. libiberty counts through them even where it
+ * prints nothing, so `append` cannot stop it. The same letters can be part of a name or a hash, and only then does the
+ * symbol still parse with another letter for the "G". */
+static bool binds_countless_lifetimes(const char *symbol, struct pk_out *out) {
+    enum { MANY_DIGITS = 3 };
+    char probe[MAX_MANGLED_BYTES];
+    size_t length = strlen(symbol), digits = 0, before = out->bytes.count;
+    memcpy(probe, symbol, length + 1);
+    for (size_t i = length - 1; i; i--) {
+        if (symbol[i] == 'G' && digits >= MANY_DIGITS && (symbol[i - 1] == 'F' || symbol[i - 1] == 'D'))
+            probe[i] = 'H';
+        digits = isalnum((unsigned char)symbol[i]) ? digits + 1 : 0;
+    }
+    bool binds = strcmp(probe, symbol) != 0 && !try_demangler(rust_demangle_callback, 0, probe, out);
+    out->bytes.count = before;
+    return binds;
+}
+
+static bool try_rust(const char *symbol, struct pk_out *out) {
+    return (symbol[1] != 'R' || !binds_countless_lifetimes(symbol, out)) &&
+           try_demangler(rust_demangle_callback, 0, symbol, out);
+}
+
 void pk_demangle(struct pk_out *out, const char *symbol) {
-    char stem[4096];
+    char stem[MAX_MANGLED_BYTES];
     size_t length = stem_length(symbol);
     if (pk_is_mangled(symbol) && length < sizeof stem) {
         memcpy(stem, symbol, length);
         stem[length] = '\0';
         /* Rust's older scheme is also valid C++, so it goes first. */
-        if (try_demangler(rust_demangle_callback, 0, stem, out) ||
+        if (try_rust(stem, out) ||
             try_demangler(cplus_demangle_v3_callback, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, stem, out))
             return;
     }

@@ -74,11 +74,17 @@ def test_entries_that_multiply_the_work_are_cut_short(pk, kind):
     assert (DAMAGED in " ".join(report["notes"])) == (kind != "intact")
 
 
-def test_a_symbol_that_demangles_without_end_stays_as_it_is(pk):
-    # Each parameter is a pair of two of the one before it.
-    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-    numbers = [*digits, *("1" + digit for digit in digits)]
-    symbol = "_Z1f1PIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in numbers[:60])
+ENDLESS_SYMBOLS = {
+    "each parameter a pair of the last": "_Z1f1PIiiE"
+    + "".join(f"S_IS{n}_S{n}_E" for n in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
+    "countless lifetimes": "_RINvC1a1bFGzzzzzzzzzz_EuE",
+    "countless lifetimes that are not printed": "_RNvMINtC1a1bFGzzzzzzzzzz_EuEu1c",
+}
+
+
+@pytest.mark.parametrize("kind", ENDLESS_SYMBOLS)
+def test_a_symbol_that_demangles_without_end_stays_as_it_is(pk, kind):
+    symbol = ENDLESS_SYMBOLS[kind]
     source = pk.write("f.c", f'int f(void) __asm__("{symbol}"); int f(void) {{ return 1; }}\n')
     library = compile_program(source, pk.folder / "f.so", "-g0", "-shared", "-fPIC")
     start, _ = symbols(library)[symbol]

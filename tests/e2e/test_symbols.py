@@ -124,6 +124,8 @@ def test_rust_names_and_compiler_suffixes(pk):
         "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
         "_ZN5alloc3vec12Vec$LT$T$GT$4push17hfedcba9876543210E.llvm.123": "alloc::vec::Vec<T>::push",
         "_RNvNtCs1234_7mycrate3foo3bar": "mycrate::foo::bar",
+        "_RNvCsFG1234_7mycrate8DGRAM_fd": "mycrate::DGRAM_fd",
+        "_RINvC1a1bFG0_EuE": "a::b::<for<'a, 'b> fn()>",
         "_Z4worki.constprop.0.cold": "work(int)",
         "parse.part.0": "parse",
         "main.coldStart": "main.coldStart",
