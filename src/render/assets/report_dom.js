@@ -66,15 +66,21 @@ function hideTip() {
   byId("tip").hidden = true;
 }
 
-/** Clears a canvas, and scales it so that one unit is a CSS pixel. @param {HTMLElement} element */
-function paint(element) {
+/**
+ * Clears a canvas, and scales it so that one unit is a CSS pixel.
+ * @param {HTMLElement} element
+ * @param {HTMLElement} shown The element whose size and font it gets, if it is not on the page itself.
+ */
+function paint(element, shown = element, density = devicePixelRatio) {
   const canvas = /** @type {HTMLCanvasElement} */ (element);
-  const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const { clientWidth: width, clientHeight: height } = shown;
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `11.5px ${getComputedStyle(canvas).fontFamily}`;
+  const [across, down] = [Math.round(width * density), Math.round(height * density)];
+  // Setting the size clears it too, but takes new memory and a new layout.
+  if (canvas.width === across && canvas.height === down && pen.reset) pen.reset();
+  else [canvas.width, canvas.height] = [across, down];
+  pen.scale(density, density);
+  pen.font = `11.5px ${getComputedStyle(shown).fontFamily}`;
   pen.textBaseline = "middle";
   return { pen, width, height };
 }

@@ -8,8 +8,9 @@ const FLAME_INK = "#1a1a1a";
 
 /**
  * @typedef {{box: Box, x: number, width: number, row: number, parent: Placed | null, label?: string}} Placed
- * @typedef {{root: Box, zoom: string, selected: string, pattern: RegExp | null, unit: string, caption: string,
- *   selects: boolean}} FlameScene `selects` is whether its boxes are the rows of the table.
+ * @typedef {{root: Box, zoom: string, selected: string, matches: Uint8Array | undefined, unit: string,
+ *   caption: string, selects: boolean}} FlameScene
+ *   `matches` is by key. `selects` is whether its boxes are the rows of the table.
  */
 
 /** @param {Box} box */
@@ -79,6 +80,8 @@ class FlameGraph {
     /** @type {Placed[][]} */
     this.rows = [];
     this.zoomRow = 0;
+    /** The boxes in sight without marks, so that a search or a selection only paints over a copy. */
+    this.plain = document.createElement("canvas");
     /** The box that the keys have reached. @type {Placed | undefined} */
     this.cursor = undefined;
     this.layOut = remember((/** @type {Box} */ root, /** @type {string} */ zoom, /** @type {number} */ width) => {
@@ -89,6 +92,7 @@ class FlameGraph {
       this.canvas.style.height = `${Math.min(height, parseFloat(getComputedStyle(this.scroller).maxHeight))}px`;
       this.scroller.scrollTop = (this.zoomRow - 6) * FLAME_ROW;
     });
+    this.drawPlain = remember(this.drawPlain.bind(this));
     this.scroller.addEventListener("scroll", () => this.draw());
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", hideTip);
@@ -109,40 +113,60 @@ class FlameGraph {
     this.draw();
   }
 
-  draw() {
-    if (!this.scene) return;
-    const { selected, pattern } = this.scene;
-    const { pen, height } = paint(this.canvas);
-    const top = this.scroller.scrollTop;
-    const visible = this.rows.slice(Math.floor(top / FLAME_ROW), Math.ceil((top + height) / FLAME_ROW)).flat();
-    pen.translate(0, -top);
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Placed[]} boxes
+   * @param {number} [mark] A colour for all of them.
+   */
+  drawBoxes(pen, boxes, mark) {
     // Choosing a colour costs more than filling a box with it, so the boxes are filled by colour.
     /** @type {Map<number, Placed[]>} */
     const byColour = new Map();
-    for (const placed of visible) {
-      const colour = placed.row && pattern?.test(placed.box.name) ? this.match : placed.box.colour;
+    for (const placed of boxes) {
+      const colour = mark ?? placed.box.colour;
       if (!byColour.get(colour)?.push(placed)) byColour.set(colour, [placed]);
     }
-    for (const [colour, boxes] of byColour) {
+    for (const [colour, alike] of byColour) {
       pen.fillStyle = hex(colour);
-      for (const placed of boxes) fillBox(pen, placed, 1);
-      for (const placed of colour === this.match ? [] : boxes.filter(({ box }) => box.changed)) {
+      for (const placed of alike) fillBox(pen, placed, 1);
+      for (const placed of mark ? [] : alike.filter(({ box }) => box.changed)) {
         pen.fillStyle = hex(placed.box.changeColour ?? colour);
         fillBox(pen, placed, placed.box.changed ?? 0);
       }
     }
     pen.fillStyle = "#ffffff77";
-    for (const placed of visible) if (placed.row < this.zoomRow) fillBox(pen, placed, 1);
+    for (const placed of boxes) if (placed.row < this.zoomRow) fillBox(pen, placed, 1);
     pen.fillStyle = FLAME_INK;
-    for (const placed of visible.filter(({ width }) => width > 30)) {
+    for (const placed of boxes.filter(({ width }) => width > 30)) {
       placed.label ??= fitLabel(pen, placed.box.name, placed.width - 8);
       pen.fillText(placed.label, placed.x + 4, (placed.row + 0.5) * FLAME_ROW, placed.width - 7);
     }
+  }
+
+  /** Returns the boxes in sight. @param {Placed[][]} rows @param {number} top @param {number} density */
+  drawPlain(rows, top, density) {
+    const { pen, height } = paint(this.plain, this.canvas, density);
+    const visible = rows.slice(Math.floor(top / FLAME_ROW), Math.ceil((top + height) / FLAME_ROW)).flat();
+    pen.translate(0, -top);
+    this.drawBoxes(pen, visible);
+    return visible;
+  }
+
+  draw() {
+    if (!this.scene) return;
+    const { selected, matches } = this.scene;
+    const top = this.scroller.scrollTop;
+    const visible = this.drawPlain(this.rows, top, devicePixelRatio);
+    const { pen } = paint(this.canvas);
+    if (!this.plain.width) return;
+    pen.drawImage(this.plain, 0, 0, this.plain.width / devicePixelRatio, this.plain.height / devicePixelRatio);
+    pen.translate(0, -top);
+    if (matches) this.drawBoxes(pen, visible.filter((placed) => matches[placed.box.key]), this.match);
     const outline = (/** @type {Placed} */ { x, width, row }) =>
       pen.strokeRect(x + 1, row * FLAME_ROW + 1, Math.max(0, width - 3), FLAME_ROW - 3);
     pen.lineWidth = 2;
     pen.strokeStyle = themed("ink");
-    visible.filter(({ box, row }) => row && box.name === selected).forEach(outline);
+    if (selected) visible.filter(({ box, row }) => row && box.name === selected).forEach(outline);
     pen.strokeStyle = FLAME_INK;
     pen.setLineDash([3, 2]);
     if (this.cursor && this.canvas.matches(":focus-visible")) outline(this.cursor);

@@ -121,26 +121,24 @@ class ReportPage {
   }
 
   /**
-   * @param {RegExp | null} pattern
+   * @param {Search | null} search
    * @param {Sums} sums
    * @param {Naming} naming
    * @param {string} unit
    * @param {string} where
    */
-  showMatched(pattern, sums, naming, unit, where) {
-    const { names } = this.profile.data;
-    const matches = new Uint8Array(names.length);
-    for (let key = 1; pattern && key < names.length; key++) matches[key] = Number(pattern.test(names[key]));
-    const weight = pattern ? sums.matched(naming, matches) : 0;
-    byId("matched").textContent = pattern
+  showMatched(search, sums, naming, unit, where) {
+    const weight = search ? sums.matched(naming, search.matches(this.profile.data.names)) : 0;
+    byId("matched").textContent = search
       ? printable(`Matched${where}: ${amount(weight, unit)}, ${percent(weight, sums.total) || "0%"}`)
       : "";
   }
 
   /** @param {View} view @param {Sums} sums @param {Naming} naming @param {SumsArguments[5]} within */
-  showFlame({ state, measure, change, group, thread, from, to, pattern }, sums, naming, within) {
+  showFlame({ state, measure, change, group, thread, from, to, search }, sums, naming, within) {
     const { steps, profile } = this;
-    const scene = { zoom: state.zoom, selected: state.select, pattern, unit: measure.unit };
+    const matches = search?.matches((change ?? profile.data).names);
+    const scene = { zoom: state.zoom, selected: state.select, matches, unit: measure.unit };
     const legend = "Orange grew, blue shrank";
     if (change) {
       const tree = change.trees[state.inverted ? 1 : 0];
@@ -172,7 +170,7 @@ class ReportPage {
     steps.measures(profile.data, measure.measure, Boolean(change));
     showNotes(profile.data, view);
     showVerdict(change);
-    steps.matched(view.pattern, sums, naming, measure.unit, where);
+    steps.matched(view.search, sums, naming, measure.unit, where);
     steps.histograms(change ? null : sums, measure, within);
     byId("timeline-panel").hidden = byId("drag-hint").hidden = !sliced;
     this.table.show(change ? steps.changeTable(change) : steps.runTable(sums, naming, measure, group), view);

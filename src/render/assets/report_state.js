@@ -30,7 +30,7 @@ const BLANK_STATE = {
  * @property {number} from The window's first slice.
  * @property {number} to The slice after its last; 0 if there is no window.
  * @property {number} selected A key, or 0.
- * @property {RegExp | null} pattern
+ * @property {Search | null} search
  */
 
 /** @returns {State} */
@@ -48,18 +48,6 @@ function go(changes, replace = false) {
   history[replace ? "replaceState" : "pushState"](null, "", `#${fragment}`);
   dispatchEvent(new Event("statechange"));
 }
-
-/** What is no regular expression, such as "operator(", is looked for as it is. @param {string} text */
-function compileSearch(text) {
-  const flags = text === text.toLowerCase() ? "i" : "";
-  try {
-    return text ? new RegExp(text, flags) : null;
-  } catch {
-    return new RegExp(text.replace(/[^\w\s]/g, "\\$&"), flags);
-  }
-}
-
-const patternOf = remember(compileSearch);
 
 /** @param {Profile} profile @param {State} state @returns {View} */
 function resolveView(profile, state) {
@@ -79,6 +67,6 @@ function resolveView(profile, state) {
     from: hasWindow ? from : 0,
     to: hasWindow ? to : 0,
     selected: profile.keyOf(state.select),
-    pattern: patternOf(state.search),
+    search: searchFor(state.search),
   };
 }

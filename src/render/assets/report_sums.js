@@ -21,16 +21,27 @@ class Naming {
     const innermost = (this.innermost = new Uint32Array(frames.length));
     const shown = Uint32Array.from(frameKeys, (key, frame) => (hidden[frame] ? 0 : key));
     const mergesRepeats = !this.showsInlining;
+    const starts = (this.starts = new Uint32Array(profile.data.names.length + 1));
     for (let stack = 1; stack < frames.length; stack++) {
       const key = shown[frames[stack]];
       const above = innermost[parents[stack]];
       keys[stack] = mergesRepeats && key === above ? 0 : key;
       innermost[stack] = key || above;
+      starts[keys[stack]]++;
     }
+    /** The stacks in order of key, and then in their own. Those of key N begin at `starts[N]`. */
+    const byKey = (this.byKey = new Uint32Array(frames.length));
+    for (let key = 1; key < starts.length; key++) starts[key] += starts[key - 1];
+    for (let stack = frames.length - 1; stack > 0; stack--) byKey[--starts[keys[stack]]] = stack;
     /** By key; 0 for a label. */
     this.colours = new Uint32Array(profile.data.names.length);
     const colours = profile.column(/** @type {Column} */ (ofFrames.colours));
     for (let frame = frameKeys.length; frame-- > 0;) this.colours[frameKeys[frame]] = colours[frame];
+  }
+
+  /** The stacks that end in a key, in order. @param {number} key */
+  stacksOf(key) {
+    return this.byKey.subarray(this.starts[key], this.starts[key + 1]);
   }
 
   /** The row that has an entry's self weight. @param {number} stack @param {number} labels */
@@ -40,10 +51,8 @@ class Naming {
 
   /** Tells the entries that count in a row's cumulative weight. @param {Profile} profile @param {number} key */
   within({ ends }, key) {
-    const { keys } = this;
-    const inside = new Uint8Array(keys.length);
-    for (let stack = keys.indexOf(key); stack >= 0; stack = keys.indexOf(key, ends[stack]))
-      inside.fill(1, stack, ends[stack]);
+    const inside = new Uint8Array(ends.length);
+    for (const stack of this.stacksOf(key)) if (!inside[stack]) inside.fill(1, stack, ends[stack]);
     return (/** @type {number} */ stack, /** @type {number} */ labels) =>
       this.rowOf(stack, labels) === key || (!this.labelKeys && inside[stack] === 1);
   }
@@ -168,7 +177,8 @@ class Sums {
   }
 
   /** As `profkit callers`: weights by key, the largest first. @param {Naming} naming @param {number} target */
-  neighbours({ keys, innermost }, target) {
+  neighbours(naming, target) {
+    const { keys, innermost } = naming;
     const { parents, ends } = this.profile;
     /** @type {Map<number, {weight: number, countedTo: number}>[]} */
     const [callers, callees] = [new Map(), new Map()];
@@ -177,11 +187,10 @@ class Sums {
       if (key && stack >= edge.countedTo)
         edges.set(key, { weight: edge.weight + this.cum[stack], countedTo: ends[stack] });
     };
-    for (let stack = keys.indexOf(target); stack >= 0; stack = keys.indexOf(target, stack + 1))
-      add(callers, innermost[parents[stack]], stack);
+    for (const stack of naming.stacksOf(target)) add(callers, innermost[parents[stack]], stack);
     // In the order of the stacks, so that a call beneath one that was counted is known as such.
     const calls = [];
-    for (let stack = keys.indexOf(target); stack >= 0; stack = keys.indexOf(target, stack + 1))
+    for (const stack of naming.stacksOf(target))
       for (let below = stack + 1; below < ends[stack]; below = keys[below] ? ends[below] : below + 1) calls.push(below);
     for (const stack of Uint32Array.from(calls).sort()) add(callees, keys[stack], stack);
     return [callers, callees].map((edges) =>
@@ -193,8 +202,9 @@ class Sums {
   }
 
   /** The weight of the stacks that hold a match. @param {Naming} naming @param {Uint8Array} matches By key. */
-  matched({ keys, labelKeys }, matches) {
-    if (!labelKeys) return sumOutermost(keys, matches, this.profile.ends, this.cum);
+  matched(naming, matches) {
+    const { labelKeys } = naming;
+    if (!labelKeys) return sumOutermost(naming, matches, this.profile.ends, this.cum);
     let weight = 0;
     this.visit((_, labels, part) => void (weight += matches[labelKeys[labels]] * part));
     return weight;
@@ -202,15 +212,23 @@ class Sums {
 }
 
 /**
- * Adds up the subtrees of the matching stacks. It runs at each key of a search, so it is small enough to compile fast.
- * @param {Uint32Array} keys @param {Uint8Array} matches @param {Uint32Array} ends @param {Float64Array} cum
+ * Adds up the subtrees of the matching stacks. Those are marked with a bit each, which puts them in order.
+ * @param {Naming} naming @param {Uint8Array} matches @param {Uint32Array} ends @param {Float64Array} cum
  */
-function sumOutermost(keys, matches, ends, cum) {
+function sumOutermost({ byKey, starts }, matches, ends, cum) {
+  const marks = new Int32Array((ends.length >> 5) + 1);
+  for (let key = matches.indexOf(1); key >= 0; key = matches.indexOf(1, key + 1))
+    for (let i = starts[key], end = starts[key + 1]; i < end; i++) marks[byKey[i] >> 5] |= 1 << byKey[i];
   let weight = 0;
-  for (let stack = 1; stack < keys.length; stack++) {
-    if (matches[keys[stack]] === 0) continue;
-    weight += cum[stack];
-    stack = ends[stack] - 1;
+  for (let stack = 0; stack < ends.length;) {
+    const ahead = marks[stack >> 5] >> stack;
+    if (ahead) {
+      stack += 31 - Math.clz32(ahead & -ahead);
+      weight += cum[stack];
+      stack = ends[stack];
+    } else {
+      stack = (stack | 31) + 1;
+    }
   }
   return weight;
 }

@@ -13,7 +13,9 @@ const TABLE_ROW = 24;
  * @property {(row: any) => number} [value] Its exact figure, which sorts it, the largest first.
  * @property {(row: any) => string} [text] Sorts it, if there is no `value`.
  * @property {boolean} [bySize] Sorts without regard to the sign.
- * @typedef {{columns: TableColumn[], rows: {name: string}[], sort: string, empty: string}} TableContent
+ * @typedef {{key: number, name: string}} TableRow
+ * @typedef {{columns: TableColumn[], rows: TableRow[], names: string[], sort: string, empty: string}} TableContent
+ *   `names` are by the rows' keys.
  */
 
 /** @param {string} id @param {string} title @param {string} unit @returns {TableColumn} */
@@ -51,12 +53,13 @@ function runTable(sums, naming, { unit, kind }, group) {
   const columns = [name, ...pair("self", "self"), ...(group.by_label ? [] : pair("cum", "cumulative"))];
   const empty =
     kind === "level" ? "Nothing is live at the end. Drag over the timeline, or click its peak." : "Nothing here.";
-  return { columns, rows: sums.rows(naming), sort: "self", empty };
+  return { columns, rows: sums.rows(naming), names: sums.profile.data.names, sort: "self", empty };
 }
 
 /** @param {Change} change @returns {TableContent} */
 function changeTable({ rows: all, unit, group }) {
-  const rows = all.filter((row) => row.status !== "same");
+  const rows = all.filter((row) => row.status !== "same").map((row, i) => ({ ...row, key: i + 1 }));
+  const names = ["", ...rows.map(({ name }) => name)];
   const reach = 2 * Math.max(...rows.map((row) => Math.max(-(row.low ?? 0), row.high ?? 0, Math.abs(row.self_delta))));
   /** @param {ChangedRow} row */
   const interval = ({ low, high }) =>
@@ -90,7 +93,7 @@ function changeTable({ rows: all, unit, group }) {
     },
     { ...amountColumn("cum_delta", "cumulative", unit, signedAmount), className: "number wide", bySize: true },
   ];
-  return { columns, rows, sort: "self_delta", empty: "No row changed." };
+  return { columns, rows, names, sort: "self_delta", empty: "No row changed." };
 }
 
 /** Rows that tie go by name. @param {TableContent} content @param {string} sort */
@@ -113,7 +116,7 @@ class Table {
     this.grid = byId("table");
     /** @type {TableColumn[]} */
     this.columns = [];
-    /** @type {{name: string}[]} */
+    /** @type {TableRow[]} */
     this.rows = [];
     this.selected = "";
     this.empty = "";
@@ -122,24 +125,31 @@ class Table {
       this.showHead(content.columns, sorted.column, sorted.reversed);
       return sorted.rows;
     });
-    this.filter = remember((/** @type {{name: string}[]} */ rows, /** @type {RegExp | null} */ pattern) =>
-      pattern ? rows.filter(({ name }) => pattern.test(name)) : rows,
+    this.filter = remember((/** @type {TableRow[]} */ rows, /** @type {Uint8Array | undefined} */ matches) =>
+      matches ? rows.filter((row) => matches[row.key]) : rows,
     );
-    this.grid.addEventListener("scroll", () => this.draw());
+    /** Kept here, because asking the element makes the browser lay the page out. */
+    this.top = 0;
+    this.height = parseFloat(getComputedStyle(this.grid).height);
+    this.grid.addEventListener("scroll", () => {
+      if (this.top === this.grid.scrollTop) return;
+      this.top = this.grid.scrollTop;
+      this.draw();
+    });
     this.grid.addEventListener("keydown", (event) => this.press(event));
   }
 
   /** @param {TableContent} content @param {View} view */
-  show(content, { state, pattern }) {
-    const rows = this.filter(this.sort(content, state.sort), pattern);
+  show(content, { state, search }) {
+    const rows = this.filter(this.sort(content, state.sort), search?.matches(content.names));
     const [isNew, isNewlySelected] = [rows !== this.rows, state.select !== this.selected];
     this.columns = content.columns;
     this.rows = rows;
     this.selected = state.select;
-    this.empty = pattern ? "No name matches." : content.empty;
+    this.empty = search ? "No name matches." : content.empty;
     byId("table-body").style.height = `${rows.length * TABLE_ROW}px`;
     this.grid.setAttribute("aria-rowcount", String(rows.length + 1));
-    if (isNew) this.grid.scrollTop = 0;
+    if (isNew && this.top) this.grid.scrollTop = this.top = 0;
     if (isNewlySelected) this.reveal(this.selectedIndex());
     this.draw();
   }
@@ -150,10 +160,11 @@ class Table {
 
   /** @param {number} index */
   reveal(index) {
+    if (index < 0) return;
     const { grid } = this;
     const room = grid.clientHeight - byId("table-head").offsetHeight;
-    if (index >= 0)
-      grid.scrollTop = Math.min(index * TABLE_ROW, Math.max(grid.scrollTop, (index + 1) * TABLE_ROW - room));
+    grid.scrollTop = Math.min(index * TABLE_ROW, Math.max(this.top, (index + 1) * TABLE_ROW - room));
+    this.top = grid.scrollTop;
   }
 
   /** @param {TableColumn[]} columns @param {TableColumn} sorted @param {boolean} reversed */
@@ -176,7 +187,7 @@ class Table {
     byId("table-head").replaceChildren(...cells);
   }
 
-  /** @param {{name: string}} row @param {number} index */
+  /** @param {TableRow} row @param {number} index */
   makeRow(row, index) {
     const cells = this.columns.map(({ id, className, cell, value }) => {
       const element = make("span", className, cell(row));
@@ -198,8 +209,8 @@ class Table {
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.grid.scrollTop / TABLE_ROW) - 3);
-    const shown = this.rows.slice(first, first + Math.ceil(this.grid.clientHeight / TABLE_ROW) + 6);
+    const first = Math.max(0, Math.floor(this.top / TABLE_ROW) - 3);
+    const shown = this.rows.slice(first, first + Math.ceil(this.height / TABLE_ROW) + 6);
     this.grid.removeAttribute("aria-activedescendant");
     const elements = shown.map((row, i) => this.makeRow(row, first + i));
     byId("table-body").replaceChildren(...(shown.length ? elements : [make("p", "faint", this.empty)]));
