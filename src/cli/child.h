@@ -15,7 +15,7 @@ PK_MUST_USE bool pk_child_start(const char *const *argv, const char *const *vari
 bool pk_child_is_running(pid_t pid);
 PK_MUST_USE bool pk_child_wait(pid_t pid, int *wait_status, struct pk_error *err);
 
-/* The last signal that was meant to end profkit, or 0. */
+/* The last signal, such as SIGINT, that was meant to end profkit while a command ran, or 0. Start no more after it. */
 int pk_child_interruption(void);
 
 /* Why the loader would ignore LD_PRELOAD for this program, as a clause. */

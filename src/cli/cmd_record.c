@@ -120,8 +120,8 @@ static bool record_all(struct job *job, struct pk_error *err) {
         pk_recorder_rewind_stdin(&job->recorder);
         if (!record_once(job, number, err))
             return false;
-        if (number < repeat && !job->cli->status && pk_recorder_interruption())
-            job->cli->status = 128 + pk_recorder_interruption();
+        if (number < repeat && !job->cli->status && pk_child_interruption())
+            job->cli->status = 128 + pk_child_interruption();
         if (!job->cli->status || repeat == 1)
             continue;
         /* A repeat that did other work than the rest would spoil their mean. */

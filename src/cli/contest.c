@@ -1,5 +1,6 @@
 #include "cli/contest.h"
 
+#include "cli/child.h"
 #include "report/calltree.h"
 
 #include <fcntl.h>
@@ -59,7 +60,7 @@ static bool start(struct pk_contest *contest, int side, struct pk_recording *rec
 static bool finish(struct pk_contest *contest, int side, struct pk_recording *recording, struct pk_error *err) {
     struct pk_contestant *contestant = &contest->sides[side];
     bool ok = pk_recording_wait(recording, err);
-    if (pk_recorder_interruption())
+    if (pk_child_interruption())
         return pk_fail(err, PK_E_USAGE, "interrupted; nothing was stored");
     if (ok && recording->status)
         return pk_fail(err, PK_E_USAGE,

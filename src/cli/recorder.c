@@ -1,6 +1,7 @@
 #include "cli/recorder.h"
 
 #include "cli/child.h"
+#include "cli/scratch.h"
 #include "model/units.h"
 
 #include <errno.h>
@@ -80,27 +81,13 @@ static bool read_settings(const struct pk_record_options *options, struct pkp_he
             read_amount("duration", options->duration, PK_UNIT_NS, INT64_MAX, &settings->duration_ns, err));
 }
 
-/* A new path in the recorder's private folder. */
-static bool temporary_path(struct pk_recorder *recorder, const char *name, const char **path, struct pk_error *err) {
-    if (!recorder->folder) {
-        const char *parent = getenv("TMPDIR");
-        parent = parent && parent[0] == '/' ? parent : "/tmp";
-        char *folder = pk_arena_printf(&recorder->arena, "%s/profkit-XXXXXX", parent);
-        if (!folder || !mkdtemp(folder))
-            return pk_fail_errno(err, "cannot make a folder in %s", parent);
-        recorder->folder = folder;
-    }
-    *path = pk_arena_printf(&recorder->arena, "%s/%zu-%s", recorder->folder, recorder->temporary.count + 1, name);
-    return *path ? pk_vec_push(&recorder->temporary, *path, err) : pk_fail_memory(err);
-}
-
 static bool use_library(struct pk_recorder *recorder, const char *path, struct pk_error *err) {
     /* LD_PRELOAD has no way to quote these. */
     if (!strpbrk(path, " :$")) {
         recorder->library = pk_arena_copy(&recorder->arena, path, strlen(path));
         return recorder->library || pk_fail_memory(err);
     }
-    return temporary_path(recorder, LIBRARY_NAME, &recorder->library, err) &&
+    return pk_scratch_path(LIBRARY_NAME, &recorder->library, err) &&
            (symlink(path, recorder->library) == 0 || pk_fail_errno(err, "cannot link to %s", path));
 }
 
@@ -127,11 +114,7 @@ bool pk_recorder_init(struct pk_recorder *recorder, const struct pk_record_optio
 }
 
 void pk_recorder_fini(struct pk_recorder *recorder) {
-    for (size_t i = 0; i < recorder->temporary.count; i++)
-        unlink(recorder->temporary.items[i]);
-    if (recorder->folder)
-        rmdir(recorder->folder);
-    pk_vec_free(&recorder->temporary);
+    pk_scratch_remove();
     pk_arena_fini(&recorder->arena);
 }
 
@@ -163,7 +146,7 @@ static bool spawn(struct pk_recorder *recorder, const struct pk_launch *launch, 
 bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *launch, struct pk_recording *recording,
                        struct pk_error *err) {
     *recording = (struct pk_recording){.path = launch->path, .program = launch->argv[0]};
-    if (!launch->path && !temporary_path(recorder, "recording.pkp", &recording->path, err))
+    if (!launch->path && !pk_scratch_path("recording.pkp", &recording->path, err))
         return false;
     if (!pk_child_check(launch->argv[0], err))
         return false;
@@ -206,8 +189,4 @@ bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err) {
     }
     pk_pkp_file_close(&recording->file);
     return ok;
-}
-
-int pk_recorder_interruption(void) {
-    return pk_child_interruption();
 }

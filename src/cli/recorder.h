@@ -19,9 +19,7 @@ extern const struct pk_option pk_record_options[];
 struct pk_recorder {
     struct pkp_header settings;
     const char *library;
-    const char *folder;       /* private, made on first use */
-    pk_string_list temporary; /* the files in it */
-    int64_t stdin_offset;     /* -1 if standard input cannot be rewound */
+    int64_t stdin_offset; /* -1 if standard input cannot be rewound */
     bool stdin_is_pipe;
     struct pk_arena arena;
 };
@@ -60,8 +58,5 @@ bool pk_recording_outlasts_duration(const struct pk_recording *recording);
 
 /* Sets `status`. Fails, saying why, if nothing was recorded, as with a static or setuid program. */
 PK_MUST_USE bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err);
-
-/* The signal, such as SIGINT, that asked this process to end while a command ran, or 0. Start no more after it. */
-int pk_recorder_interruption(void);
 
 #endif

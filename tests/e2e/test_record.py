@@ -3,7 +3,11 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
+import time
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from harness import PROFKIT
@@ -110,6 +114,34 @@ def test_a_signal_goes_to_the_program_and_the_run_is_kept(pk, signo):
         assert server.process.wait(timeout=60) == 128 + signo
     assert own(pk, "live") == {"leak": 7000}
     assert f"killed by signal {signo}" in notes(pk)
+
+
+@pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("command", [["record", "--repeat=2", "true"], ["compare", "--repeat=1", "true", "true"]])
+def test_a_signal_during_the_import_leaves_no_scratch_file(pk, command, signo):
+    def has_store_open(pid):
+        with suppress(FileNotFoundError):
+            return any(link.readlink() == pk.store for link in Path(f"/proc/{pid}/fd").iterdir())
+
+    pk("import", pk.write("a.folded", "main 1\n"))
+    scratch = pk.folder / "tmp"
+    scratch.mkdir()
+    with closing(sqlite3.connect(pk.store, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")  # so the import cannot end
+        child = subprocess.Popen(
+            [PROFKIT, *command],
+            cwd=pk.folder,
+            env=pk.env | {"TMPDIR": str(scratch)},
+            stdin=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signo, signal.SIG_DFL),
+        )
+        while not (len(list(scratch.glob("*/*.pkp"))) == 2 and has_store_open(child.pid)):
+            assert child.poll() is None
+            time.sleep(0.01)
+        child.send_signal(signo)
+        assert child.wait(timeout=60) == -signo
+    assert list(scratch.iterdir()) == []
+    assert list(profiles(pk)) == ["a"]
 
 
 def test_the_program_gets_the_signal_dispositions_that_profkit_got(pk):

@@ -1,0 +1,14 @@
+/* The process's private folder in $TMPDIR, for files that need a name. A signal that ends the process removes it,
+ * unless that is SIGKILL or a crash. Not thread-safe. */
+#ifndef PK_CLI_SCRATCH_H
+#define PK_CLI_SCRATCH_H
+
+#include "base/error.h"
+
+/* A new path in the folder that ends in `name`. It lives until pk_scratch_remove. The first call makes the folder and
+ * sets signal handlers, so it must not come while a child runs. */
+PK_MUST_USE bool pk_scratch_path(const char *name, const char **path, struct pk_error *err);
+/* Removes the folder, if there is one, with its files. */
+void pk_scratch_remove(void);
+
+#endif
