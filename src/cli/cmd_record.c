@@ -1,4 +1,5 @@
 #include "cli/child.h"
+#include "cli/output.h"
 #include "cli/recorder.h"
 #include "cli/runs.h"
 
@@ -151,7 +152,8 @@ static bool check(struct pk_cli *cli, const struct args *args, struct pk_error *
         return pk_fail(err, PK_E_USAGE, "-o stores no run, so give --name and its kin to `profkit import` instead");
     if (args->output && strcmp(args->output, "-") == 0)
         return pk_fail(err, PK_E_USAGE, "-o needs a file: a recording cannot go to standard output");
-    return args->output || pk_cli_check_destination(cli, to, err);
+    return args->output ? pk_output_check_spares_store(args->output, cli->store_path, err)
+                        : pk_cli_check_destination(cli, to, err);
 }
 
 static bool run(struct pk_cli *cli, void *parsed, struct pk_error *err) {
@@ -163,7 +165,7 @@ static bool run(struct pk_cli *cli, void *parsed, struct pk_error *err) {
     struct job job = {.cli = cli, .args = args};
     bool ok = check(cli, args, err) && pk_recorder_init(&job.recorder, &args->what, err) && record_all(&job, err);
     if (!ok && cli->status) { /* the command's own failure is still passed on */
-        pk_cli_say("%s", err->text);
+        pk_cli_say("profkit: %s", err->text);
         ok = true;
     }
     pk_vec_free(&job.paths);

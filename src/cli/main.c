@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXIT_ERROR = 2 };
@@ -42,13 +41,6 @@ static const char *store_path(const struct pk_common_args *common) {
     return path && *path ? path : "profkit.db";
 }
 
-static bool check_output_spares_store(const char *output, const char *store, struct pk_error *err) {
-    struct stat a, b;
-    if (output && stat(output, &a) == 0 && stat(store, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
-        return pk_fail(err, PK_E_USAGE, "%s is the store; write the output to another file", output);
-    return true;
-}
-
 static bool run_command(const struct pk_command *command, char **words, struct pk_output *output, int *status,
                         struct pk_error *err) {
     void *args = pk_array_alloc(1, command->args_bytes + 1);
@@ -64,7 +56,7 @@ static bool run_command(const struct pk_command *command, char **words, struct p
         pk_help_command(&output->out, command);
     else
         ok = ok && check_operands(command, &cli.operands, err) &&
-             check_output_spares_store(common.output, cli.store_path, err) &&
+             pk_output_check_spares_store(common.output, cli.store_path, err) &&
              pk_output_open(output, command, &common, &cli.style, err) && command->run(&cli, args, err);
     *status = cli.status;
     pk_store_close(cli.store);

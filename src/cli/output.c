@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct format {
@@ -72,6 +73,13 @@ static size_t terminal_width(bool is_terminal) {
 static bool wants_colour(void) {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     return !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool pk_output_check_spares_store(const char *path, const char *store, struct pk_error *err) {
+    struct stat a, b;
+    if (path && stat(path, &a) == 0 && stat(store, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+        return pk_fail(err, PK_E_USAGE, "%s is the store; write the output to another file", path);
+    return true;
 }
 
 bool pk_output_open(struct pk_output *output, const struct pk_command *command, const struct pk_common_args *common,

@@ -11,6 +11,9 @@ struct pk_output {
     struct pk_out out;
 };
 
+/* Fails if writing `path`, which may be NULL, would replace the store. */
+PK_MUST_USE bool pk_output_check_spares_store(const char *path, const char *store, struct pk_error *err);
+
 /* `output` starts zeroed. On failure too, close it. */
 PK_MUST_USE bool pk_output_open(struct pk_output *output, const struct pk_command *command,
                                 const struct pk_common_args *common, struct pk_style *style, struct pk_error *err);

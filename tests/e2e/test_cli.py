@@ -90,6 +90,7 @@ def test_head_is_quiet(pk, trap):
 def test_the_output_never_replaces_the_store(pk):
     pk("import", RECURSION)
     assert "is the store" in pk.refuses("top", "-o", pk.store)
+    assert "is the store" in pk.refuses("record", "-o", pk.store, "true")
     assert pk.top()["total"] == 20
 
 
