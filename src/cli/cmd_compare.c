@@ -7,6 +7,9 @@
 
 enum { FIRST_LOOK = 5, USUAL_LAST_LOOK = 40, MOST_REPEATS = 10000 };
 
+/* Faster than in `record`: a comparison wants every sample that a short run can give. */
+#define USUAL_HZ "1000"
+
 struct compare_args {
     struct pk_record_options what;
     struct pk_destination destination;
@@ -127,7 +130,6 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
     return ok;
 }
 
-/* As for `record`, but ticks come faster: a comparison wants every sample that a short run can give. */
 static struct pk_record_options what_to_record(const struct compare_args *args) {
     struct pk_record_options what = args->what;
     bool has_mode = what.cpu || what.wall || what.heap;
@@ -136,7 +138,7 @@ static struct pk_record_options what_to_record(const struct compare_args *args) 
     else if (!has_mode)
         what.cpu = what.heap = "";
     if (what.cpu && !*what.cpu)
-        what.cpu = "1000";
+        what.cpu = USUAL_HZ;
     return what;
 }
 
@@ -163,6 +165,8 @@ static bool run_compare(struct pk_cli *cli, void *raw_args, struct pk_error *err
 }
 
 #define FIELD(name) offsetof(struct compare_args, name)
+
+static const struct pk_option cpu_option[] = {PK_CPU_OPTION(FIELD(what.cpu), USUAL_HZ), {0}};
 
 static const struct pk_option compare_options[] = {
     {.name = "max-repeat",
@@ -195,20 +199,21 @@ const struct pk_command pk_command_compare = {
     .operands = "'BASE COMMAND' 'NEW COMMAND'",
     .summary = "run two commands until it is clear which costs more",
     .details = "Records the commands in turn, adds repeats until it can tell, stores both runs and prints their diff, "
-               "with the exit statuses of `diff`. CPU time is sampled 1000 times a second unless told. The commands' "
-               "output is discarded, and each must exit with status 0. --name=RUN stores RUN-base and RUN-new.",
+               "with the exit statuses of `diff`. The commands' output is discarded, and each must exit with status 0. "
+               "--name=RUN stores RUN-base and RUN-new.",
     .examples = "profkit compare ./app-old ./app-new --by=cpu --fail-over=5%\n"
                 "profkit compare './old input.txt' './new input.txt' --together  # on a busy machine\n"
                 "profkit compare ./app-old ./app-new --heap=exact --by=bytes --fail-over=1%",
     .min_operands = 2,
     .max_operands = 2,
     .formats = PK_TABLE_FORMATS,
-    .traits = PK_READS_PROFILES,
+    .traits = PK_RECORDS,
     .args_bytes = sizeof(struct compare_args),
     .options = {{compare_options, 0, NULL},
                 {pk_gate_options, FIELD(options), NULL},
                 {pk_scale_options, FIELD(options), NULL},
                 PK_QUERY_OPTIONS(struct compare_args, query),
+                {cpu_option, 0, "Recording"},
                 {pk_record_options, FIELD(what), "Recording"},
                 {pk_destination_options, FIELD(destination), "Storing"}},
     .run = run_compare,

@@ -15,6 +15,8 @@ struct args {
     const char *output, *pause, *resume;
 };
 
+static const struct pk_option cpu_option[] = {PK_CPU_OPTION(offsetof(struct args, what.cpu), "100"), {0}};
+
 static const struct pk_option options[] = {
     {.name = "repeat",
      .kind = PK_OPT_UINT,
@@ -185,9 +187,10 @@ const struct pk_command pk_command_record = {
                 "profkit record --name=before --cpu=1000 --repeat=5 -- ./benchmark\n"
                 "profkit record --paused -o server.pkp -- ./server  # then --resume=server.pkp and --pause=server.pkp",
     .max_operands = PK_ANY_NUMBER,
-    .traits = PK_RUNS_PROGRAM | PK_READS_PROFILES,
+    .traits = PK_RECORDS | PK_RUNS_PROGRAM,
     .args_bytes = sizeof(struct args),
-    .options = {{pk_record_options, offsetof(struct args, what), NULL},
+    .options = {{cpu_option, 0, NULL},
+                {pk_record_options, offsetof(struct args, what), NULL},
                 {options, 0, NULL},
                 {pk_destination_options, offsetof(struct args, destination), NULL}},
     .run = run,

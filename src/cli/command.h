@@ -18,10 +18,11 @@ struct pk_cli {
 
 enum pk_command_trait {
     PK_READS_PROFILES = 1, /* takes --type, --measure, --binary and --debug-dir, for `import` above */
-    PK_RUNS_PROGRAM = 2,   /* its first operand ends the options, as "--" does */
+    PK_RECORDS = 2,        /* reads only its own recordings, so of those four it ignores the first two */
+    PK_RUNS_PROGRAM = 4,   /* its first operand ends the options, as "--" does */
 };
 
-enum { PK_MAX_OPTION_SETS = 8 };
+enum { PK_MAX_OPTION_SETS = 10 };
 #define PK_ANY_NUMBER SIZE_MAX
 #define PK_TABLE_FORMATS "text|json|csv|markdown"
 

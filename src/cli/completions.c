@@ -9,11 +9,11 @@ typedef void option_fn(struct pk_out *out, const struct pk_command *command, con
                        const char *values);
 
 static bool takes_path(const struct pk_option *row) {
-    return row->value && pk_is_choice("FILE|PATH|DIR|FILE.pkp", row->value);
+    return row->value && pk_is_choice("FILE|PATH|DIR", row->value);
 }
 
 static bool takes_runs(const struct pk_command *command) {
-    return command->operands && (strstr(command->operands, "RUN") || strstr(command->operands, "BASE"));
+    return command->operands && (strstr(command->operands, "RUN") || strstr(command->operands, "BASE NEW"));
 }
 
 /* The words that an option's value is likely to be, separated by spaces. */

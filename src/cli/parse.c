@@ -14,6 +14,13 @@ const struct pk_option pk_general_options[] = {
     {0},
 };
 
+/* Accepted, for the scripts that pass them, and never listed. */
+static const struct pk_option ignored_input_options[] = {
+    {.name = "type", .kind = PK_OPT_TEXT, COMMON(ignored), .value = "FORMAT"},
+    {.name = "measure", .kind = PK_OPT_TEXT, COMMON(ignored), .value = "MEASURE"},
+    {0},
+};
+
 static void bind(struct pk_syntax *syntax, const struct pk_option *rows, void *base, size_t offset, const char *title) {
     syntax->sets[syntax->count++] = (struct pk_bound_set){rows, base ? (char *)base + offset : NULL, title};
 }
@@ -26,6 +33,10 @@ void pk_syntax_init(struct pk_syntax *syntax, const struct pk_command *command, 
     if (command->traits & PK_READS_PROFILES) {
         bind(syntax, pk_input_options, import, 0, "Reading profile files");
         bind(syntax, pk_symbol_options, import, 0, "Reading profile files");
+    } else if (command->traits & PK_RECORDS) {
+        bind(syntax, pk_symbol_options, import, 0, "Resolving addresses");
+        if (common)
+            bind(syntax, ignored_input_options, common, 0, NULL);
     }
     if (command->formats) {
         struct pk_option *rows = syntax->output_rows;

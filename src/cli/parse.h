@@ -7,6 +7,7 @@
 /* The options that the program handles for every command. */
 struct pk_common_args {
     const char *db, *format, *output;
+    const char *ignored;
     bool json, help;
 };
 

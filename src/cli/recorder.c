@@ -13,16 +13,11 @@
 #define LIBRARY_NAME "libprofkit-preload.so.0"
 
 const struct pk_option pk_record_options[] = {
-    {.name = "cpu",
-     .kind = PK_OPT_OPTIONAL,
-     .offset = offsetof(struct pk_record_options, cpu),
-     .value = "HZ",
-     .help = "sample each thread's CPU time, 100 times a second unless told"},
     {.name = "wall",
      .kind = PK_OPT_OPTIONAL,
      .offset = offsetof(struct pk_record_options, wall),
      .value = "HZ",
-     .help = "sample elapsed time, which sees blocked threads too"},
+     .help = "sample elapsed time, which sees blocked threads too, 100 times a second unless told"},
     {.name = "heap",
      .kind = PK_OPT_OPTIONAL,
      .offset = offsetof(struct pk_record_options, heap),

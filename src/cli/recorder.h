@@ -13,8 +13,14 @@ struct pk_record_options {
     bool paused; /* has no row below */
 };
 
-/* Rows for the struct above: --cpu, --wall, --heap, --duration and --max-depth. */
+/* Rows for the struct above: --wall, --heap, --duration and --max-depth. */
 extern const struct pk_option pk_record_options[];
+/* The row of --cpu, whose usual rate depends on the command. */
+// clang-format off
+#define PK_CPU_OPTION(field_offset, hz)                                                                                \
+    {.name = "cpu", .kind = PK_OPT_OPTIONAL, .offset = (field_offset), .value = "HZ",                                  \
+     .help = "sample each thread's CPU time, " hz " times a second unless told"}
+// clang-format on
 
 struct pk_recorder {
     struct pkp_header settings;

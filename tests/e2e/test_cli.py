@@ -56,6 +56,15 @@ def test_a_slip_gets_a_hint(pk, args, hint):
     assert hint in pk.refuses(*args)
 
 
+@pytest.mark.parametrize("command, hz", [(["record", "true"], 100), (["compare", "--repeat=1", "true", "true"], 1000)])
+def test_commands_that_record_list_what_applies_to_them(pk, command, hz):
+    text = pk(command[0], "--help").stdout
+    assert f"CPU time, {hz} times a second" in text and "--binary" in text
+    assert "--type" not in text and "--measure" not in text
+    pk(command[0], "--type=folded", "--measure=bytes", *command[1:])
+    assert {run["format"] for run in pk.json("runs")["runs"]} == {"pkp"}
+
+
 def test_version_names_the_libraries(pk):
     assert re.match(
         r"profkit \d+\.\d+\.\d+\nSQLite 3\.\d+.*Cairo 1\..*zlib 1\..*libdwarf \d", pk("--version").stdout, re.S

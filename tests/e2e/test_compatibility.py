@@ -65,6 +65,10 @@ def interface(pk):
 def test_options_json_keys_and_views_are_all_still_there(old):
     pinned = set((COMPAT / "interface.txt").read_text().splitlines())
     present = interface(old)
+    # An option may leave the help, as long as it is accepted.
+    for _, command, name in (line.split() for line in pinned - present if line.startswith("option ")):
+        old(command, f"{name}=x", "--help")
+        present.add(f"option {command} {name}")
     assert sorted(pinned - present) == []
     assert sorted(present - pinned) == [], "add these to interface.txt"
 
