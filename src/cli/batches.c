@@ -1,7 +1,6 @@
-/* From files to stored runs. */
+#include "cli/batches.h"
+
 #include "base/utf8.h"
-#include "cli/messages.h"
-#include "cli/runs.h"
 #include "db/store.h"
 #include "ingest/import.h"
 #include "model/totals.h"

@@ -1,3 +1,4 @@
+#include "cli/batches.h"
 #include "cli/contest.h"
 #include "cli/pair.h"
 #include "ingest/import.h"
@@ -184,13 +185,6 @@ static const struct pk_option compare_options[] = {
      .offset = FIELD(together),
      .help = "run both at once on one core, which cancels most noise; misleads if they share files or ports, or "
              "compete for cache"},
-    {.name = "limit",
-     .letter = 'n',
-     .kind = PK_OPT_UINT,
-     .offset = FIELD(limit),
-     .value = "N",
-     .fallback = "20",
-     .help = "rows to show; 0 for all"},
     {0},
 };
 
@@ -210,6 +204,7 @@ const struct pk_command pk_command_compare = {
     .traits = PK_RECORDS,
     .args_bytes = sizeof(struct compare_args),
     .options = {{compare_options, 0, NULL},
+                {pk_limit_option, FIELD(limit), NULL},
                 {pk_gate_options, FIELD(options), NULL},
                 {pk_scale_options, FIELD(options), NULL},
                 PK_QUERY_OPTIONS(struct compare_args, query),

@@ -20,17 +20,6 @@ static bool run_diff(struct pk_cli *cli, void *untyped, struct pk_error *err) {
     return ok;
 }
 
-static const struct pk_option diff_options[] = {
-    {.name = "limit",
-     .letter = 'n',
-     .kind = PK_OPT_UINT,
-     .offset = offsetof(struct diff_args, limit),
-     .value = "N",
-     .fallback = "20",
-     .help = "rows to show; 0 for all"},
-    {0},
-};
-
 const struct pk_command pk_command_diff = {
     .name = "diff",
     .operands = "BASE NEW",
@@ -50,7 +39,7 @@ const struct pk_command pk_command_diff = {
     .traits = PK_READS_PROFILES,
     .args_bytes = sizeof(struct diff_args),
     .options = {PK_QUERY_OPTIONS(struct diff_args, query),
-                {diff_options, 0, NULL},
+                {pk_limit_option, offsetof(struct diff_args, limit), NULL},
                 {pk_gate_options, offsetof(struct diff_args, options), NULL},
                 {pk_scale_options, offsetof(struct diff_args, options), NULL}},
     .run = run_diff,

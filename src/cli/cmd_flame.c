@@ -3,7 +3,7 @@
 #include "render/flame.h"
 #include "render/flame_layout.h"
 
-enum { MIN_WIDTH_PX = 32, MAX_WIDTH_PX = 30000, MAX_DEPTH = 1500, VERDICT_NAME_COLUMNS = 60 };
+enum { VERDICT_NAME_COLUMNS = 60 };
 
 struct flame_args {
     struct pk_query query;
@@ -34,6 +34,8 @@ static const struct pk_option flame_options[] = {
      .offset = offsetof(struct flame_args, width),
      .value = "PIXELS",
      .fallback = "1200",
+     .least = 32,
+     .most = 30000,
      .help = "width of the picture"},
     {.name = "min-width",
      .kind = PK_OPT_REAL,
@@ -46,19 +48,11 @@ static const struct pk_option flame_options[] = {
      .offset = offsetof(struct flame_args, max_depth),
      .value = "N",
      .fallback = "256",
+     .least = PK_FLAME_MIN_DEPTH,
+     .most = 1500,
      .help = "fold deeper stacks to this many rows"},
     {0},
 };
-
-static bool check_args(const struct flame_args *args, struct pk_error *err) {
-    if (args->width < MIN_WIDTH_PX || args->width > MAX_WIDTH_PX)
-        return pk_fail(err, PK_E_USAGE, "--width must be from %d to %d", MIN_WIDTH_PX, MAX_WIDTH_PX);
-    if (args->max_depth < PK_FLAME_MIN_DEPTH || args->max_depth > MAX_DEPTH)
-        return pk_fail(err, PK_E_USAGE, "--max-depth must be from %d to %d", PK_FLAME_MIN_DEPTH, MAX_DEPTH);
-    if (!args->base && (args->scale.normalize || args->scale.per || args->scale.assume))
-        return pk_fail(err, PK_E_USAGE, "--normalize, --per and --assume are for a comparison: add --base=RUN");
-    return true;
-}
 
 /* The weight of a frame that is just wide enough to draw, if the picture stood for no more than this selection. */
 static pk_weight least_weight(const struct pk_flame_spec *spec, const struct pk_selection *selection) {
@@ -121,7 +115,8 @@ static bool run_flame(struct pk_cli *cli, void *data, struct pk_error *err) {
                                  .width_px = (double)args->width,
                                  .min_width_px = args->min_width,
                                  .max_depth = (uint32_t)args->max_depth};
-    return check_args(args, err) && (args->base ? draw_change : draw_run)(cli, args, spec, err);
+    return pk_cli_check_scale(args->base, &args->scale, err) &&
+           (args->base ? draw_change : draw_run)(cli, args, spec, err);
 }
 
 const struct pk_command pk_command_flame = {

@@ -19,6 +19,8 @@ static const struct pk_option hist_options[] = {
      .offset = offsetof(struct hist_args, width),
      .value = "PIXELS",
      .fallback = "960",
+     .least = PK_CHART_MIN_WIDTH_PX,
+     .most = PK_CHART_MAX_PX,
      .help = "width of the chart"},
     {0},
 };
@@ -35,8 +37,6 @@ static bool show(struct pk_cli *cli, const struct hist_args *args, const struct 
 
 static bool run_hist(struct pk_cli *cli, void *data, struct pk_error *err) {
     const struct hist_args *args = data;
-    if (args->width < PK_CHART_MIN_WIDTH_PX || args->width > PK_CHART_MAX_PX)
-        return pk_fail(err, PK_E_USAGE, "--width must be from %d to %d", PK_CHART_MIN_WIDTH_PX, PK_CHART_MAX_PX);
     struct pk_run *run = NULL;
     struct pk_hist hist = {0};
     bool ok = pk_cli_open_run(cli, pk_cli_operand(cli, 0), &run, err) && pk_hist_build(run, &args->query, &hist, err) &&

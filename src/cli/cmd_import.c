@@ -1,3 +1,4 @@
+#include "cli/batches.h"
 #include "cli/runs.h"
 
 #include <ctype.h>

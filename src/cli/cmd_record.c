@@ -1,12 +1,10 @@
+#include "cli/batches.h"
 #include "cli/child.h"
 #include "cli/output.h"
 #include "cli/recorder.h"
-#include "cli/runs.h"
 
 #include <errno.h>
 #include <inttypes.h>
-
-enum { MAX_REPEAT = 100000 };
 
 struct args {
     struct pk_record_options what;
@@ -23,6 +21,8 @@ static const struct pk_option options[] = {
      .offset = offsetof(struct args, repeat),
      .value = "N",
      .fallback = "1",
+     .least = 1,
+     .most = 100000,
      .help = "run the command N times, so that diff knows how runs vary"},
     {.name = "output",
      .letter = 'o',
@@ -148,8 +148,6 @@ static bool check(struct pk_cli *cli, const struct args *args, struct pk_error *
             return pk_fail(err, PK_E_USAGE, "%.500s. A value for --cpu, --wall or --heap needs '=', as in --%s=%.50s",
                            missing.text, first[0] == 'e' ? "heap" : "cpu", first);
     }
-    if (!args->repeat || args->repeat > MAX_REPEAT)
-        return pk_fail(err, PK_E_USAGE, "--repeat: expected 1 to %d", MAX_REPEAT);
     if (args->output && (to->name || to->replace || to->append || to->kind))
         return pk_fail(err, PK_E_USAGE, "-o stores no run, so give --name and its kin to `profkit import` instead");
     if (args->output && strcmp(args->output, "-") == 0)

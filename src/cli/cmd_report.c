@@ -2,8 +2,6 @@
 #include "render/html.h"
 #include "report/source.h"
 
-enum { FEWEST_NODES = 10 };
-
 struct report_args {
     struct pk_query query;
     struct pk_diff_options scale;
@@ -22,19 +20,10 @@ static const struct pk_option report_options[] = {
      .offset = offsetof(struct report_args, max_nodes),
      .value = "N",
      .fallback = "1000000",
+     .least = 10,
      .help = "fold the lightest stacks if the tree of stacks is larger"},
     {0},
 };
-
-static bool check_args(const struct report_args *args, const char *run, struct pk_error *err) {
-    if (args->max_nodes < FEWEST_NODES)
-        return pk_fail(err, PK_E_USAGE, "--max-nodes must be at least %d", FEWEST_NODES);
-    if (!args->base && (args->scale.normalize || args->scale.per || args->scale.assume))
-        return pk_fail(err, PK_E_USAGE, "--normalize, --per and --assume are for a comparison: add --base=RUN");
-    if (args->base && run && strcmp(args->base, "-") == 0 && strcmp(run, "-") == 0)
-        return pk_fail(err, PK_E_USAGE, "only one of the two runs can come from standard input");
-    return true;
-}
 
 /* Sets `query->by` to the measure that was compared. */
 static bool add_change(struct pk_html *html, struct pk_run *base, struct pk_run *run, struct pk_query *query,
@@ -65,15 +54,14 @@ static bool add_changes(struct pk_html *html, struct pk_run *base, struct pk_run
 
 static bool run_report(struct pk_cli *cli, void *data, struct pk_error *err) {
     const struct report_args *args = data;
-    const char *name = pk_cli_operand(cli, 0);
     struct pk_run *run = NULL, *base = NULL;
     struct pk_page page = {0};
     struct pk_html html;
     pk_html_begin(&html);
-    bool ok =
-        check_args(args, name, err) && pk_cli_open_run(cli, name, &run, err) &&
-        (!args->base || (pk_cli_open_run(cli, args->base, &base, err) && add_changes(&html, base, run, args, err))) &&
-        pk_page_build(run, &args->query, args->max_nodes, &page, err);
+    bool ok = pk_cli_check_scale(args->base, &args->scale, err) &&
+              pk_cli_open_runs(cli, args->base, pk_cli_operand(cli, 0), &base, &run, err) &&
+              (!base || add_changes(&html, base, run, args, err)) &&
+              pk_page_build(run, &args->query, args->max_nodes, &page, err);
     if (ok)
         pk_html_add_page(&html, &page, &args->query);
     pk_page_fini(&page);

@@ -1,8 +1,8 @@
-#include "cli/runs.h"
+#include "cli/pair.h"
 #include "render/chart.h"
 #include "render/series.h"
 
-enum { MAX_BANDS = 1000, MAX_POINTS = 10000, RATE_SLICE_PX = 6 };
+enum { MAX_BANDS = 1000, RATE_SLICE_PX = 6 };
 
 struct timeline_args {
     struct pk_query query;
@@ -27,6 +27,7 @@ static const struct pk_option timeline_options[] = {
      .kind = PK_OPT_UINT,
      .offset = offsetof(struct timeline_args, points),
      .value = "N",
+     .most = 10000,
      .help = "cut time into at most this many slices"},
     {.name = "bare",
      .kind = PK_OPT_FLAG,
@@ -42,28 +43,19 @@ static const struct pk_option timeline_options[] = {
      .offset = offsetof(struct timeline_args, width),
      .value = "PIXELS",
      .fallback = "960",
+     .least = PK_CHART_MIN_WIDTH_PX,
+     .most = PK_CHART_MAX_PX,
      .help = "width of the chart"},
     {.name = "height",
      .kind = PK_OPT_UINT,
      .offset = offsetof(struct timeline_args, height),
      .value = "PIXELS",
      .fallback = "360",
+     .least = PK_CHART_MIN_HEIGHT_PX,
+     .most = PK_CHART_MAX_PX,
      .help = "height of the main plot"},
     {0},
 };
-
-static bool check_args(const struct timeline_args *args, bool is_chart, struct pk_error *err) {
-    if (args->width < PK_CHART_MIN_WIDTH_PX || args->width > PK_CHART_MAX_PX)
-        return pk_fail(err, PK_E_USAGE, "--width must be from %d to %d", PK_CHART_MIN_WIDTH_PX, PK_CHART_MAX_PX);
-    if (args->height < PK_CHART_MIN_HEIGHT_PX || args->height > PK_CHART_MAX_PX)
-        return pk_fail(err, PK_E_USAGE, "--height must be from %d to %d", PK_CHART_MIN_HEIGHT_PX, PK_CHART_MAX_PX);
-    if (args->top > (is_chart ? PK_CHART_MAX_BANDS : MAX_BANDS))
-        return pk_fail(err, PK_E_USAGE, "--top can be at most %d in a chart, and %d in JSON and CSV",
-                       PK_CHART_MAX_BANDS, MAX_BANDS);
-    if (args->points > MAX_POINTS)
-        return pk_fail(err, PK_E_USAGE, "--points can be at most %d", MAX_POINTS);
-    return true;
-}
 
 /* Chooses the number of points: a pixel each for a level, and wider slices for a rate, which is ragged in thin ones. */
 static bool build_to_fit(struct pk_run *run, const struct timeline_args *args, struct pk_timeline_options *options,
@@ -110,13 +102,15 @@ static bool run_timeline(struct pk_cli *cli, void *data, struct pk_error *err) {
     struct pk_run *run = NULL, *base_run = NULL;
     struct pk_timeline timeline = {0}, base = {0};
     struct pk_timeline_options options = {.top = args->top, .points = args->points};
-    if (!check_args(args, is_chart, err) || !pk_cli_open_run(cli, pk_cli_operand(cli, 0), &run, err))
+    if (args->top > (is_chart ? PK_CHART_MAX_BANDS : MAX_BANDS))
+        return pk_fail(err, PK_E_USAGE, "--top can be at most %d in a chart, and %d in JSON and CSV",
+                       PK_CHART_MAX_BANDS, MAX_BANDS);
+    if (!pk_cli_open_runs(cli, args->base, pk_cli_operand(cli, 0), &base_run, &run, err))
         goto done;
     if (is_chart && !options.points ? !build_to_fit(run, args, &options, &timeline, err)
                                     : !pk_timeline_build(run, &args->query, options, &timeline, err))
         goto done;
-    if (args->base && (!pk_cli_open_run(cli, args->base, &base_run, err) ||
-                       !build_base(base_run, args, &timeline, options.points, &base, err)))
+    if (args->base && !build_base(base_run, args, &timeline, options.points, &base, err))
         goto done;
     struct pk_timeline_chart chart = {.timeline = &timeline,
                                       .base = args->base ? &base : NULL,

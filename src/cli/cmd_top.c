@@ -15,13 +15,6 @@ static const struct pk_option options[] = {
      .choices = "self|cum",
      .fallback = "self",
      .help = "order by a row's own weight, or with what it calls"},
-    {.name = "limit",
-     .letter = 'n',
-     .kind = PK_OPT_UINT,
-     .offset = offsetof(struct top_args, limit),
-     .value = "N",
-     .fallback = "20",
-     .help = "rows to show; 0 for all"},
     {0},
 };
 
@@ -58,6 +51,8 @@ const struct pk_command pk_command_top = {
     .formats = PK_TABLE_FORMATS,
     .traits = PK_READS_PROFILES,
     .args_bytes = sizeof(struct top_args),
-    .options = {PK_QUERY_OPTIONS(struct top_args, query), {.rows = options}},
+    .options = {PK_QUERY_OPTIONS(struct top_args, query),
+                {.rows = options},
+                {pk_limit_option, offsetof(struct top_args, limit), NULL}},
     .run = run_top,
 };

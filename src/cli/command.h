@@ -2,6 +2,7 @@
 #ifndef PK_CLI_COMMAND_H
 #define PK_CLI_COMMAND_H
 
+#include "cli/messages.h"
 #include "cli/options.h"
 #include "ingest/importer.h"
 #include "render/format.h"
@@ -49,10 +50,5 @@ const struct pk_command *pk_command_at(size_t index);
 static inline const char *pk_cli_operand(const struct pk_cli *cli, size_t index) {
     return index < cli->operands.count ? cli->operands.items[index] : NULL;
 }
-
-/* One escaped line on stderr. */
-void pk_cli_say(const char *format, ...) PK_PRINTF(1, 2);
-/* For CSV and other output that has no place for notes: says them on stderr. */
-void pk_cli_say_notes(const struct pk_notes *notes);
 
 #endif

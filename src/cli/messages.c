@@ -1,7 +1,7 @@
 #include "cli/messages.h"
 
 #include "base/escape.h"
-#include "cli/command.h"
+#include "model/units.h"
 #include "render/shorten.h"
 
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* The option rows that several commands share. */
 #include "cli/options.h"
 
-#include "cli/runs.h"
+#include "cli/batches.h"
 
 #define QUERY(field) .offset = offsetof(struct pk_query, field)
 #define IMPORT(field) .offset = offsetof(struct pk_import_options, field)
@@ -75,6 +75,16 @@ const struct pk_option pk_filter_options[] = {
      .kind = PK_OPT_FLAG,
      QUERY(keep_wrappers),
      .help = "show operator new, strdup and other allocation wrappers, instead of charging their callers"},
+    {0},
+};
+
+const struct pk_option pk_limit_option[] = {
+    {.name = "limit",
+     .letter = 'n',
+     .kind = PK_OPT_UINT,
+     .value = "N",
+     .fallback = "20",
+     .help = "rows to show; 0 for all"},
     {0},
 };
 

@@ -24,6 +24,7 @@ struct pk_option {
     const char *value;    /* its name in the help, such as "N"; "FILE", "PATH" and "DIR" complete as paths */
     const char *choices;  /* "self|cum": the only values allowed, or NULL */
     const char *fallback; /* the value to assume, as it would be typed, or NULL */
+    uint64_t least, most; /* the range of a PK_OPT_UINT; `most` is 0 for no end */
     const char *help;
 };
 
@@ -41,6 +42,8 @@ extern const struct pk_option pk_measure_options[], pk_filter_options[];
     {pk_measure_options, offsetof(type, field), NULL}, {pk_filter_options, offsetof(type, field), "Filters"}
 // clang-format on
 
+/* The row of --limit, for the uint64_t of a table that shows 20 rows unless told. */
+extern const struct pk_option pk_limit_option[];
 /* Rows for a struct pk_import_options: how to read a profile file, and where its binaries are. */
 extern const struct pk_option pk_input_options[], pk_symbol_options[];
 /* Rows for a struct pk_destination: --name, --replace, --append and --as. */

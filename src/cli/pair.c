@@ -36,12 +36,21 @@ const struct pk_option pk_gate_options[] = {
     {0},
 };
 
+bool pk_cli_check_scale(const char *base, const struct pk_diff_options *scale, struct pk_error *err) {
+    return base || !(scale->normalize || scale->per || scale->assume) ||
+           pk_fail(err, PK_E_USAGE, "--normalize, --per and --assume are for a comparison: add --base=RUN");
+}
+
+bool pk_cli_open_runs(struct pk_cli *cli, const char *base_name, const char *name, struct pk_run **base,
+                      struct pk_run **run, struct pk_error *err) {
+    if (base_name && name && strcmp(base_name, "-") == 0 && strcmp(name, "-") == 0)
+        return pk_fail(err, PK_E_USAGE, "only one of the two runs can come from standard input");
+    return (!base_name || pk_cli_open_run(cli, base_name, base, err)) && pk_cli_open_run(cli, name, run, err);
+}
+
 bool pk_cli_open_pair(struct pk_cli *cli, const char *base, const char *new, const struct pk_query *query,
                       const struct pk_diff_options *options, struct pk_cli_pair *out, struct pk_error *err) {
-    if (base && new &&strcmp(base, "-") == 0 && strcmp(new, "-") == 0)
-        return pk_fail(err, PK_E_USAGE, "only one of the two runs can come from standard input");
-    return pk_cli_open_run(cli, base, &out->runs[PK_SIDE_BASE], err) &&
-           pk_cli_open_run(cli, new, &out->runs[PK_SIDE_NEW], err) &&
+    return pk_cli_open_runs(cli, base, new, &out->runs[PK_SIDE_BASE], &out->runs[PK_SIDE_NEW], err) &&
            pk_diff_pair_select(out->runs[PK_SIDE_BASE], out->runs[PK_SIDE_NEW], query, options, &out->pair, err);
 }
 

@@ -8,12 +8,20 @@
 /* Rows for a struct pk_diff_options: --normalize, --per and --assume; and --fail-over and --each-row. */
 extern const struct pk_option pk_scale_options[], pk_gate_options[];
 
+/* Fails if one of pk_scale_options was given without a `base`. */
+PK_MUST_USE bool pk_cli_check_scale(const char *base, const struct pk_diff_options *scale, struct pk_error *err);
+
+/* Opens a run as pk_cli_open_run does, and its base unless `base_name` is NULL. On failure too, release both. */
+PK_MUST_USE bool pk_cli_open_runs(struct pk_cli *cli, const char *base_name, const char *name, struct pk_run **base,
+                                  struct pk_run **run, struct pk_error *err);
+
 struct pk_cli_pair {
     struct pk_run *runs[2]; /* by PK_SIDE_NEW and PK_SIDE_BASE */
     struct pk_diff_pair pair;
 };
 
-/* The names are as for pk_cli_open_run. On failure too, release `out`, which must start zeroed. */
+/* Opens and selects both. `new` may be NULL, for the newest run. On failure too, release `out`, which must start
+ * zeroed. */
 PK_MUST_USE bool pk_cli_open_pair(struct pk_cli *cli, const char *base, const char *new, const struct pk_query *query,
                                   const struct pk_diff_options *options, struct pk_cli_pair *out, struct pk_error *err);
 void pk_cli_pair_fini(struct pk_cli_pair *pair);

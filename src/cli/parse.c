@@ -2,6 +2,8 @@
 
 #include "model/weight.h"
 
+#include <inttypes.h>
+
 #define COMMON(field) .offset = offsetof(struct pk_common_args, field)
 
 const struct pk_option pk_general_options[] = {
@@ -79,6 +81,15 @@ bool pk_is_choice(const char *choices, const char *word) {
     return false;
 }
 
+static bool set_whole_number(const struct pk_option *row, uint64_t *field, const char *value, struct pk_error *err) {
+    struct pk_text rest = pk_text_of(value);
+    if (!pk_text_take_decimal(&rest, field) || rest.length)
+        return pk_fail(err, PK_E_USAGE, "--%s needs a whole number, not '%s'", row->name, value);
+    if (row->most && (*field < row->least || *field > row->most))
+        return pk_fail(err, PK_E_USAGE, "--%s must be from %" PRIu64 " to %" PRIu64, row->name, row->least, row->most);
+    return *field >= row->least || pk_fail(err, PK_E_USAGE, "--%s must be at least %" PRIu64, row->name, row->least);
+}
+
 static bool set_value(const struct pk_option *row, void *field, const char *value, struct pk_error *err) {
     if (row->choices && (*value || row->kind != PK_OPT_OPTIONAL) && !pk_is_choice(row->choices, value))
         return pk_fail(err, PK_E_USAGE, "--%s is one of %s, not '%s'", row->name, row->choices, value);
@@ -91,8 +102,7 @@ static bool set_value(const struct pk_option *row, void *field, const char *valu
     case PK_OPT_LIST:
         return pk_vec_push((pk_string_list *)field, value, err);
     case PK_OPT_UINT:
-        return (pk_text_take_decimal(&rest, field) && !rest.length) ||
-               pk_fail(err, PK_E_USAGE, "--%s needs a whole number, not '%s'", row->name, value);
+        return set_whole_number(row, field, value, err);
     case PK_OPT_REAL:
         if (!pk_weight_take(&rest, &number) || rest.length || number < 0)
             return pk_fail(err, PK_E_USAGE, "--%s needs a number that is not negative, not '%s'", row->name, value);

@@ -33,6 +33,7 @@ const struct pk_option pk_record_options[] = {
      .offset = offsetof(struct pk_record_options, max_depth),
      .value = "N",
      .fallback = "256",
+     .most = PKP_MAX_DEPTH,
      .help = "cut deeper stacks"},
     {0},
 };
@@ -63,8 +64,6 @@ static bool read_amount(const char *option, const char *text, const char *unit, 
 static bool read_settings(const struct pk_record_options *options, struct pkp_header *settings, struct pk_error *err) {
     bool has_mode = options->cpu || options->wall || options->heap;
     const char *heap = has_mode ? options->heap : "";
-    if (options->max_depth > PKP_MAX_DEPTH)
-        return pk_fail(err, PK_E_USAGE, "--max-depth: the most is %d", PKP_MAX_DEPTH);
     settings->max_depth = options->max_depth ? (uint32_t)options->max_depth : PKP_DEFAULT_DEPTH;
     settings->control = options->paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
     settings->heap_interval = !heap ? 0 : strcmp(heap, "exact") == 0 ? 1 : PKP_DEFAULT_HEAP_INTERVAL;

@@ -1,7 +1,5 @@
-/* From the RUN of a command line to a run. */
 #include "cli/runs.h"
 
-#include "cli/messages.h"
 #include "db/query.h"
 #include "ingest/import.h"
 

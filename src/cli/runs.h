@@ -1,4 +1,4 @@
-/* From the RUN of a command line to a run, and from files to a stored run. */
+/* From the RUN of a command line to a run. */
 #ifndef PK_CLI_RUNS_H
 #define PK_CLI_RUNS_H
 
@@ -22,28 +22,5 @@ struct pk_subject {
 PK_MUST_USE bool pk_cli_open_subject(struct pk_cli *cli, const char *name, const struct pk_query *query,
                                      struct pk_subject *out, struct pk_error *err);
 void pk_subject_fini(struct pk_subject *subject);
-
-struct pk_destination {
-    const char *name;
-    bool replace, append;
-    const char *kind; /* --as */
-};
-
-/* Fails if the files could not be stored there: for a check before long work. Creates no store. */
-PK_MUST_USE bool pk_cli_check_destination(struct pk_cli *cli, const struct pk_destination *destination,
-                                          struct pk_error *err);
-
-/* Files that become one run. */
-struct pk_batch {
-    struct pk_destination destination;
-    const char *fallback_name; /* if the destination has none: numbered if it is taken. NULL for the first file's. */
-    enum pk_run_kind fallback_kind;
-    const char *const *paths;
-    size_t path_count;
-    char stored_name[256]; /* the result */
-};
-
-/* Stores every batch or none, reading with `cli->import`, and says on stderr what each run holds. */
-PK_MUST_USE bool pk_cli_import(struct pk_cli *cli, struct pk_batch *batches, size_t count, struct pk_error *err);
 
 #endif

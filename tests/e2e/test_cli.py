@@ -47,6 +47,7 @@ def test_help_has_examples_whose_options_exist(pk, command):
         (["top", RECURSION, "-o", "top.png"], "not png"),
         (["flame", RECURSION, "-o", "out.jpg"], "svg|png|pdf"),
         (["top", "a", "b"], "Usage: profkit top [RUN]"),
+        (["timeline", "-", "--base=-"], "only one of the two runs"),
         (["import"], "missing"),
         (["import", "absent.pb.gz"], "absent.pb.gz: cannot open: No such file"),
         ([], "Commands:"),
