@@ -1,6 +1,6 @@
 #include "cli/runs.h"
 #include "render/chart.h"
-#include "render/series.h"
+#include "render/hist.h"
 
 struct hist_args {
     struct pk_query query;

@@ -1,6 +1,6 @@
 #include "cli/pair.h"
 #include "render/chart.h"
-#include "render/series.h"
+#include "render/timeline.h"
 
 enum { MAX_BANDS = 1000, RATE_SLICE_PX = 6 };
 

@@ -72,6 +72,27 @@ void pk_captions_add(struct pk_captions *captions, enum pk_caption_role role, co
     }
 }
 
+const char *pk_measure_heading(const char *measure) {
+    static const char *const headings[][2] = {
+        {"live", "Live bytes"},
+        {"live-objects", "Live objects"},
+        {"bytes", "Bytes allocated"},
+        {"allocs", "Allocations"},
+        {"cpu", "CPU time"},
+        {"wall", "Wall time"},
+        {"samples", "Samples"},
+        {"leaked", "Leaked bytes"},
+        {"peak", "Bytes live at the peak"},
+        {"growth", "Growth"},
+        {"promoted", "Bytes promoted"},
+        {"temporary", "Temporary allocations"},
+    };
+    for (size_t i = 0; i < PK_COUNT(headings); i++)
+        if (strcmp(measure, headings[i][0]) == 0)
+            return headings[i][1];
+    return measure;
+}
+
 void pk_captions_add_selection(struct pk_captions *captions, const char *prefix, const struct pk_selection *selection) {
     struct pk_out line = {0};
     pk_describe_selection(&line, selection);

@@ -44,4 +44,7 @@ void pk_captions_add_keys(struct pk_captions *captions, const pk_colour *colours
 PK_MUST_USE bool pk_captions_check(const struct pk_captions *captions, struct pk_error *err);
 void pk_captions_fini(struct pk_captions *captions);
 
+/* A measure in words, for a heading: "Live bytes". One that we do not know keeps its name. */
+const char *pk_measure_heading(const char *measure);
+
 #endif

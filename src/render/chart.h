@@ -27,7 +27,4 @@ PK_MUST_USE bool pk_timeline_chart_write(struct pk_out *out, enum pk_format form
 PK_MUST_USE bool pk_hist_chart_write(struct pk_out *out, enum pk_format format, const struct pk_hist *hist,
                                      const char *title, double width_px, struct pk_error *err);
 
-/* A measure in words, for a heading: "Live bytes". One that we do not know keeps its name. */
-const char *pk_measure_heading(const char *measure);
-
 #endif

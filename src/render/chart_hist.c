@@ -3,7 +3,7 @@
 
 #include "render/axis.h"
 #include "render/canvas.h"
-#include "render/series.h"
+#include "render/hist.h"
 
 #include <math.h>
 #include <stdio.h>

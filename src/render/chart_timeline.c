@@ -31,27 +31,6 @@ size_t pk_timeline_chart_points(double width_px) {
     return (size_t)(width_px - LEFT_PX - RIGHT_PX);
 }
 
-const char *pk_measure_heading(const char *measure) {
-    static const char *const headings[][2] = {
-        {"live", "Live bytes"},
-        {"live-objects", "Live objects"},
-        {"bytes", "Bytes allocated"},
-        {"allocs", "Allocations"},
-        {"cpu", "CPU time"},
-        {"wall", "Wall time"},
-        {"samples", "Samples"},
-        {"leaked", "Leaked bytes"},
-        {"peak", "Bytes live at the peak"},
-        {"growth", "Growth"},
-        {"promoted", "Bytes promoted"},
-        {"temporary", "Temporary allocations"},
-    };
-    for (size_t i = 0; i < PK_COUNT(headings); i++)
-        if (strcmp(measure, headings[i][0]) == 0)
-            return headings[i][1];
-    return measure;
-}
-
 static bool has_clock(const struct pk_timeline *timeline) {
     return strcmp(timeline->time_unit, PK_UNIT_NS) == 0;
 }

@@ -2,7 +2,6 @@
 
 #include "render/table.h"
 
-#include <errno.h>
 #include <math.h>
 
 typedef PK_VEC(struct pk_diff_row) row_list;
@@ -23,7 +22,7 @@ static row_list whole_rows(struct pk_out *out, const struct pk_diff *diff, size_
     row_list rows = {0};
     struct pk_error err;
     if (!pk_vec_extend(&rows, diff->rows.count, &err))
-        out->failure = ENOMEM;
+        pk_out_fail_memory(out);
     for (size_t i = 0; i < rows.count; i++) {
         rows.items[i] = diff->rows.items[i];
         round_change(rows.items[i].self, &rows.items[i].interval);
@@ -37,8 +36,8 @@ static row_list whole_rows(struct pk_out *out, const struct pk_diff *diff, size_
 /* Makes a failure to compose the sentences a failure of the output. */
 static void describe(struct pk_out *out, const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences) {
     struct pk_error err;
-    if (!pk_describe_diff(diff, name_columns, sentences, &err) && !out->failure)
-        out->failure = ENOMEM;
+    if (!pk_describe_diff(diff, name_columns, sentences, &err))
+        pk_out_fail_memory(out);
 }
 
 static void json_interval(struct pk_json *json, struct pk_interval interval, pk_weight delta) {
@@ -241,7 +240,7 @@ static void write_headline(struct pk_out *out, const struct pk_style *style, con
     static const char *const colours[] = {"\033[1;33m", "\033[1m", "\033[1;31m", "\033[1;32m"};
     bool markdown = style->format == PK_FORMAT_MARKDOWN;
     pk_out_string(out, markdown ? "**" : style->colour ? colours[diff->verdict] : "");
-    pk_render_name(out, style, sentence);
+    pk_render_prose(out, style, sentence);
     pk_out_string(out, markdown ? "**\n\n" : style->colour ? "\033[0m\n" : "\n");
 }
 

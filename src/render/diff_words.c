@@ -273,7 +273,8 @@ bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk
         pk_out_clear(&w.line);
         parts[i](&w);
         struct pk_text sentence = pk_out_text(&w.line);
-        ok = pk_out_flush(&w.line, err) && (!sentence.length || pk_notes_add(sentences, err, "%s", sentence.at));
+        ok = pk_out_flush(&w.line, err) && pk_out_flush(&w.scratch, err) &&
+             (!sentence.length || pk_notes_add(sentences, err, "%s", sentence.at));
     }
     pk_out_fini(&w.line);
     pk_out_fini(&w.scratch);

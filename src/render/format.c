@@ -6,15 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void pk_render_name(struct pk_out *out, const struct pk_style *style, const char *name) {
-    if (style->format == PK_FORMAT_MARKDOWN)
-        pk_escape_markdown(out, name);
-    else if (style->format == PK_FORMAT_CSV)
-        pk_escape_csv(out, name);
-    else if (style->format == PK_FORMAT_JSON)
-        pk_escape_json(out, name);
-    else
-        pk_escape_plain(out, name);
+void pk_render_prose(struct pk_out *out, const struct pk_style *style, const char *text) {
+    (style->format == PK_FORMAT_MARKDOWN ? pk_escape_markdown : pk_escape_plain)(out, text);
 }
 
 void pk_render_line(struct pk_out *out, const struct pk_style *style, const char *format, ...) {
@@ -32,7 +25,7 @@ void pk_render_line(struct pk_out *out, const struct pk_style *style, const char
     /* Markdown would take these, at the start of a line, for a heading or a list. */
     if (style->format == PK_FORMAT_MARKDOWN && length && strchr("#+-=", line[0]))
         pk_out_char(out, '\\');
-    pk_render_name(out, style, line);
+    pk_render_prose(out, style, line);
     pk_out_string(out, style->format == PK_FORMAT_MARKDOWN ? "\n\n" : "\n");
     free(line);
 }

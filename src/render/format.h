@@ -25,8 +25,8 @@ struct pk_style {
     bool colour;
 };
 
-/* Escapes a name for text, Markdown, CSV or JSON. */
-void pk_render_name(struct pk_out *out, const struct pk_style *style, const char *name);
+/* Escapes part of a line for text or Markdown. */
+void pk_render_prose(struct pk_out *out, const struct pk_style *style, const char *text);
 /* One escaped line of prose, or a Markdown paragraph. CSV and JSON have no place for it, and get nothing. */
 void pk_render_line(struct pk_out *out, const struct pk_style *style, const char *format, ...) PK_PRINTF(3, 4);
 /* A "Note:" line for each, in the same way. */

@@ -278,7 +278,6 @@ static void write_filters(struct pk_json *json, const struct pk_query *query) {
 void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const struct pk_query *query) {
     struct pk_json *json = &html->json;
     pk_json_close(json, ']');
-    pk_json_string(json, "measure", page->measure);
     pk_json_string(json, "group", page->group);
     pk_json_summary(json, "summary", &page->summary);
     pk_json_notes(json, &page->notes);

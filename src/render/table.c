@@ -4,10 +4,7 @@
 #include "base/utf8.h"
 #include "render/shorten.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-/* `cells` holds, for each cell, its tint as one byte, then its text and a NUL. */
+/* `cells` holds, for each cell, a NUL that ends the one before, its tint as one byte, and its text. */
 
 enum { GAP = 2, NARROWEST_NAME = 24, WIDEST_PADDING = 200 };
 
@@ -16,28 +13,18 @@ struct cell {
     const char *text;
 };
 
-void pk_table_cell(struct pk_table *table, const char *text) {
-    pk_out_char(&table->cells, (char)table->tint);
-    pk_out_bytes(&table->cells, text, strlen(text) + 1);
+struct pk_out *pk_table_new_cell(struct pk_table *table) {
+    pk_out_bytes(&table->cells, (char[]){'\0', (char)table->tint}, 2);
+    return &table->cells;
 }
 
-void pk_table_printf(struct pk_table *table, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    char *text;
-    int length = vasprintf(&text, format, args);
-    va_end(args);
-    if (length < 0) {
-        pk_out_fail_memory(&table->cells);
-        return;
-    }
-    pk_table_cell(table, text);
-    free(text);
+void pk_table_cell(struct pk_table *table, const char *text) {
+    pk_out_string(pk_table_new_cell(table), text);
 }
 
 void pk_table_amount(struct pk_table *table, pk_weight amount, const char *unit) {
     if (table->style->format == PK_FORMAT_CSV)
-        pk_table_printf(table, "%lld", (long long)pk_weight_round(amount));
+        pk_out_int(pk_table_new_cell(table), pk_weight_round(amount));
     else
         pk_table_cell(table, pk_format_amount(amount, unit).text);
 }
@@ -49,9 +36,9 @@ void pk_table_percent(struct pk_table *table, pk_weight part, pk_weight whole) {
 
 static bool next_row(const struct pk_table *table, struct pk_text *rest, struct cell *row) {
     for (size_t i = 0; i < table->column_count; i++) {
-        if (!rest->length)
+        if (rest->length < 2)
             return false;
-        row[i] = (struct cell){.tint = (enum pk_tint)rest->at[0], .text = rest->at + 1};
+        row[i] = (struct cell){.tint = (enum pk_tint)rest->at[1], .text = rest->at + 2};
         *rest = pk_text_after(*rest, strlen(row[i].text) + 2);
     }
     return true;

@@ -28,8 +28,10 @@ struct pk_table {
     bool has_header;
 };
 
+/* Adds a cell whose text the caller writes to the result. */
+struct pk_out *pk_table_new_cell(struct pk_table *table);
 void pk_table_cell(struct pk_table *table, const char *text);
-void pk_table_printf(struct pk_table *table, const char *format, ...) PK_PRINTF(2, 3);
+#define pk_table_printf(table, ...) pk_out_printf(pk_table_new_cell(table), __VA_ARGS__)
 /* In human units, or as a plain integer in CSV. */
 void pk_table_amount(struct pk_table *table, pk_weight amount, const char *unit);
 /* "12.50%", or "12.50" in CSV, with the sign of `part`. */

@@ -48,7 +48,6 @@
  * @typedef {object} Data
  * @property {{neutral: number, match: number, growth: number, shrinkage: number, series: number[]}} palette
  * @property {Change[]} changes
- * @property {string} measure
  * @property {string} group
  * @property {Summary} summary
  * @property {string[]} notes
@@ -58,7 +57,7 @@
  * @property {Column} frames By stack.
  * @property {Column} inlined By frame.
  * @property {Group[]} groups
- * @property {Measure[]} measures
+ * @property {Measure[]} measures The one to show first comes first.
  * @property {Time} [time]
  * @typedef {{starts: Uint32Array, stacks: Float64Array, labels: Float64Array, weights: Float64Array}} Entries
  *   Those of slice N are from `starts[N]` up to `starts[N + 1]`.
