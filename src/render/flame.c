@@ -1,11 +1,11 @@
 #include "render/flame_page.h"
 
+#include "base/utf8.h"
 #include "render/canvas.h"
 #include "render/label.h"
 #include "render/shorten.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum { MAX_NAME_COLUMNS = 2000, MIN_LABEL_COLUMNS = 3 };
 
@@ -21,13 +21,22 @@ static const char *kept(struct pk_flame_page *page, const char *text) {
     return copy ? copy : "";
 }
 
+/* "… 1,234 frames …", "… 1,234 …" or "…": part of the number would mislead. */
+static const char *name_fold(struct pk_flame_page *page, const struct pk_flame_box *box, size_t columns) {
+    struct pk_amount count = pk_format_amount(pk_weight_of(box->folded), PK_UNIT_COUNT);
+    for (size_t brief = 0; brief < 2; brief++) {
+        pk_out_clear(&page->scratch);
+        pk_out_printf(&page->scratch, "… %s%s …", count.text, brief ? "" : " frames");
+        if (pk_utf8_width(pk_out_text(&page->scratch)) <= columns)
+            return pk_out_text(&page->scratch).at;
+    }
+    return "…";
+}
+
 static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_flame_box *box) {
     const struct pk_calltree *calltree = page->spec->calltree;
-    if (box->folded) {
-        char name[80];
-        snprintf(name, sizeof name, "… %s frames …", pk_format_amount(pk_weight_of(box->folded), PK_UNIT_COUNT).text);
-        return (struct pk_flame_key){kept(page, name), PK_COLOUR_NEUTRAL, false};
-    }
+    if (box->folded)
+        return (struct pk_flame_key){kept(page, name_fold(page, box, SIZE_MAX)), PK_COLOUR_NEUTRAL, false};
     if (!box->node)
         return (struct pk_flame_key){"all", PK_COLOUR_NEUTRAL, false};
     uint32_t id = calltree->tree.nodes.items[box->node].key;
@@ -42,8 +51,7 @@ static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_
     return *key;
 }
 
-/* The part of a box that changed is coloured, on the scale of the whole picture. The rest is only tinted.
- */
+/* The part of a box that changed is coloured, on the scale of the whole picture. The rest is tinted. */
 static void colour_change(const struct pk_flame_page *page, const struct pk_flame_box *box,
                           struct pk_flame_look *look) {
     const struct pk_calltree *calltree = page->spec->calltree;
@@ -91,7 +99,9 @@ struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_f
     else
         look.fill = look.inlined ? pk_palette_inlined(key.colour) : key.colour;
     double columns = (look.width - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
-    if (columns >= MIN_LABEL_COLUMNS)
+    if (columns >= MIN_LABEL_COLUMNS && box->folded)
+        look.label = name_fold(page, box, (size_t)columns);
+    else if (columns >= MIN_LABEL_COLUMNS)
         look.label = (look.function ? pk_label_function : pk_shorten)(&page->scratch, look.name, (size_t)columns);
     return look;
 }

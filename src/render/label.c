@@ -6,6 +6,9 @@
 
 #include <ctype.h>
 
+/* Finding a scope reads the whole name, so only this many are dropped. */
+enum { MOST_SCOPES = 32 };
+
 /* Copies the name without its lists of parameters and template arguments. Returns how many lists there were. */
 static size_t copy_without_lists(struct pk_out *out, struct pk_text name) {
     size_t lists = 0, depth = 0;
@@ -59,7 +62,9 @@ const char *pk_label_function(struct pk_out *scratch, const char *name, size_t c
     struct pk_text bare = pk_out_text(scratch);
     if (pk_utf8_width(bare) + lists * strlen("<.>") <= columns)
         return pk_shorten(scratch, name, columns);
-    for (const char *rest; fitting_bytes(bare, columns) < bare.length && (rest = without_scope(bare.at));)
+    const char *rest;
+    for (int i = 0; i < MOST_SCOPES && fitting_bytes(bare, columns) < bare.length && (rest = without_scope(bare.at));
+         i++)
         bare = pk_text_after(bare, (size_t)(rest - bare.at));
     if (fitting_bytes(bare, columns) == bare.length)
         return bare.at;

@@ -43,7 +43,7 @@ static bool is_path_byte(char c) {
 }
 
 static bool follows_operator(const char *text, size_t at) {
-    while (at && strchr("<>=-", text[at - 1]))
+    for (size_t left = strlen("<<="); left && at && strchr("<>=-", text[at - 1]); left--)
         at--;
     return pk_text_ends((struct pk_text){text, at}, "operator");
 }

@@ -132,6 +132,13 @@ def test_a_very_deep_stack_keeps_both_ends(pk):
     assert Png(pk("flame", source, "--format=png", text=False).stdout).height < 3000
 
 
+@pytest.mark.parametrize("columns, label", [(14, "… 194 frames …"), (13, "… 194 …"), (7, "… 194 …"), (6, "…")])
+def test_a_narrow_fold_shows_all_of_its_number_or_none(pk, columns, label):
+    source = pk.write("deep.folded", "f;" * 198 + "leaf 1\n")
+    graph = flame(pk, source, "--max-depth=8", f"--width={round(28 + columns * 6.63)}")
+    assert graph["… 194 frames …"].label == label
+
+
 def test_negative_weights_are_drawn_as_shrinkage(pk):
     first = pk.write("1.folded", "m;cache 100\nm;queue 400\n")
     second = pk.write("2.folded", "m;cache 400\nm;queue 100\n")

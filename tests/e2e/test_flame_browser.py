@@ -71,6 +71,18 @@ def test_a_click_zooms_and_labels_are_refitted(page):
     assert page.label(LONG) == LONG
 
 
+def test_a_zoom_keeps_the_telling_part_of_a_label(page):
+    rust = "core::ptr::drop_in_place::h0123456789abcdef"
+    deep = "".join(
+        f"main;{name};{'f;' * depth}leaf {weight}\n" for name, depth, weight in (("a", 99, 6), ("b", 999, 3))
+    )
+    page.open(page.pk.write("b.folded", f"{deep}main;{rust} 9\nmain;rest 82\n"), "--max-depth=9")
+    before = [label for _, _, label, _ in page.shown() if label.startswith("…")]
+    page.box("main").click()
+    assert page.label(rust) == "drop_in_place"
+    assert [label for _, _, label, _ in page.shown() if label.startswith("…")] == before == ["… 95 …", "…"]
+
+
 def test_the_button_the_root_and_escape_reset(page):
     start = page.shown()
     for reset in (

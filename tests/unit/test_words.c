@@ -1,6 +1,8 @@
 /* Amounts and names, as people read and write them. */
+#include "base/limits.h"
 #include "base/utf8.h"
 #include "model/units.h"
+#include "render/label.h"
 #include "render/shorten.h"
 #include "support/check.h"
 
@@ -119,6 +121,21 @@ static void any_name_can_be_made_to_fit(void **state) {
     pk_out_fini(&scratch);
 }
 
+/* Work that is quadratic in their length would take hours. */
+static void the_longest_names_are_fitted(void **state) {
+    (void)state;
+    static const char *const pieces[] = {"<", "a::", "a.", "(", "a/"};
+    struct pk_out name = {0}, scratch = {0};
+    for (size_t i = 0; i < PK_COUNT(pieces); i++) {
+        for (pk_out_clear(&name); name.bytes.count < PK_MAX_NAME_BYTES;)
+            pk_out_string(&name, pieces[i]);
+        assert_in_range(pk_utf8_width(pk_text_of(pk_shorten(&scratch, pk_out_text(&name).at, 40))), 1, 40);
+        assert_in_range(pk_utf8_width(pk_text_of(pk_label_function(&scratch, pk_out_text(&name).at, 40))), 1, 40);
+    }
+    pk_out_fini(&name);
+    pk_out_fini(&scratch);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(amounts_have_three_digits_and_a_unit),
@@ -127,6 +144,7 @@ int main(void) {
         cmocka_unit_test(names_lose_their_least_telling_parts_first),
         cmocka_unit_test(integers_are_written_as_printf_writes_them),
         cmocka_unit_test(any_name_can_be_made_to_fit),
+        cmocka_unit_test(the_longest_names_are_fitted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

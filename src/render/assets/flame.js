@@ -79,13 +79,13 @@
   }
 
   /**
-   * Gives up the least telling parts of a name until it fits: parameters, template arguments, paths, then scopes.
+   * Gives up the least telling parts of a name until it fits: Rust's hash, parameters, template arguments, paths, scopes.
    * @param {string} name
    * @param {number} columns
    */
   function shorten(name, columns) {
-    if (columns < MIN_LABEL_COLUMNS) return "";
     const steps = [
+      /::h[\da-f]{16}$/,
       /(?<=[\w>])\((?:[^()]|\([^()]*\))*\)(?: const)?$/,
       /(?<=\w)<[^<>]*>/g,
       /^[\w.@~-]*\//,
@@ -95,6 +95,18 @@
       while (cut(name, columns) !== name && name.search(step) >= 0) name = name.replace(step, "");
     }
     return cut(name, columns);
+  }
+
+  /**
+   * A box that stands for folded frames shows all of their number or none.
+   * @param {Box} box
+   * @param {number} width
+   */
+  function fitLabel({ group, name }, width) {
+    const columns = Math.floor((width - 2 * indentPx) / columnPx);
+    if (columns < MIN_LABEL_COLUMNS) return "";
+    if (!group.classList.contains("folded")) return shorten(name, columns);
+    return [name, name.replace(" frames", "")].find((label) => label.length <= columns) ?? "…";
   }
 
   /**
@@ -131,7 +143,7 @@
       if (!isAncestor && !inside[index]) return;
       const width = isAncestor ? span : box.size * scale;
       const x = isAncestor ? left : left + (box.start - boxes[target].start) * scale;
-      place(box, x, width, target ? shorten(box.name, Math.floor((width - 2 * indentPx) / columnPx)) : box.label);
+      place(box, x, width, target ? fitLabel(box, width) : box.label);
     });
     reset.toggleAttribute("disabled", !target);
   }
