@@ -96,9 +96,10 @@ bool pk_output_open(struct pk_output *output, const struct pk_command *command, 
     if (output->path && !pk_draft_open(&output->draft, output->path, err))
         return pk_wrap(err, "%s", output->path);
     output->out = pk_out_to_fd(output->path ? output->draft.fd : STDOUT_FILENO);
+    bool is_for_screen = !output->path && format->format == PK_FORMAT_TEXT;
     *style = (struct pk_style){.format = format->format,
-                               .width = output->path ? 0 : terminal_width(is_terminal),
-                               .colour = is_terminal && format->format == PK_FORMAT_TEXT && wants_colour()};
+                               .width = is_for_screen ? terminal_width(is_terminal) : 0,
+                               .colour = is_for_screen && is_terminal && wants_colour()};
     return true;
 }
 

@@ -78,6 +78,14 @@ def test_colour_is_for_terminals_that_want_it(pk):
     assert "\x1b" not in pk("top", RECURSION).stdout
 
 
+def test_only_text_is_fitted_to_the_width(pk):
+    name = "a_function_with_a_name_that_is_longer_than_half_the_screen"
+    runs = [pk.write(f"{weight}.folded", f"main;{name} {weight}\n") for weight in (1, 9)]
+    narrow = {"COLUMNS": "40"}
+    assert name not in pk("diff", *runs, env=narrow).stdout
+    assert pk("diff", *runs, "--format=markdown", env=narrow).stdout == pk("diff", *runs, "--format=markdown").stdout
+
+
 def test_a_picture_is_not_dumped_on_a_terminal(pk):
     status, text = on_terminal(pk, "flame", RECURSION)
     assert status == 2 and "-o flame.svg" in text
