@@ -98,11 +98,11 @@ void pk_render_annotation(struct pk_out *out, const struct pk_style *style, cons
         write_table(out, style, selection, lines, annotation->lines.count);
         return;
     }
+    pk_weight whole = pk_weight_abs(selection->total);
     pk_render_heading(out, style, selection);
-    pk_render_line(
-        out, style, "%s: self %s (%.2f%%), cum %s (%.2f%%)", annotation->function,
-        pk_format_amount(annotation->self, selection->unit).text, pk_weight_percent(annotation->self, selection->total),
-        pk_format_amount(annotation->cum, selection->unit).text, pk_weight_percent(annotation->cum, selection->total));
+    pk_render_line(out, style, "%s: self %s (%.2f%%), cum %s (%.2f%%)", annotation->function,
+                   pk_format_amount(annotation->self, selection->unit).text, pk_weight_percent(annotation->self, whole),
+                   pk_format_amount(annotation->cum, selection->unit).text, pk_weight_percent(annotation->cum, whole));
     for (size_t first = 0, end = 0; first < annotation->lines.count; first = end) {
         while (end < annotation->lines.count && lines[end].file == lines[first].file)
             end++;

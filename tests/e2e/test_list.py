@@ -5,6 +5,7 @@ import io
 
 import pytest
 from harness import FIXTURES
+from pprof_writer import pprof
 
 # Go's text names each frame's file and line. `walk` calls itself from line 4, and passes line 4 twice in one stack.
 FRAMES = {
@@ -34,6 +35,11 @@ def test_a_stack_counts_once_in_a_line_and_in_the_function(run):
     report = run.json("list", "walk")
     assert (report["function"], report["self"], report["cum"], report["total"]) == ("main.walk", 7, 10, 20)
     assert weights(report) == {4: (0, 5), 6: (5, 8), 18: (2, 2)}
+
+
+def test_a_share_of_a_negative_total_has_the_sign_of_its_weight(pk):
+    source = pk.write("a.pb", pprof([("samples", "count")], [("main;freed", [-30]), ("main;kept", [10])]))
+    assert "self -30 (-150.00%), cum -30 (-150.00%)" in pk("list", "freed", source).stdout
 
 
 def test_without_the_source_it_says_how_to_supply_it(run):

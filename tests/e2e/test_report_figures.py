@@ -5,6 +5,7 @@ import random
 import pytest
 from browser import browser  # noqa: F401
 from harness import FIXTURES
+from pprof_writer import pprof
 from recording import program
 from report_page import page  # noqa: F401
 
@@ -120,6 +121,11 @@ def test_recursion_counts_once(pk, page):
     for side in ("callers", "callees"):
         shown = zip(page.texts(f"#{side} .name"), page.texts(f"#{side} .number"), strict=True)
         assert dict(shown) == {row["name"]: f"{row['weight']:,}" for row in expected[side]}
+
+
+def test_a_share_of_a_negative_total_has_the_sign_of_its_weight(pk, page):
+    page.open(pk.write("a.pb", pprof([("samples", "count")], [("freed", [-30]), ("kept", [10])])))
+    assert page.texts("#table-body .share") == ["50.0%", "50.0%", "-150.0%", "-150.0%"]
 
 
 def test_dropped_detail_keeps_the_total_and_is_owned_up_to(pk, page):

@@ -31,9 +31,9 @@ function signedAmount(value, unit) {
   return (value >= 1e-6 ? "+" : "") + amount(value, unit);
 }
 
-/** @param {number} part @param {number} total */
+/** With the sign of `part`. @param {number} part @param {number} total */
 function percent(part, total) {
-  return total ? `${((100 * part) / total).toFixed(1)}%` : "";
+  return total ? `${((100 * part) / Math.abs(total)).toFixed(1)}%` : "";
 }
 
 /** @param {number} time @param {string} unit */
