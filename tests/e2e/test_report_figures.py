@@ -1,6 +1,7 @@
 """The figures on the HTML report's page are those of `top`, `callers`, `hist` and `diff`."""
 
 import random
+import re
 
 import pytest
 from browser import browser  # noqa: F401
@@ -8,6 +9,7 @@ from harness import FIXTURES
 from pprof_writer import pprof
 from recording import program
 from report_page import page  # noqa: F401
+from selenium.webdriver import Keys
 
 # ruff: noqa: F811
 
@@ -128,6 +130,18 @@ def test_a_share_of_a_negative_total_has_the_sign_of_its_weight(pk, page):
     assert page.texts("#table-body .share") == ["50.0%", "50.0%", "-150.0%", "-150.0%"]
 
 
+def test_a_search_counts_each_stack_with_a_match_once(pk, page):
+    text = random_stacks(400) + "h;h 7\n"
+    lines = [line.split() for line in text.splitlines()]
+    stacks = [([name for name in stack.split(";") if name != "h"] or ["[no stack]"], int(n)) for stack, n in lines]
+    page.open(pk.write("r.folded", text), "--hide=h")
+    for pattern in ("^a", "[bg]", "no stack", ".", "z"):
+        page.go(search=pattern)
+        weight = sum(n for names, n in stacks if any(re.search(pattern, name) for name in names))
+        assert page.find("#matched").text.startswith(f"Matched: {weight:,}, ")
+        assert set(page.rows()) == {name for names, _ in stacks for name in names if re.search(pattern, name)}
+
+
 def test_dropped_detail_keeps_the_total_and_is_owned_up_to(pk, page):
     stacks = pk.write("r.folded", random_stacks(2000))
     page.open(stacks, "--max-nodes=300")
@@ -149,7 +163,11 @@ def test_a_base_brings_the_verdict_and_the_changed_rows(pk, page):
         changed = {row["name"]: row["self_delta"] for row in diff["rows"] if row["status"] != "same"}
         assert {name: row["self_delta"] for name, row in page.rows().items()} == changed
     assert page.colour(0.99, 0) == "#f07842"
+    page.keys("/", "wrap$")
+    assert list(page.rows()) == ["main.wrap"]
     page.click("#inverted")
+    assert page.colour(0.3, 1) == "#e066e0"
+    page.keys(Keys.ESCAPE)
     page.click_box(0.3, 1)
     assert page.find("#flame-status").text == "main.wrap: 2.93 MiB → 9.77 MiB, +6.84 MiB"
     page.click("#view-run")

@@ -82,6 +82,19 @@ def test_search(small):
     assert small.rows() == {}
     small.keys(Keys.ESCAPE)
     assert len(small.rows()) == 5
+    assert small.colour(0.2, 3) != MATCH
+
+
+def test_a_search_is_one_step_in_the_history(small):
+    small.keys("/", "l")
+    small.wait(lambda: small.state() == {"search": "l"})
+    small.keys("ex")
+    small.click("#inverted")
+    assert small.state() == {"search": "lex", "inverted": "1"}
+    for state, rows in (({"search": "lex"}, 1), ({}, 5)):
+        small.driver.back()
+        assert small.state() == state
+        small.wait(lambda rows=rows: len(small.rows()) == rows)
 
 
 def test_sorting(small):

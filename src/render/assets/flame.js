@@ -79,7 +79,7 @@
   }
 
   /**
-   * Gives up the least telling parts of a name until it fits: Rust's hash, parameters, template arguments, paths, scopes.
+   * Gives up the least telling parts until a name fits: Rust's hash, parameters, template arguments, paths, scopes.
    * @param {string} name
    * @param {number} columns
    */

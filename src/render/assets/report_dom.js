@@ -45,9 +45,11 @@ function bar(className, ...spans) {
   return make("span", `bar ${className}`, ...pieces);
 }
 
-/** A percentage and its bar. @param {number} part @param {number} total */
+/** A percentage. Its bar is its background, which costs no layout. @param {number} part @param {number} total */
 function share(part, total) {
-  return make("span", "share", make("span", "", percent(part, total)), bar("", [0, total ? part / total : 0]));
+  const element = make("span", "share", percent(part, total));
+  element.style.backgroundSize = `${total ? 51 * Math.min(1, Math.abs(part / total)) : 0}px 6px, 51px 6px`;
+  return element;
 }
 
 /** @param {MouseEvent} event @param {HTMLElement[]} lines */

@@ -48,8 +48,7 @@ class ReportPage {
     for (const name of ["", ...threads]) thread.add(new Option(printable(name) || "all", name));
     group.addEventListener("change", () => go({ group: group.value, select: "", zoom: "" }));
     thread.addEventListener("change", () => go({ thread: thread.value }));
-    // One search is one step in the history, however many keys it took.
-    search.addEventListener("input", () => go({ search: search.value }, Boolean(readState().search && search.value)));
+    search.addEventListener("input", () => typeSearch(search.value));
     /** @type {Record<string, () => Partial<State>>} */
     const buttons = {
       "view-change": () => ({ view: "", zoom: "", sort: "" }),

@@ -1,5 +1,5 @@
 // What the reader chose. It lives in the URL's fragment, so back, forward and a copied link work.
-/* exported readState, go, resolveView */
+/* exported readState, go, typeSearch, resolveView */
 
 const BLANK_STATE = {
   /** "run" for the new run alone, when there is a base. */
@@ -33,19 +33,54 @@ const BLANK_STATE = {
  * @property {Search | null} search
  */
 
+/** A search waits for a pause in the typing before it enters the URL, which takes a browser several milliseconds. */
+const TYPING_PAUSE_MS = 250;
+/** @type {{search: string, timer: number} | undefined} */
+let typed;
+
 /** @returns {State} */
 function readState() {
   const given = new URLSearchParams(location.hash.slice(1));
   const state = { ...BLANK_STATE };
   for (const key of /** @type {(keyof State)[]} */ (Object.keys(state))) state[key] = given.get(key) ?? "";
+  if (typed) state.search = typed.search;
   return state;
 }
 
+/** Returns whether the URL changed. @param {Partial<State>} changes @param {boolean} replace */
+function record(changes, replace) {
+  const fragment = String(new URLSearchParams(Object.entries({ ...readState(), ...changes }).filter(([, v]) => v)));
+  if (fragment === location.hash.slice(1)) return false;
+  history[replace ? "replaceState" : "pushState"](null, "", `#${fragment}`);
+  return true;
+}
+
+/** Returns the search that was waiting, if any. */
+function forgetTyped() {
+  const search = typed?.search;
+  clearTimeout(typed?.timer);
+  typed = undefined;
+  return search;
+}
+
+/** One search is one step in the history, however many keys it took. */
+function recordTyped() {
+  const search = forgetTyped();
+  if (search !== undefined) record({ search }, Boolean(search && readState().search));
+}
+
+addEventListener("popstate", forgetTyped);
+
 /** Changes the state. `replace` makes no new step in the history. @param {Partial<State>} changes */
 function go(changes, replace = false) {
-  const fragment = String(new URLSearchParams(Object.entries({ ...readState(), ...changes }).filter(([, v]) => v)));
-  if (fragment === location.hash.slice(1)) return;
-  history[replace ? "replaceState" : "pushState"](null, "", `#${fragment}`);
+  recordTyped();
+  if (record(changes, replace)) dispatchEvent(new Event("statechange"));
+}
+
+/** As `go`, for a search that is being typed. @param {string} search */
+function typeSearch(search) {
+  forgetTyped();
+  typed = { search, timer: setTimeout(recordTyped, TYPING_PAUSE_MS) };
   dispatchEvent(new Event("statechange"));
 }
 

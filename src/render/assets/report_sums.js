@@ -203,11 +203,17 @@ class Sums {
 
   /** The weight of the stacks that hold a match. @param {Naming} naming @param {Uint8Array} matches By key. */
   matched(naming, matches) {
-    const { labelKeys } = naming;
-    if (!labelKeys) return sumOutermost(naming, matches, this.profile.ends, this.cum);
+    const { keys, labelKeys, noStack } = naming;
+    const { ends } = this.profile;
     let weight = 0;
-    this.visit((_, labels, part) => void (weight += matches[labelKeys[labels]] * part));
-    return weight;
+    if (labelKeys) {
+      this.visit((_, labels, part) => void (weight += matches[labelKeys[labels]] * part));
+      return weight;
+    }
+    // What lies above the first frames that are shown is the row "[no stack]".
+    for (let stack = 0; matches[noStack] && stack < ends.length; stack = keys[stack] ? ends[stack] : stack + 1)
+      if (!keys[stack]) weight += this.self[stack];
+    return weight + sumOutermost(naming, matches, ends, this.cum);
   }
 }
 

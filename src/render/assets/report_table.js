@@ -210,7 +210,7 @@ class Table {
 
   draw() {
     const first = Math.max(0, Math.floor(this.top / TABLE_ROW) - 3);
-    const shown = this.rows.slice(first, first + Math.ceil(this.height / TABLE_ROW) + 6);
+    const shown = this.rows.slice(first, Math.floor((this.top + this.height) / TABLE_ROW) + 1);
     this.grid.removeAttribute("aria-activedescendant");
     const elements = shown.map((row, i) => this.makeRow(row, first + i));
     byId("table-body").replaceChildren(...(shown.length ? elements : [make("p", "faint", this.empty)]));

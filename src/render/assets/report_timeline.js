@@ -253,7 +253,8 @@ class Timeline {
 
   /**
    * The heap's peak leads to who held it, and any other measure's to its slice.
-   * @param {CanvasRenderingContext2D} pen @param {Float64Array} tops @param {number[]} xs @param {(value: number) => number} yOf
+   * @param {CanvasRenderingContext2D} pen @param {Float64Array} tops @param {number[]} xs
+   * @param {(value: number) => number} yOf
    */
   placePeak(pen, tops, xs, yOf) {
     const { view, measure } = /** @type {TimelineScene} */ (this.scene);
