@@ -22,12 +22,12 @@ static bool run_top(struct pk_cli *cli, void *raw_args, struct pk_error *err) {
     const struct top_args *args = raw_args;
     struct pk_subject subject = {0};
     struct pk_top top = {0};
+    struct pk_top_options wanted = {.limit = args->limit,
+                                    .by_cum = strcmp(args->sort, "cum") == 0,
+                                    .whole_numbers =
+                                        cli->style.format == PK_FORMAT_JSON || cli->style.format == PK_FORMAT_CSV};
     bool ok = pk_cli_open_subject(cli, pk_cli_operand(cli, 0), &args->query, &subject, err) &&
-              pk_top_build(&subject.selection, strcmp(args->sort, "cum") == 0, args->limit, &top, err);
-    if (ok && (cli->style.format == PK_FORMAT_JSON || cli->style.format == PK_FORMAT_CSV))
-        pk_top_round(&top);
-    else if (ok)
-        pk_top_order_by_size(&top);
+              pk_top_build(&subject.selection, wanted, &top, err);
     if (ok)
         pk_render_top(cli->out, &cli->style, &top);
     pk_top_fini(&top);

@@ -1,5 +1,7 @@
 #include "report/bands.h"
 
+#include "report/paths.h"
+
 static bool find_places(struct pk_banding *banding, const struct pk_run *run, struct pk_error *err) {
     const struct pk_grouping *grouping = &banding->grouping;
     bool by_stack = grouping->by_frame == PK_BY_STACK;
@@ -42,35 +44,25 @@ bool pk_banding_member(struct pk_banding *banding, pk_stack_id stack, pk_labels_
            (pk_vec_push(&banding->members, wanted, err) && pk_map_set(&banding->member_ids, key, *member + 1, err));
 }
 
-static bool write_path(const struct pk_banding *banding, uint32_t leaf, struct pk_out *name, struct pk_error *err) {
-    PK_VEC(uint32_t) keys = {0};
-    bool ok = leaf || pk_vec_push(&keys, banding->grouping.no_frames, err);
-    for (uint32_t node = leaf; ok && node; node = banding->paths.nodes.items[node].parent)
-        ok = pk_vec_push(&keys, banding->paths.nodes.items[node].key, err);
-    for (size_t i = keys.count; i-- > 0;)
-        pk_out_printf(name, "%s%s", pk_strtab_get(&banding->timeline->names, keys.items[i]), i ? ";" : "");
-    pk_vec_free(&keys);
-    return ok;
-}
-
 static bool name_member(const struct pk_banding *banding, struct pk_member member, const char **result,
                         struct pk_error *err) {
     const struct pk_grouping *grouping = &banding->grouping;
     struct pk_strtab *names = &banding->timeline->names;
     const char *label = pk_strtab_get(names, member.label), *joiner = grouping->by_frame && *label ? " | " : "";
     struct pk_out name = {0};
-    bool ok = true;
     if (grouping->labels_first)
         pk_out_printf(&name, "%s%s", label, joiner);
-    if (grouping->by_frame == PK_BY_STACK)
-        ok = write_path(banding, member.place, &name, err);
-    else
+    if (grouping->by_frame != PK_BY_STACK)
         pk_out_string(&name, pk_strtab_get(names, member.place));
+    else if (member.place)
+        pk_path_write(&name, &banding->paths, names, member.place);
+    else
+        pk_out_string(&name, PK_NO_FRAMES_NAME);
     if (!grouping->labels_first)
         pk_out_printf(&name, "%s%s", joiner, label);
     struct pk_text text = pk_out_text(&name);
     uint32_t id = 0;
-    ok = ok && pk_out_flush(&name, err) && pk_strtab_intern(names, text, &id, err);
+    bool ok = pk_out_flush(&name, err) && pk_strtab_intern(names, text, &id, err);
     *result = pk_strtab_get(names, id);
     pk_out_fini(&name);
     return ok;

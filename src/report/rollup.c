@@ -1,7 +1,5 @@
 #include "report/rollup.h"
 
-#include "report/calltree.h"
-
 enum { MOST_CANDIDATES = 8 };
 
 /* What a node and its subtree weigh. */
@@ -118,41 +116,38 @@ static bool roll_up_pairs(struct pk_rollup *rollup, const struct pk_selection *s
     return ok;
 }
 
-static bool name_path(struct pk_rollup *rollup, const struct pk_calltree *calltree, uint32_t leaf, struct pk_out *name,
-                      uint32_t *key, struct pk_error *err) {
-    const struct pk_node *nodes = calltree->tree.nodes.items;
-    size_t length = 0;
-    for (uint32_t node = leaf; node; node = nodes[node].parent)
-        length += 1 + pk_strtab_text(&calltree->names, nodes[node].key).length;
-    char *start = pk_out_room(name, length), *at = start;
-    if (!start)
-        return pk_fail_memory(err);
-    at += length;
-    for (uint32_t node = leaf; node; node = nodes[node].parent) {
-        struct pk_text frame = pk_strtab_text(&calltree->names, nodes[node].key);
-        at -= frame.length;
-        memcpy(at, frame.at, frame.length);
-        *--at = ';';
+/* Gives a row to each path at which an item ends, and turns `nodes`, by node of the call tree, from paths into rows. */
+static bool add_path_rows(struct pk_rollup *rollup, const struct pk_calltree *calltree, uint32_t *nodes,
+                          struct pk_error *err) {
+    const struct pk_calltree_side *side = &calltree->sides[PK_SIDE_NEW];
+    uint32_t *path_rows = NULL, *ranks = NULL, paths = pk_tree_size(&rollup->paths.tree);
+    bool ok = pk_array_new(ranks, paths, err) && pk_paths_rank(&rollup->paths, ranks, err) &&
+              pk_array_new(path_rows, paths, err) && pk_vec_extend(&rollup->rows, 1, err);
+    for (size_t i = 0; ok && i < side->selection->items.count; i++) {
+        uint32_t path = nodes[side->item_nodes[i]];
+        if (!path_rows[path]) {
+            path_rows[path] = (uint32_t)rollup->rows.count;
+            ok = pk_vec_push(&rollup->rows, ((struct pk_row){.path = path, .rank = ranks[path]}), err);
+        }
+        ok = ok && add_self(rollup, side->selection, i, path_rows[path], err);
     }
-    return pk_strtab_intern(&rollup->names, (struct pk_text){start + 1, length - 1}, key, err);
+    for (uint32_t node = 0; ok && node < pk_tree_size(&calltree->tree); node++)
+        nodes[node] = path_rows[nodes[node]];
+    free(path_rows);
+    free(ranks);
+    return ok;
 }
 
 static bool roll_up_stacks(struct pk_rollup *rollup, const struct pk_selection *selection, pk_rename_fn *rename,
                            struct pk_error *err) {
     struct pk_calltree calltree;
-    struct pk_out name = {0};
-    uint32_t *node_rows = NULL;
+    uint32_t *nodes = NULL;
+    pk_strtab_fini(&rollup->names); /* those of the frames, which are no rows */
     bool ok = pk_calltree_build(selection, NULL, rename, &calltree, err) &&
-              pk_array_new(node_rows, calltree.tree.nodes.count, err);
-    const uint32_t *item_nodes = calltree.sides[PK_SIDE_NEW].item_nodes;
-    for (size_t i = 0; ok && i < selection->items.count; i++) {
-        uint32_t *key = &node_rows[item_nodes[i]];
-        ok = (*key || name_path(rollup, &calltree, item_nodes[i], &name, key, err)) &&
-             add_self(rollup, selection, i, *key, err);
-    }
-    ok = ok && add_subtrees(rollup, selection, &calltree.tree, item_nodes, node_rows, err);
-    free(node_rows);
-    pk_out_fini(&name);
+              pk_array_new(nodes, calltree.tree.nodes.count, err) &&
+              pk_paths_build(&calltree, nodes, &rollup->paths, err) && add_path_rows(rollup, &calltree, nodes, err) &&
+              add_subtrees(rollup, selection, &calltree.tree, calltree.sides[PK_SIDE_NEW].item_nodes, nodes, err);
+    free(nodes);
     pk_calltree_fini(&calltree);
     return ok;
 }
@@ -170,8 +165,8 @@ static bool roll_up(struct pk_rollup *rollup, const struct pk_selection *selecti
     return true;
 }
 
-bool pk_rollup_build(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
-                     struct pk_error *err) {
+static bool weigh(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
+                  struct pk_error *err) {
     *out = (struct pk_rollup){0};
     struct pk_grouping grouping;
     bool ok =
@@ -186,7 +181,7 @@ bool pk_rollup_build(const struct pk_selection *selection, pk_rename_fn *rename,
     out->rows.items[0] = (struct pk_row){0};
     for (uint32_t id = 0; id < out->rows.count; id++) {
         struct pk_row *row = &out->rows.items[id];
-        row->name = pk_strtab_get(&out->names, id);
+        row->name = row->path ? NULL : pk_strtab_get(&out->names, id);
         row->self = pk_selection_mean(selection, row->self);
         row->cum = pk_selection_mean(selection, row->cum);
         row->self_noise = pk_selection_mean_noise(selection, row->self_noise);
@@ -195,7 +190,48 @@ bool pk_rollup_build(const struct pk_selection *selection, pk_rename_fn *rename,
     return true;
 }
 
+bool pk_rollup_weigh(const struct pk_selection *selection, struct pk_rollup *out, struct pk_error *err) {
+    return weigh(selection, NULL, out, err);
+}
+
+bool pk_rollup_name(struct pk_rollup *rollup, struct pk_row *row, struct pk_error *err) {
+    if (row->name)
+        return true;
+    struct pk_out name = {0};
+    uint32_t id = 0;
+    pk_path_write(&name, &rollup->paths.tree, &rollup->paths.pieces, row->path);
+    struct pk_text text = pk_out_text(&name);
+    bool ok = pk_out_flush(&name, err) && pk_strtab_intern(&rollup->names, text, &id, err);
+    row->name = pk_strtab_get(&rollup->names, id);
+    pk_out_fini(&name);
+    return ok;
+}
+
+/* No two rows are spelled alike, so naming them in order gives each name the id of its row. */
+bool pk_rollup_build(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
+                     struct pk_error *err) {
+    bool ok = weigh(selection, rename, out, err);
+    for (size_t id = 0; ok && id < out->rows.count; id++)
+        ok = pk_rollup_name(out, &out->rows.items[id], err);
+    return ok;
+}
+
+static int order_by_name(const struct pk_row *a, const struct pk_row *b) {
+    return a->path || b->path ? PK_ORDER(a->rank, b->rank) : strcmp(a->name, b->name);
+}
+
+int pk_row_order_by_self(const void *left, const void *right) {
+    const struct pk_row *a = left, *b = right;
+    return a->self != b->self ? PK_ORDER(b->self, a->self) : order_by_name(a, b);
+}
+
+int pk_row_order_by_cum(const void *left, const void *right) {
+    const struct pk_row *a = left, *b = right;
+    return a->cum != b->cum ? PK_ORDER(b->cum, a->cum) : order_by_name(a, b);
+}
+
 void pk_rollup_fini(struct pk_rollup *rollup) {
+    pk_paths_fini(&rollup->paths);
     pk_strtab_fini(&rollup->names);
     pk_vec_free(&rollup->rows);
     free(rollup->item_rows);

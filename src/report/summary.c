@@ -17,6 +17,7 @@ struct builder {
     struct pk_query query;
     struct pk_summary *summary;
     const char *main_measure;
+    size_t most_rows; /* in a section */
     pk_weight peak;
 };
 
@@ -88,9 +89,13 @@ static bool add_rows(struct builder *b, struct pk_summary_section heading, const
                      const struct pk_rollup *wholes, struct pk_error *err) {
     struct pk_summary_section *section;
     struct pk_rollup rollup;
-    bool ok = pk_rollup_build(selection, NULL, &rollup, err) && add_section(b, heading, selection, &section, err);
-    for (size_t i = 0; ok && i < rollup.rows.count; i++) {
-        const struct pk_row *row = &rollup.rows.items[i];
+    bool ok = pk_rollup_weigh(selection, &rollup, err) && add_section(b, heading, selection, &section, err);
+    if (ok)
+        pk_vec_sort(&rollup.rows, pk_row_order_by_self);
+    for (size_t i = 0; ok && i < rollup.rows.count && section->rows.count < b->most_rows; i++) {
+        struct pk_row *row = &rollup.rows.items[i];
+        if (!row->self || !(ok = pk_rollup_name(&rollup, row, err)))
+            continue;
         pk_weight whole =
             wholes ? wholes->rows.items[pk_strtab_find(&wholes->names, pk_text_of(row->name))].self : selection->total;
         ok = add_row(b, section, (struct pk_summary_row){row->name, row->self, row->self_noise, whole}, err);
@@ -291,6 +296,7 @@ bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t l
                       struct pk_error *err) {
     *out = (struct pk_summary){.run = run};
     struct builder b = {.run = run, .query = *query, .summary = out, .main_measure = pk_query_measure(run, query)};
+    b.most_rows = limit == PK_SUMMARY_FIT ? MOST_FITTED_ROWS : limit ? limit : SIZE_MAX;
     b.query.group = pk_query_group(run, query);
     describe_profiles(run, out);
     if (!add_measures(&b, err) || (out->time_unit && !add_time(&b, err)))

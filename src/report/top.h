@@ -9,17 +9,21 @@ struct pk_top {
     bool by_cum;
     struct pk_rollup rollup; /* owns the names */
     PK_VEC(struct pk_row) rows;
-    size_t shown; /* the first so many rows */
+    size_t shown; /* the first so many rows; the others may have no name */
 };
 
-/* `limit` 0 shows every row. On failure too, release `out` with pk_top_fini. */
-PK_MUST_USE bool pk_top_build(const struct pk_selection *selection, bool by_cum, uint64_t limit, struct pk_top *out,
+struct pk_top_options {
+    uint64_t limit; /* 0 shows every row */
+    bool by_cum;
+    /* For programs: every weight is an integer, and self weights go up or down, the largest fractions up, so that they
+     * still add up to the rounded total. Otherwise for people: a large negative weight, such as memory that shrank,
+     * belongs near the top. */
+    bool whole_numbers;
+};
+
+/* On failure too, release `out` with pk_top_fini. */
+PK_MUST_USE bool pk_top_build(const struct pk_selection *selection, struct pk_top_options options, struct pk_top *out,
                               struct pk_error *err);
-/* For people: a large negative weight, such as memory that shrank, belongs near the top. */
-void pk_top_order_by_size(struct pk_top *top);
-/* Makes every weight an integer, and orders the rows anew. Self weights go up or down, the largest fractions up, so
- * that they still add up to the rounded total. */
-void pk_top_round(struct pk_top *top);
 void pk_top_fini(struct pk_top *top);
 
 #endif

@@ -29,8 +29,8 @@ static void self_weights_sum_to_the_total_under_every_grouping(void **state) {
             struct pk_query query = query_for(seed, groups[g]);
             struct pk_selection selection;
             struct pk_top top;
-            assert_ok(pk_select(run, &query, &selection, &err) && pk_top_build(&selection, false, 0, &top, &err));
-            pk_top_round(&top);
+            assert_ok(pk_select(run, &query, &selection, &err) &&
+                      pk_top_build(&selection, (struct pk_top_options){.whole_numbers = true}, &top, &err));
             pk_weight sum = 0, total = pk_weight_of(pk_weight_round(selection.total));
             bool is_bounded = true;
             for (size_t i = 0; i < top.rows.count; i++) {
@@ -114,10 +114,64 @@ static void the_roots_of_an_inverted_tree_are_the_self_weights(void **state) {
     }
 }
 
+/* Stacks of equal weight, with names that are each other's beginnings and hold bytes on both sides of the semicolon. */
+static struct pk_run *run_of_awkward_names(uint64_t seed, struct pk_strtab *spellings) {
+    static const char *const names[] = {"a", "a b", "a;b", "ab", "b", ";", "a;", "é"};
+    struct pk_error err;
+    struct pk_run *run;
+    uint32_t measure, sample, id;
+    assert_ok(pk_run_new(PK_RUN_PARTS, &run, &err) && pk_run_begin_profile(run, "", "test", &err) &&
+              pk_run_measure(run, "cpu", PK_UNIT_NS, PK_EXACT, &measure, &err));
+    for (int i = 0; i < 200; i++) {
+        struct pk_out spelling = {0};
+        pk_stack_id stack = 0;
+        for (uint32_t depth = 1 + test_below(&seed, 4); depth; depth--) {
+            const char *name = names[test_below(&seed, PK_COUNT(names))];
+            pk_out_printf(&spelling, "%s%s", stack ? ";" : "", name);
+            assert_ok(pk_run_named_frame(run, pk_text_of(name), &id, &err) && pk_run_push(run, &stack, id, &err));
+        }
+        assert_ok(pk_strtab_intern(spellings, pk_out_text(&spelling), &id, &err) &&
+                  pk_run_sample(run, stack, 0, &sample, &err) &&
+                  pk_run_add(run, sample, measure, PK_WEIGHT_ONE, PK_NO_NOISE, &err));
+        pk_out_fini(&spelling);
+    }
+    return run;
+}
+
+static void whole_stacks_are_merged_and_ordered_as_they_are_spelled(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_strtab spellings = {0};
+        struct pk_run *run = run_of_awkward_names(seed, &spellings);
+        struct pk_selection selection;
+        struct pk_top top;
+        assert_ok(pk_select(run, &(struct pk_query){.group = "stack"}, &selection, &err) &&
+                  pk_top_build(&selection, (struct pk_top_options){0}, &top, &err));
+        bool ok = top.rows.count == spellings.texts.count;
+        for (size_t i = 0; i < top.rows.count; i++) {
+            const struct pk_row *row = &top.rows.items[i];
+            ok &=
+                pk_strtab_find(&spellings, pk_text_of(row->name)) &&
+                (!i || row[-1].self > row->self || (row[-1].self == row->self && strcmp(row[-1].name, row->name) < 0));
+        }
+        if (!ok)
+            fail_msg("seed %" PRIu64, seed);
+        pk_top_fini(&top);
+        assert_ok(pk_top_build(&selection, (struct pk_top_options){.limit = 3}, &top, &err));
+        assert_int_equal(top.rollup.names.texts.count, 3);
+        pk_top_fini(&top);
+        pk_selection_fini(&selection);
+        pk_strtab_fini(&spellings);
+        pk_run_free(run);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(self_weights_sum_to_the_total_under_every_grouping),
         cmocka_unit_test(rows_equal_a_walk_of_every_stack),
+        cmocka_unit_test(whole_stacks_are_merged_and_ordered_as_they_are_spelled),
         cmocka_unit_test(the_roots_of_an_inverted_tree_are_the_self_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
