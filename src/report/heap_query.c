@@ -128,6 +128,13 @@ static bool widen_peak_margin(struct pk_heap_view *view, const struct pk_window 
                                         "The margin allows for that; --heap=exact records the true one.");
 }
 
+static bool swing_in_window(struct pk_heap_view *view, const struct pk_window *window, uint64_t *start,
+                            struct pk_swing *swing, struct pk_error *err) {
+    /* The state at --at includes that time's snapshot. */
+    int64_t to = window->to + (window->has_at && view->clock.has_snapshots);
+    return pk_heap_view_swing(view, NULL, window->from, to, start, swing, err);
+}
+
 static bool add_up_to_peak(struct pk_heap_view *view, const struct pk_heap_measure *measure,
                            const struct pk_window *window, struct pk_selection *out, struct pk_error *err) {
     uint64_t start;
@@ -135,7 +142,7 @@ static bool add_up_to_peak(struct pk_heap_view *view, const struct pk_heap_measu
     size_t first = out->items.count;
     bool is_live = measure->flow == PK_FLOW_LIVE;
     return (!is_live || pk_heap_view_grow(view, -1, window->from, err)) &&
-           pk_heap_view_swing(view, NULL, window->from, window->to, &start, &swing, err) &&
+           swing_in_window(view, window, &start, &swing, err) &&
            pk_heap_sum(&view->heap, measure->flow, start, swing.rise_end, &view->tally, err) &&
            add_tally(view, measure->objects, out, err) &&
            (!is_live || out->accuracy == PK_EXACT || widen_peak_margin(view, window, first, out, err));
@@ -169,8 +176,7 @@ bool pk_heap_peak_time(const struct pk_run *run, uint32_t profile, const struct 
     struct pk_heap_view view;
     struct pk_swing swing = {0};
     uint64_t start;
-    bool ok = pk_heap_view_open(run, profile, &view, err) &&
-              pk_heap_view_swing(&view, NULL, window->from, window->to, &start, &swing, err);
+    bool ok = pk_heap_view_open(run, profile, &view, err) && swing_in_window(&view, window, &start, &swing, err);
     *time = swing.highest_time;
     pk_heap_view_close(&view);
     return ok;

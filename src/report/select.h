@@ -14,6 +14,7 @@ struct pk_query {
     const char *from, *to, *at;
     const char *min_size, *max_size;
     bool keep_wrappers;
+    bool peak_takes_at; /* not typed: `peak` is then the highest moment up to `at`, the state at that time included */
 };
 
 /* A weighed stack. Several items may share a stack and labels. */

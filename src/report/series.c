@@ -25,7 +25,7 @@ bool pk_series_peak(struct pk_run *run, const struct pk_window *window, uint32_t
     bool any = false;
     for (uint32_t i = 0; i < run->profiles.count; i++) {
         int64_t time = pk_dump_time(&window->axis, run, i);
-        if (pk_profile_has(run, i, index) && time >= window->from && time < window->to &&
+        if (pk_profile_has(run, i, index) && time >= window->from && time < window->to + window->has_at &&
             (!any || totals[i] > totals[*dump])) {
             *dump = i;
             any = true;

@@ -243,7 +243,7 @@ static bool plan(struct request *request, const struct pk_query *query, bool *ne
         return false;
     if (strcmp(request->name, "leaked") == 0)
         return pk_fail(err, PK_E_USAGE, "'leaked' is what is live at the exit. For another time, use --by=live");
-    if (is_peak && request->window.has_at)
+    if (is_peak && request->window.has_at && !query->peak_takes_at)
         return pk_fail(err, PK_E_USAGE, "the peak has a time of its own. Use --by=live with --at, or --from and --to");
     if (request->question == PK_ASK_GROWTH && request->window.at_peak)
         return pk_fail(err, PK_E_USAGE, "growth ends at a time, not at --at=peak. `profkit info` says when that was");

@@ -48,10 +48,7 @@ static bool select_by(const struct builder *b, const char *measure, struct pk_se
     /* What is live is so whenever it was allocated, and the peak is that of the time up to --at. */
     if (strncmp(measure, "live", 4) == 0 && !(query.at && strcmp(query.at, "peak") == 0))
         query.from = NULL;
-    if (strcmp(measure, "peak") == 0 && query.at) {
-        query.to = strcmp(query.at, "peak") != 0 && strcmp(query.at, "end") != 0 ? query.at : query.to;
-        query.at = NULL;
-    }
+    query.peak_takes_at = true;
     return pk_select(b->run, &query, out, err);
 }
 

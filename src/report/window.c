@@ -29,7 +29,6 @@ struct pk_time_axis pk_time_axis_of(const struct pk_run *run) {
         axis.unit = clock.unit;
         axis.end = clock.end > axis.end ? clock.end : axis.end;
         axis.has_heap |= clock.has_heap;
-        axis.has_snapshots |= clock.has_snapshots;
         axis.tick_measures |= clock.tick_measures;
         axis.resolution = clock.resolution > axis.resolution ? clock.resolution : axis.resolution;
     }

@@ -12,7 +12,7 @@ struct pk_time_axis {
     const char *unit; /* static; NULL if the run has no time */
     int64_t end;      /* after the last event or dump */
     bool is_series;   /* its moments are the run's profiles */
-    bool has_heap, has_snapshots;
+    bool has_heap;
     uint64_t tick_measures; /* bit N: some profile's ticks feed measure N */
     int64_t resolution;     /* of the coarsest clock */
 };

@@ -90,6 +90,16 @@ def test_info_names_the_peak_and_what_rises(stories):
     assert "| leak\\_slowly" in stories("info", "massif", "--format=markdown").stdout
 
 
+def test_the_peak_up_to_a_time_includes_the_state_at_that_time(stories, pk):
+    info = stories.json("info", "massif", "--at=2089ms")
+    assert (info["peak_time"], sections(info)["peak"]) == (2_089_000_000, AT_PEAK)
+    assert sections(stories.json("info", "heaptrack", "--at=0")) == {}
+    dumps = [pk.write(f"{n}.pb", pprof([("inuse_space", "bytes")], [("f", [n])])) for n in (5, 9, 7, 20)]
+    pk("import", "--name=s", "--as=series", *dumps)
+    for at, peak in (1, 5), (2, 9), (3, 9):
+        assert sections(pk.json("info", f"--at={at}"))["peak"] == {"f": peak}
+
+
 def test_info_of_a_run_without_time(pk):
     info = pk.json("info", pk.write("a.folded", "main;a 3\nmain;b 1\n"))
     assert (info["time_unit"], sections(info)) == (None, {"top": {"a": 3, "b": 1}})
