@@ -2,7 +2,7 @@
 
 #include "base/input.h"
 #include "base/map.h"
-#include "report/rollup.h"
+#include "report/find_name.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,5 +1,8 @@
 #include "report/callers.h"
 
+#include "report/find_name.h"
+#include "report/group.h"
+
 struct edge {
     pk_weight weight;
     size_t counted; /* one more than the last item that it has */

@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_CALLERS_H
 #define PK_REPORT_CALLERS_H
 
-#include "report/rollup.h"
+#include "report/select.h"
 
 struct pk_neighbour {
     const char *name;

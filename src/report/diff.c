@@ -177,15 +177,15 @@ static bool add_notes(struct pk_diff *diff, struct pk_error *err) {
 bool pk_diff_build(const struct pk_diff_pair *pair, struct pk_diff *out, struct pk_error *err) {
     *out = (struct pk_diff){.pair = pair};
     uint32_t *item_rows[2] = {NULL, NULL};
-    struct pk_tally *tallies = NULL;
+    struct pk_diff_tally *tallies = NULL;
     bool ok = pk_diff_read_limit(out, err) && pk_vec_extend(&out->rows, 1, err) &&
               add_side(out, PK_SIDE_BASE, &item_rows[PK_SIDE_BASE], err) &&
               add_side(out, PK_SIDE_NEW, &item_rows[PK_SIDE_NEW], err);
     if (ok)
         set_statuses(out);
     ok = ok && (out->equal || trace(out, err)) && pk_array_new(tallies, out->rows.count, err) &&
-         pk_diff_tally(pair, item_rows, NULL, tallies, out->rows.count, err) && pk_diff_judge(out, tallies, err) &&
-         add_notes(out, err);
+         pk_diff_tally_items(pair, item_rows, NULL, tallies, out->rows.count, err) &&
+         pk_diff_judge(out, tallies, err) && add_notes(out, err);
     if (ok)
         sort_rows(out);
     free(tallies);

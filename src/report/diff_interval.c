@@ -12,7 +12,8 @@ enum {
     USUAL_REPEATS = 5,
 };
 
-void pk_tally_add(struct pk_tally *tally, const struct pk_noise_model *model, uint32_t repeat, const double values[2]) {
+void pk_diff_tally_add(struct pk_diff_tally *tally, const struct pk_noise_model *model, uint32_t repeat,
+                       const double values[2]) {
     /* Welford's update, under which equal values leave exactly no deviation. */
     double steps[2] = {0, 0}, kept = (double)repeat / (repeat + 1);
     for (int side = 0; side < 2; side++) {
@@ -32,7 +33,7 @@ struct spread {
 };
 
 /* Between single repeats of one side. */
-static struct spread side_spread(const struct pk_tally *tally, const struct pk_noise_model *model, int side) {
+static struct spread side_spread(const struct pk_diff_tally *tally, const struct pk_noise_model *model, int side) {
     double count = model->repeats[side], other_count = model->repeats[!side];
     struct spread own = {count > 1 ? tally->squares[side] / (count - 1) : 0, count - 1};
     if (count >= FEW_REPEATS || count >= other_count)
@@ -44,7 +45,7 @@ static struct spread side_spread(const struct pk_tally *tally, const struct pk_n
 }
 
 /* Of the difference of the means, as the repeats show it. */
-static struct spread repeat_spread(const struct pk_tally *tally, const struct pk_noise_model *model) {
+static struct spread repeat_spread(const struct pk_diff_tally *tally, const struct pk_noise_model *model) {
     const uint32_t *repeats = model->repeats;
     if (model->paired)
         return (struct spread){tally->pair_squares / (repeats[0] - 1) / repeats[0], repeats[0] - 1};
@@ -60,7 +61,7 @@ static struct spread repeat_spread(const struct pk_tally *tally, const struct pk
     return (struct spread){variance, uncertainty > 0 ? fmax(1, fmin(variance * variance / uncertainty, most)) : 1};
 }
 
-static double sampling_variance(const struct pk_tally *tally, const struct pk_noise_model *model, int side) {
+static double sampling_variance(const struct pk_diff_tally *tally, const struct pk_noise_model *model, int side) {
     double variance = tally->sampling[side];
     if (!(model->clocked[side] > 0))
         return variance;
@@ -70,7 +71,7 @@ static double sampling_variance(const struct pk_tally *tally, const struct pk_no
 }
 
 /* What one more sample of this weight would add to the side's mean. */
-static double quantum(const struct pk_tally *tally, const struct pk_noise_model *model, int side) {
+static double quantum(const struct pk_diff_tally *tally, const struct pk_noise_model *model, int side) {
     if (tally->mean[side] != 0)
         return fmin(sampling_variance(tally, model, side) / fabs(tally->mean[side]), sqrt(tally->sampling[side]));
     if (model->quantum[side] == 0 || tally->mean[!side] == 0)
@@ -80,7 +81,7 @@ static double quantum(const struct pk_tally *tally, const struct pk_noise_model 
 }
 
 /* How far below and above its mean a side's true weight may lie, by its sampling error and any assumed spread. */
-static struct pk_interval side_reach(const struct pk_tally *tally, const struct pk_noise_model *model, int side,
+static struct pk_interval side_reach(const struct pk_diff_tally *tally, const struct pk_noise_model *model, int side,
                                      double z) {
     /* The score interval of a Poisson count. Unlike mean ± z sigma, it leaves room above a weight of few samples. */
     double skew = quantum(tally, model, side) * z * z / 2;
@@ -97,23 +98,25 @@ static struct pk_interval side_reach(const struct pk_tally *tally, const struct 
 }
 
 /* The wider, at each end, of what the repeats and what sampling allow. */
-static struct pk_interval combine(const struct pk_tally *tally, const struct pk_noise_model *model,
+static struct pk_interval combine(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
                                   double repeat_margin, double z) {
     if (model->unknown)
         return (struct pk_interval){NAN, NAN};
     struct pk_interval new = side_reach(tally, model, PK_SIDE_NEW, z), base = side_reach(tally, model, PK_SIDE_BASE, z);
-    double delta = pk_tally_delta(tally);
+    double delta = pk_diff_tally_delta(tally);
     return (struct pk_interval){delta - fmax(repeat_margin, hypot(new.low, base.high)),
                                 delta + fmax(repeat_margin, hypot(new.high, base.low))};
 }
 
-struct pk_interval pk_tally_interval(const struct pk_tally *tally, const struct pk_noise_model *model, double alpha) {
+struct pk_interval pk_diff_tally_interval(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
+                                          double alpha) {
     struct spread spread = repeat_spread(tally, model);
     double margin = pk_student_critical(alpha, spread.freedom) * sqrt(spread.variance);
     return combine(tally, model, margin, pk_student_critical(alpha, INFINITY));
 }
 
-uint32_t pk_tally_repeats_needed(const struct pk_tally *tally, const struct pk_noise_model *model, double distance) {
+uint32_t pk_diff_tally_repeats_needed(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
+                                      double distance) {
     if (model->unknown)
         return USUAL_REPEATS;
     /* The variance of the difference between one repeat of each side. */
@@ -133,11 +136,11 @@ uint32_t pk_tally_repeats_needed(const struct pk_tally *tally, const struct pk_n
     return PK_MANY_REPEATS;
 }
 
-static double size_of(const struct pk_tally *tally) {
+static double size_of(const struct pk_diff_tally *tally) {
     return fabs(tally->mean[0]) + fabs(tally->mean[1]);
 }
 
-void pk_family_enrol(struct pk_family *family, const struct pk_tally *tally) {
+void pk_family_enrol(struct pk_family *family, const struct pk_diff_tally *tally) {
     family->members += size_of(tally) > 0;
     family->size += size_of(tally);
 }
@@ -158,7 +161,7 @@ static double cached_critical(struct pk_family *family, size_t level, double fre
     return *critical;
 }
 
-struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_tally *tally) {
+struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_diff_tally *tally) {
     /* Bonferroni with weights: half of the error rate is split evenly and half by size, so that thousands of tiny rows
      * cost the large ones little. */
     double share = family->size > 0 ? 0.5 / family->members + 0.5 * size_of(tally) / family->size : 1;

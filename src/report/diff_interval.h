@@ -21,7 +21,7 @@ struct pk_noise_model {
 };
 
 /* One weight over the repeats of both sides. */
-struct pk_tally {
+struct pk_diff_tally {
     double mean[2];
     double squares[2];   /* summed squared deviations from the mean */
     double pair_squares; /* the same for new minus base, if paired */
@@ -33,18 +33,21 @@ struct pk_interval {
     double low, high;
 };
 
-static inline double pk_tally_delta(const struct pk_tally *tally) {
+static inline double pk_diff_tally_delta(const struct pk_diff_tally *tally) {
     return tally->mean[PK_SIDE_NEW] - tally->mean[PK_SIDE_BASE];
 }
 
 /* Adds the values of the repeat with this index, to each side that has so many. */
-void pk_tally_add(struct pk_tally *tally, const struct pk_noise_model *model, uint32_t repeat, const double values[2]);
+void pk_diff_tally_add(struct pk_diff_tally *tally, const struct pk_noise_model *model, uint32_t repeat,
+                       const double values[2]);
 /* Misses the true change with a chance of about `alpha`, or less. */
-struct pk_interval pk_tally_interval(const struct pk_tally *tally, const struct pk_noise_model *model, double alpha);
+struct pk_interval pk_diff_tally_interval(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
+                                          double alpha);
 
 enum { PK_MANY_REPEATS = 1000 };
 /* How many repeats a side would probably keep the interval within `distance` of the change; at most PK_MANY_REPEATS. */
-uint32_t pk_tally_repeats_needed(const struct pk_tally *tally, const struct pk_noise_model *model, double distance);
+uint32_t pk_diff_tally_repeats_needed(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
+                                      double distance);
 
 /* Many intervals that all hold together, except with the chance `alpha`. Set that and the model, zero the rest, and
  * enrol every tally before asking for any interval. */
@@ -55,7 +58,7 @@ struct pk_family {
     float critical[64][48]; /* a cache, by rounded error rate and degrees of freedom */
 };
 
-void pk_family_enrol(struct pk_family *family, const struct pk_tally *tally);
-struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_tally *tally);
+void pk_family_enrol(struct pk_family *family, const struct pk_diff_tally *tally);
+struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_diff_tally *tally);
 
 #endif

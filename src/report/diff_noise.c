@@ -28,8 +28,8 @@ static bool order_items(const struct pk_diff_pair *pair, int side, struct item_o
     return true;
 }
 
-bool pk_diff_tally(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
-                   struct pk_tally *tallies, size_t count, struct pk_error *err) {
+bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
+                         struct pk_diff_tally *tallies, size_t count, struct pk_error *err) {
     struct item_order orders[2] = {{0}};
     pk_weight(*sums)[2] = NULL;
     bool ok = order_items(pair, 0, &orders[0], err) && order_items(pair, 1, &orders[1], err) &&
@@ -49,7 +49,7 @@ bool pk_diff_tally(const struct pk_diff_pair *pair, uint32_t *const *cells, cons
         }
         for (size_t cell = count; cell-- > 0;) {
             double values[2] = {pk_weight_real(sums[cell][0]), pk_weight_real(sums[cell][1])};
-            pk_tally_add(&tallies[cell], &pair->model, repeat, values);
+            pk_diff_tally_add(&tallies[cell], &pair->model, repeat, values);
             for (int side = 0; side < 2; side++) {
                 if (parents && cell)
                     sums[parents[cell]][side] += sums[cell][side];
@@ -201,8 +201,8 @@ static bool find_clock(struct pk_diff_pair *pair, int side, struct pk_error *err
 static bool borrow_spread(struct pk_diff_pair *pair, struct pk_error *err) {
     struct pk_noise_model *model = &pair->model;
     int lender = model->repeats[1] > 1;
-    struct pk_tally total = {0};
-    if (!pk_diff_tally(pair, NULL, NULL, &total, 1, err))
+    struct pk_diff_tally total = {0};
+    if (!pk_diff_tally_items(pair, NULL, NULL, &total, 1, err))
         return false;
     if (total.mean[lender] != 0)
         model->borrowed = sqrt(total.squares[lender] / (model->repeats[lender] - 1)) / fabs(total.mean[lender]);

@@ -11,7 +11,7 @@ PK_MUST_USE bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error 
 
 /* Sums the items of both sides into `count` zeroed tallies. `cells[side]` gives each item's tally; if `cells` is NULL,
  * all go to the first. If there are `parents`, each below its child's index, a tally counts in its ancestors too. */
-PK_MUST_USE bool pk_diff_tally(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
-                               struct pk_tally *tallies, size_t count, struct pk_error *err);
+PK_MUST_USE bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
+                                     struct pk_diff_tally *tallies, size_t count, struct pk_error *err);
 
 #endif

@@ -31,17 +31,21 @@ static bool refuse_measures(struct pk_run *const runs[2], struct pk_error *err) 
     return false;
 }
 
+/* In order: each run's default, the measures that reports prefer, and the base's others. Then NULL. */
+static const char *candidate_at(struct pk_run *const runs[2], const struct pk_query *query, size_t index) {
+    if (index < 2)
+        return pk_query_measure(runs[index ? PK_SIDE_NEW : PK_SIDE_BASE], query);
+    index -= 2;
+    return index < PK_COUNT(pk_preferred_measures)
+               ? pk_preferred_measures[index]
+               : pk_source_measure_at(runs[PK_SIDE_BASE], index - PK_COUNT(pk_preferred_measures));
+}
+
 static bool choose_measure(struct pk_run *const runs[2], const struct pk_query *query, const char **chosen,
                            struct pk_error *err) {
-    *chosen = pk_query_measure(runs[PK_SIDE_BASE], query);
-    if (query->by && !pk_group_exists(query->by))
-        return true;
-    const char *preferred[] = {*chosen, pk_query_measure(runs[PK_SIDE_NEW], query), "cpu", "wall", "bytes", "live"};
-    for (size_t i = 0; i < PK_COUNT(preferred); i++)
-        if (both_have(runs, *chosen = preferred[i]) && !is_samples(*chosen))
-            return true;
-    for (size_t i = 0; (*chosen = pk_source_measure_at(runs[PK_SIDE_BASE], i)); i++)
-        if (both_have(runs, *chosen) && !is_samples(*chosen))
+    bool is_named = query->by && !pk_group_exists(query->by);
+    for (size_t i = 0; (*chosen = candidate_at(runs, query, i)); i++)
+        if (is_named || (both_have(runs, *chosen) && !is_samples(*chosen)))
             return true;
     /* Runs that each say what they sampled, and disagree, share the name `samples` and nothing else. */
     *chosen = "samples";
@@ -131,7 +135,6 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
                        pk_diff_pair_name(out, PK_SIDE_NEW), out->sides[PK_SIDE_NEW].unit);
     out->same_recording = same_recording(runs);
     return merge_notes(out, err) && pk_diff_noise_prepare(out, err) &&
-
            (!is_samples(measure) || match_rates(out, runs, &common, err)) && pk_diff_scale(out, query, err) &&
            pk_diff_noise_model(out, err);
 }

@@ -24,7 +24,7 @@ struct tests {
     uint32_t *node_cells;     /* by node: its tally, or that of its nearest tested ancestor */
     PK_VEC(uint32_t) parents; /* by tally */
     uint32_t *item_cells[2];
-    struct pk_tally *tallies;
+    struct pk_diff_tally *tallies;
 };
 
 static bool is_tested(const struct tests *tests, const struct pk_calltree *calltree, uint32_t node) {
@@ -59,7 +59,7 @@ static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tre
     struct tests tests = {0};
     struct pk_family family = {.model = &pair->model, .alpha = pk_diff_pair_alpha(pair)};
     bool ok = choose_tests(calltree, &tests, err) &&
-              pk_diff_tally(pair, tests.item_cells, tests.parents.items, tests.tallies, tests.parents.count, err);
+              pk_diff_tally_items(pair, tests.item_cells, tests.parents.items, tests.tallies, tests.parents.count, err);
     for (size_t cell = 0; ok && cell < tests.parents.count; cell++)
         pk_family_enrol(&family, &tests.tallies[cell]);
     for (uint32_t node = 0; ok && node < pk_tree_size(&calltree->tree); node++)

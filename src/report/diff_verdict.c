@@ -46,8 +46,8 @@ bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err) {
 }
 
 /* The tally's interval around the exact change, from which the tally's own differs by rounding. */
-static struct pk_interval centred(struct pk_interval interval, const struct pk_tally *tally, pk_weight delta) {
-    double centre = pk_tally_delta(tally);
+static struct pk_interval centred(struct pk_interval interval, const struct pk_diff_tally *tally, pk_weight delta) {
+    double centre = pk_diff_tally_delta(tally);
     return (struct pk_interval){pk_weight_real(delta) + (interval.low - centre),
                                 pk_weight_real(delta) + (interval.high - centre)};
 }
@@ -131,13 +131,15 @@ static struct summary judge_rows(struct pk_diff *diff, bool gated) {
     return summary;
 }
 
-static void find_intervals(struct pk_diff *diff, const struct pk_tally *total, const struct pk_tally *tallies) {
+static void find_intervals(struct pk_diff *diff, const struct pk_diff_tally *total,
+                           const struct pk_diff_tally *tallies) {
     const struct pk_diff_pair *pair = diff->pair;
     /* A recording does not differ from itself, however noisy it is. */
     if (diff->equal && pair->same_recording)
         return;
     if (!pair->options.normalize)
-        diff->interval = centred(pk_tally_interval(total, &pair->model, pk_diff_pair_alpha(pair)), total, diff->delta);
+        diff->interval =
+            centred(pk_diff_tally_interval(total, &pair->model, pk_diff_pair_alpha(pair)), total, diff->delta);
     struct pk_family family = {.model = &pair->model, .alpha = pk_diff_pair_alpha(pair)};
     for (size_t id = 0; id < diff->rows.count; id++)
         pk_family_enrol(&family, &tallies[id]);
@@ -159,10 +161,10 @@ static void call_equal(struct pk_diff *diff) {
         diff->rows.items[id].verdict = PK_UNCHANGED;
 }
 
-bool pk_diff_judge(struct pk_diff *diff, const struct pk_tally *tallies, struct pk_error *err) {
+bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, struct pk_error *err) {
     const struct pk_diff_options *options = &diff->pair->options;
-    struct pk_tally total = {0};
-    if (!pk_diff_tally(diff->pair, NULL, NULL, &total, 1, err))
+    struct pk_diff_tally total = {0};
+    if (!pk_diff_tally_items(diff->pair, NULL, NULL, &total, 1, err))
         return false;
     find_intervals(diff, &total, tallies);
 
@@ -184,9 +186,9 @@ bool pk_diff_judge(struct pk_diff *diff, const struct pk_tally *tallies, struct 
 
     if (options->fail_over ? diff->gate != PK_GATE_UNDECIDED : diff->verdict != PK_INCONCLUSIVE)
         return true;
-    const struct pk_tally *open =
+    const struct pk_diff_tally *open =
         options->normalize || diff->total_gate == PK_GATE_PASSED ? &tallies[rows.least_settled] : &total;
     diff->repeats_needed =
-        pk_tally_repeats_needed(open, &diff->pair->model, room_for_error(diff, pk_tally_delta(open)));
+        pk_diff_tally_repeats_needed(open, &diff->pair->model, room_for_error(diff, pk_diff_tally_delta(open)));
     return true;
 }

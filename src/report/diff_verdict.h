@@ -7,6 +7,6 @@
 /* Sets `limit` from the pair's options. */
 PK_MUST_USE bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err);
 /* Sets every interval, verdict and gate. `tallies` has one for each row, and the rows are still by id. */
-PK_MUST_USE bool pk_diff_judge(struct pk_diff *diff, const struct pk_tally *tallies, struct pk_error *err);
+PK_MUST_USE bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, struct pk_error *err);
 
 #endif

@@ -174,14 +174,15 @@ static void write_frame(struct pk_out *out, const struct pk_run *run, const stru
     pk_out_printf(out, ":%u", frame->line);
 }
 
-void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct pk_label *label) {
+/* A label's value as reports name it: "io (412)", "2048 B". */
+static void write_label(struct pk_out *out, const struct pk_run *run, const struct pk_label *label) {
     const char *unit = pk_run_text(run, label->unit);
     if (!label->is_number) {
         pk_out_string(out, label->text ? pk_run_text(run, label->text) : "\"\"");
         return;
     }
     if (strcmp(pk_run_text(run, label->key), PK_LABEL_LIFETIME) == 0 && strcmp(unit, PK_UNIT_NS) == 0) {
-        pk_out_string(out, pk_lifetime_bucket(label->number).name);
+        pk_out_string(out, pk_lifetime_bucket_name(label->number).text);
         return;
     }
     pk_out_int(out, label->number);
@@ -200,7 +201,7 @@ static void write_labels(struct pk_out *out, const struct pk_run *run, struct pk
                 if (set.items[i].text && pk_label_has_id(pk_strtab_text(&run->strings, set.items[i].key)))
                     write_renamed(out, rename, PK_BY_NO_FRAME, pk_run_text(run, set.items[i].text));
                 else
-                    pk_label_write(out, run, &set.items[i]);
+                    write_label(out, run, &set.items[i]);
             }
         }
         pk_out_string(out, found ? "" : "[none]");

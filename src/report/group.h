@@ -49,7 +49,5 @@ pk_string_id pk_label_key(const struct pk_run *run, struct pk_text key);
 static inline bool pk_label_has_id(struct pk_text key) {
     return pk_text_is(key, PK_LABEL_THREAD) || pk_text_is(key, PK_LABEL_PROCESS);
 }
-/* A label's value as reports name it: "io (412)", "2048 B". */
-void pk_label_write(struct pk_out *out, const struct pk_run *run, const struct pk_label *label);
 
 #endif

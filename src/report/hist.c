@@ -1,6 +1,7 @@
 #include "report/hist.h"
 
 #include "model/events.h"
+#include "report/buckets.h"
 #include "report/group.h"
 #include "report/source.h"
 #include "report/window.h"
@@ -65,12 +66,7 @@ static void describe_lifetimes(const struct builder *b, size_t slot, struct pk_b
     }
     bucket->low = slot > FIRST_DECADE ? power_of_ten(slot - 1) : 0;
     bucket->high = slot < LAST_DECADE ? power_of_ten(slot) - 1 : INT64_MAX;
-    const struct pk_run *run = b->hist->selection.run;
-    struct pk_label label = {.key = b->key,
-                             .unit = pk_strtab_find(&run->strings, pk_text_of(PK_UNIT_NS)),
-                             .is_number = 1,
-                             .number = bucket->low};
-    pk_label_write(name, run, &label);
+    pk_out_string(name, pk_lifetime_bucket_name(bucket->low).text);
 }
 
 static bool add_bucket(struct builder *b, size_t slot, struct pk_error *err) {

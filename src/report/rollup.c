@@ -1,7 +1,5 @@
 #include "report/rollup.h"
 
-enum { MOST_CANDIDATES = 8 };
-
 /* What a node and its subtree weigh. */
 struct sum {
     pk_weight weight;
@@ -82,11 +80,15 @@ static bool roll_up_frames(struct pk_rollup *rollup, const struct pk_selection *
     return ok;
 }
 
-static bool add_whole(struct pk_rollup *rollup, const struct pk_selection *selection, size_t index, uint32_t key,
-                      struct pk_error *err) {
-    if (!add_self(rollup, selection, index, key, err))
-        return false;
-    add_cum(&rollup->rows.items[key], selection->items.items[index].weight, selection->items.items[index].noise);
+static bool roll_up_labels(struct pk_rollup *rollup, const struct pk_selection *selection,
+                           const struct pk_grouping *grouping, struct pk_error *err) {
+    for (size_t i = 0; i < selection->items.count; i++) {
+        const struct pk_item *item = &selection->items.items[i];
+        uint32_t key = grouping->label_keys[item->sample.labels];
+        if (!add_self(rollup, selection, i, key, err))
+            return false;
+        add_cum(&rollup->rows.items[key], item->weight, item->noise);
+    }
     return true;
 }
 
@@ -156,13 +158,10 @@ static bool roll_up(struct pk_rollup *rollup, const struct pk_selection *selecti
                     pk_rename_fn *rename, struct pk_error *err) {
     if (grouping->by_frame == PK_BY_STACK)
         return roll_up_stacks(rollup, selection, rename, err);
-    if (grouping->by_frame)
-        return grouping->by_label ? roll_up_pairs(rollup, selection, grouping, err)
-                                  : roll_up_frames(rollup, selection, grouping, err);
-    for (size_t i = 0; i < selection->items.count; i++)
-        if (!add_whole(rollup, selection, i, grouping->label_keys[selection->items.items[i].sample.labels], err))
-            return false;
-    return true;
+    if (!grouping->by_frame)
+        return roll_up_labels(rollup, selection, grouping, err);
+    return grouping->by_label ? roll_up_pairs(rollup, selection, grouping, err)
+                              : roll_up_frames(rollup, selection, grouping, err);
 }
 
 static bool weigh(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
@@ -236,42 +235,4 @@ void pk_rollup_fini(struct pk_rollup *rollup) {
     pk_vec_free(&rollup->rows);
     free(rollup->item_rows);
     rollup->item_rows = NULL;
-}
-
-/* Of a long name, the part around the match is what tells it from the others. */
-static void append_candidate(struct pk_error *err, const char *separator, const char *name, const char *typed) {
-    enum { BEFORE = 40, SHOWN = 100 };
-    const char *match = strstr(name, typed);
-    const char *start = strlen(name) > SHOWN && match - name > BEFORE ? match - BEFORE : name;
-    pk_error_append(err, "%s %s%.*s%s", separator, start > name ? "…" : "", SHOWN, start,
-                    strlen(start) > SHOWN ? "…" : "");
-}
-
-bool pk_find_name(const struct pk_strtab *names, const bool *eligible, const char *typed, uint32_t *id,
-                  struct pk_error *err) {
-    *id = pk_strtab_find(names, pk_text_of(typed));
-    if (*id && (!eligible || eligible[*id]))
-        return true;
-    struct pk_suggestion suggestion = {.typed = typed};
-    size_t found = 0;
-    pk_error_set(err, PK_E_USAGE, "several names contain '%s':", typed);
-    for (uint32_t next = 1; next < pk_strtab_size(names); next++) {
-        const char *name = pk_strtab_get(names, next);
-        if (eligible && !eligible[next])
-            continue;
-        if (!strstr(name, typed)) {
-            pk_suggestion_offer(&suggestion, name);
-            continue;
-        }
-        *id = next;
-        if (found++ < MOST_CANDIDATES)
-            append_candidate(err, found > 1 ? "," : "", name, typed);
-    }
-    if (found > MOST_CANDIDATES)
-        pk_error_append(err, " and %zu more", found - MOST_CANDIDATES);
-    if (!found)
-        pk_error_set(err, PK_E_NOT_FOUND, "no function with any weight here has '%s' in its name", typed);
-    if (!found && suggestion.best)
-        pk_error_append(err, ". Did you mean '%s'?", suggestion.best);
-    return found == 1;
 }

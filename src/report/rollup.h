@@ -33,9 +33,4 @@ void pk_rollup_fini(struct pk_rollup *rollup);
 int pk_row_order_by_self(const void *left, const void *right);
 int pk_row_order_by_cum(const void *left, const void *right);
 
-/* Finds the FUNCTION of a command line among `names`: a whole name, or a part that only one name has. `eligible`, by
- * id, may be NULL for all. The error lists the candidates. */
-PK_MUST_USE bool pk_find_name(const struct pk_strtab *names, const bool *eligible, const char *typed, uint32_t *id,
-                              struct pk_error *err);
-
 #endif

@@ -87,23 +87,23 @@ static void repeats_cover_the_truth(void **state) {
         uint64_t seed = i + 1;
         int covered = 0;
         for (int trial = 0; trial < TRIALS; trial++) {
-            struct pk_tally tally = {0};
+            struct pk_diff_tally tally = {0};
             for (uint32_t repeat = 0; repeat < s->new_repeats || repeat < s->base_repeats; repeat++) {
                 double drift = s->drift * normal(&seed), values[2];
                 values[PK_SIDE_NEW] = 120 + drift + s->new_spread * s->noise(&seed);
                 values[PK_SIDE_BASE] = 100 + drift + 10 * s->noise(&seed);
-                pk_tally_add(&tally, &model, repeat, values);
+                pk_diff_tally_add(&tally, &model, repeat, values);
             }
             model.borrowed = sqrt(tally.squares[PK_SIDE_BASE] / (s->base_repeats - 1)) / tally.mean[PK_SIDE_BASE];
-            covered += covers(pk_tally_interval(&tally, &model, PK_DIFF_ALPHA), 20);
+            covered += covers(pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA), 20);
         }
         assert_share("repeats", i, covered, TRIALS, s->least, s->most);
     }
 }
 
 /* One profile a side, in which each sample weighs the side's quantum. */
-static struct pk_tally sampled(uint64_t *seed, const struct pk_noise_model *model, double new, double base) {
-    struct pk_tally tally = {0};
+static struct pk_diff_tally sampled(uint64_t *seed, const struct pk_noise_model *model, double new, double base) {
+    struct pk_diff_tally tally = {0};
     for (int side = 0; side < 2; side++) {
         tally.mean[side] =
             model->quantum[side] * poisson(seed, (side == PK_SIDE_NEW ? new : base) / model->quantum[side]);
@@ -122,8 +122,8 @@ static void sampling_error_covers_the_truth_down_to_a_few_samples(void **state) 
         uint64_t seed = i + 1;
         int covered = 0;
         for (int trial = 0; trial < TRIALS; trial++) {
-            struct pk_tally tally = sampled(&seed, &model, cases[i][0], cases[i][1]);
-            covered += covers(pk_tally_interval(&tally, &model, PK_DIFF_ALPHA), cases[i][0] - cases[i][1]);
+            struct pk_diff_tally tally = sampled(&seed, &model, cases[i][0], cases[i][1]);
+            covered += covers(pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA), cases[i][0] - cases[i][1]);
         }
         assert_share("sampling", i, covered, TRIALS, 93.5, cases[i][4]);
     }
@@ -136,8 +136,8 @@ static void one_profile_a_side_covers_a_machine_as_noisy_as_assumed(void **state
     int covered = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         double new = 300 * exp(PK_ASSUMED_SPREAD * normal(&seed)), base = 200 * exp(PK_ASSUMED_SPREAD * normal(&seed));
-        struct pk_tally tally = sampled(&seed, &model, new, base);
-        covered += covers(pk_tally_interval(&tally, &model, PK_DIFF_ALPHA), 100);
+        struct pk_diff_tally tally = sampled(&seed, &model, new, base);
+        covered += covers(pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA), 100);
     }
     assert_share("single", 0, covered, TRIALS, 93.5, 97.5);
 }
@@ -145,10 +145,10 @@ static void one_profile_a_side_covers_a_machine_as_noisy_as_assumed(void **state
 static void repeats_that_agree_do_not_hide_the_sampling_error(void **state) {
     (void)state;
     struct pk_noise_model model = {.repeats = {4, 4}, .quantum = {0.25, 0.25}};
-    struct pk_tally tally = {.sampling = {110.0 / 4, 100.0 / 4}};
+    struct pk_diff_tally tally = {.sampling = {110.0 / 4, 100.0 / 4}};
     for (uint32_t repeat = 0; repeat < 4; repeat++)
-        pk_tally_add(&tally, &model, repeat, (double[]){110, 100});
-    struct pk_interval interval = pk_tally_interval(&tally, &model, PK_DIFF_ALPHA);
+        pk_diff_tally_add(&tally, &model, repeat, (double[]){110, 100});
+    struct pk_interval interval = pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA);
     double margin = 1.96 * sqrt(210.0 / 4);
     assert_true(fabs(interval.low - (10 - margin)) < 0.1);
     assert_true(fabs(interval.high - (10 + margin)) < 0.1);
@@ -157,15 +157,15 @@ static void repeats_that_agree_do_not_hide_the_sampling_error(void **state) {
 static void one_sample_does_not_beat_an_exact_figure(void **state) {
     (void)state;
     struct pk_noise_model model = {.repeats = {1, 1}, .quantum = {16384, 0}};
-    struct pk_tally tally = {.mean = {16384, 100}, .sampling = {16384.0 * 16384, 0}};
-    assert_true(covers(pk_tally_interval(&tally, &model, PK_DIFF_ALPHA), 0));
+    struct pk_diff_tally tally = {.mean = {16384, 100}, .sampling = {16384.0 * 16384, 0}};
+    assert_true(covers(pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA), 0));
 }
 
 /* A long tail of rows, of which only the largest changes. */
 static void thousands_of_rows_raise_few_false_alarms(void **state) {
     (void)state;
     enum { ROWS = 2000, FAMILIES = 150 };
-    static struct pk_tally tallies[ROWS];
+    static struct pk_diff_tally tallies[ROWS];
     struct pk_noise_model model = {.repeats = {1, 1}, .quantum = {1, 1}};
     struct pk_family family = {.model = &model, .alpha = PK_DIFF_ALPHA};
     uint64_t seed = 1;
@@ -191,13 +191,13 @@ static void thousands_of_rows_raise_few_false_alarms(void **state) {
 static bool raises_alarm(uint64_t *seed, bool shares_the_error) {
     enum { FIRST = 5, LAST = 40 };
     struct pk_noise_model model = {.repeats = {LAST, LAST}, .paired = true};
-    struct pk_tally tally = {0};
+    struct pk_diff_tally tally = {0};
     for (uint32_t repeats = 1; repeats <= LAST; repeats++) {
         model.repeats[0] = model.repeats[1] = repeats;
         double new = 100 + 10 * normal(seed), base = 100 + 10 * normal(seed);
-        pk_tally_add(&tally, &model, repeats - 1, (double[]){new, base});
+        pk_diff_tally_add(&tally, &model, repeats - 1, (double[]){new, base});
         double alpha = pk_look_alpha(repeats, FIRST, LAST);
-        if (alpha > 0 && !covers(pk_tally_interval(&tally, &model, shares_the_error ? alpha : PK_DIFF_ALPHA), 0))
+        if (alpha > 0 && !covers(pk_diff_tally_interval(&tally, &model, shares_the_error ? alpha : PK_DIFF_ALPHA), 0))
             return true;
     }
     return false;
@@ -230,18 +230,18 @@ static void the_looks_spend_exactly_the_error_rate(void **state) {
 static void the_suggested_repeats_usually_settle_it(void **state) {
     (void)state;
     struct pk_noise_model model = {.repeats = {3, 3}};
-    struct pk_tally pilot = {.mean = {110, 100}, .squares = {200, 200}};
-    uint32_t needed = pk_tally_repeats_needed(&pilot, &model, 10);
+    struct pk_diff_tally pilot = {.mean = {110, 100}, .squares = {200, 200}};
+    uint32_t needed = pk_diff_tally_repeats_needed(&pilot, &model, 10);
     model.repeats[0] = model.repeats[1] = needed;
     uint64_t seed = 1;
     int settled = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        struct pk_tally tally = {0};
+        struct pk_diff_tally tally = {0};
         for (uint32_t repeat = 0; repeat < needed; repeat++) {
             double new = 110 + 10 * normal(&seed), base = 100 + 10 * normal(&seed);
-            pk_tally_add(&tally, &model, repeat, (double[]){new, base});
+            pk_diff_tally_add(&tally, &model, repeat, (double[]){new, base});
         }
-        settled += pk_tally_interval(&tally, &model, PK_DIFF_ALPHA).low > 0;
+        settled += pk_diff_tally_interval(&tally, &model, PK_DIFF_ALPHA).low > 0;
     }
     assert_share("settled", 0, settled, TRIALS, 75, 90);
 }
