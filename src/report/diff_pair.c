@@ -107,6 +107,15 @@ static bool match_rates(struct pk_diff_pair *pair, struct pk_run *const runs[2],
                          clock));
 }
 
+/* A side without samples learns what one would weigh from its run's measures in the same unit. */
+static bool read_like_measures(struct pk_run *run, const struct pk_selection *selection, struct pk_error *err) {
+    for (uint32_t i = 0; !selection->items.count && i < run->measures.count; i++)
+        if (strcmp(pk_run_text(run, run->measures.items[i].unit), selection->unit) == 0 &&
+            !pk_run_read_measure(run, i, err))
+            return false;
+    return true;
+}
+
 static bool same_recording(struct pk_run *const runs[2]) {
     if (runs[0]->profiles.count != runs[1]->profiles.count)
         return false;
@@ -134,7 +143,8 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
                        pk_diff_pair_name(out, PK_SIDE_BASE), out->sides[PK_SIDE_BASE].unit,
                        pk_diff_pair_name(out, PK_SIDE_NEW), out->sides[PK_SIDE_NEW].unit);
     out->same_recording = same_recording(runs);
-    return merge_notes(out, err) && pk_diff_noise_prepare(out, err) &&
+    return read_like_measures(runs[0], &out->sides[0], err) && read_like_measures(runs[1], &out->sides[1], err) &&
+           merge_notes(out, err) && pk_diff_noise_prepare(out, err) &&
            (!is_samples(measure) || match_rates(out, runs, &common, err)) && pk_diff_scale(out, query, err) &&
            pk_diff_noise_model(out, err);
 }

@@ -161,6 +161,29 @@ static void call_equal(struct pk_diff *diff) {
         diff->rows.items[id].verdict = PK_UNCHANGED;
 }
 
+static bool can_be_negative(const struct pk_selection *selection) {
+    for (size_t i = 0; i < selection->items.count; i++)
+        if (selection->items.items[i].weight < 0)
+            return true;
+    return strcmp(selection->measure, "growth") == 0;
+}
+
+static void cut_low_end(struct pk_interval *interval, pk_weight base) {
+    if (interval->low < -pk_weight_real(base))
+        interval->low = -pk_weight_real(base);
+}
+
+/* Nothing falls by more than all of it. This comes after the verdicts: the base is an estimate too, and a row that had
+ * few samples or none must not pass for unchanged because of that. */
+static void cut_low_ends(struct pk_diff *diff) {
+    const struct pk_selection *sides = diff->pair->sides;
+    if (can_be_negative(&sides[0]) || can_be_negative(&sides[1]))
+        return;
+    cut_low_end(&diff->interval, sides[PK_SIDE_BASE].total);
+    for (size_t id = 0; id < diff->rows.count; id++)
+        cut_low_end(&diff->rows.items[id].interval, diff->rows.items[id].self[PK_SIDE_BASE]);
+}
+
 bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, struct pk_error *err) {
     const struct pk_diff_options *options = &diff->pair->options;
     struct pk_diff_tally total = {0};
@@ -184,11 +207,12 @@ bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, st
     if (rows_gated && rows.gate != PK_GATE_PASSED && diff->gate != PK_GATE_FAILED)
         diff->gate = rows.gate;
 
-    if (options->fail_over ? diff->gate != PK_GATE_UNDECIDED : diff->verdict != PK_INCONCLUSIVE)
-        return true;
-    const struct pk_diff_tally *open =
-        options->normalize || diff->total_gate == PK_GATE_PASSED ? &tallies[rows.least_settled] : &total;
-    diff->repeats_needed =
-        pk_diff_tally_repeats_needed(open, &diff->pair->model, room_for_error(diff, pk_diff_tally_delta(open)));
+    if (options->fail_over ? diff->gate == PK_GATE_UNDECIDED : diff->verdict == PK_INCONCLUSIVE) {
+        const struct pk_diff_tally *open =
+            options->normalize || diff->total_gate == PK_GATE_PASSED ? &tallies[rows.least_settled] : &total;
+        diff->repeats_needed =
+            pk_diff_tally_repeats_needed(open, &diff->pair->model, room_for_error(diff, pk_diff_tally_delta(open)));
+    }
+    cut_low_ends(diff);
     return true;
 }

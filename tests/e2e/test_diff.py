@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 
 import pytest
@@ -143,6 +144,36 @@ def test_repeats_give_welchs_interval(pk):
     margin = 2.306 * math.sqrt(2 * 6250 / 5)  # t for 8 degrees of freedom; each side's variance is 6250
     assert (report["base"]["profiles"], report["delta"], report["verdict"]) == (5, 200 * MS, "regressed")
     assert (report["low"], report["high"]) == pytest.approx(((200 - margin) * MS, (200 + margin) * MS), rel=1e-3)
+
+
+def test_nothing_falls_by_more_than_its_base(pk):
+    store(pk, "base", {"f": 100, "rare": 1}, {"f": 300, "rare": 1})
+    store(pk, "new", {"f": 10, "rare": 1}, {"f": 30, "rare": 1})
+    report = diff(pk, "base", "new", "--fail-over=5%", status=3)
+    assert (report["low"], report["by_name"]["f"]["low"]) == (-201 * 10 * MS, -200 * 10 * MS)
+    # Within this limit lie the ends that are shown, but not the fall that so uncertain a base allows.
+    limit = report["high"] + 1
+    assert -report["low"] < limit
+    assert diff(pk, "base", "new", f"--fail-over={limit}ns", status=0)["verdict"] == "inconclusive"
+
+
+def test_weights_that_can_be_negative_can_fall_further(pk):
+    base, new = (pk.write(f"{n}.pb", pprof([("delta", "bytes")], [("f", [n])])) for n in (10, -30))
+    report = diff(pk, base, new, "--assume=exact")
+    assert (report["low"], report["high"]) == (-40, -40)
+
+
+def test_a_window_without_samples_is_as_uncertain_in_a_store_as_in_a_file(pk):
+    for name, weights in ("base", [1000]), ("new", [1] * 3000):
+        profile = {"type": "sampled", "name": "t", "unit": "milliseconds", "startValue": 0, "weights": weights}
+        profile["samples"] = [[0]] * len(weights)
+        pk(
+            "import",
+            pk.write(f"{name}.json", json.dumps({"shared": {"frames": [{"name": "f"}]}, "profiles": [profile]})),
+        )
+    files, stored = (diff(pk, f"base{end}", f"new{end}", "--from=500ms") for end in (".json", ""))
+    assert (files["base"]["total"], files["verdict"]) == (0, "inconclusive")
+    assert (stored["low"], stored["high"], stored["verdict"]) == (files["low"], files["high"], files["verdict"])
 
 
 def test_unchanged_needs_a_narrow_interval(pk):

@@ -35,15 +35,18 @@ static bool rows_add_up(const struct pk_diff *diff) {
         const struct pk_diff_row *row = &diff->rows.items[i];
         sum += pk_diff_delta(row->self);
         ok &= holds(row->interval, pk_diff_delta(row->self)) && (!i || pk_diff_row_order(row - 1, row) < 0);
+        ok &= !(row->interval.low < -pk_weight_real(row->self[PK_SIDE_BASE]));
         ok &= pk_weight_abs(row->moved) <= pk_weight_abs(pk_diff_delta(row->self)) + PK_WEIGHT_ONE;
     }
     return ok && pk_weight_abs(sum - diff->delta) < PK_WEIGHT_ONE / 1000;
 }
 
+/* A low end mirrors the other high end, down to minus the base. */
 static bool mirrors(const struct pk_diff *forth, const struct pk_diff *back) {
     double width = forth->interval.high - forth->interval.low;
+    double low = fmax(-back->interval.high, -pk_weight_real(forth->pair->sides[PK_SIDE_BASE].total));
     return forth->delta == -back->delta && forth->rows.count == back->rows.count &&
-           (isnan(width) ? isnan(back->interval.low) : fabs(forth->interval.low + back->interval.high) <= 1e-6 * width);
+           (isnan(width) ? isnan(back->interval.low) : fabs(forth->interval.low - low) <= 1e-6 * width);
 }
 
 static void rows_add_up_and_swapping_the_runs_mirrors_the_result(void **state) {
