@@ -60,12 +60,13 @@ static const struct pk_option timeline_options[] = {
 /* Chooses the number of points: a pixel each for a level, and wider slices for a rate, which is ragged in thin ones. */
 static bool build_to_fit(struct pk_run *run, const struct timeline_args *args, struct pk_timeline_options *options,
                          struct pk_timeline *out, struct pk_error *err) {
-    options->points = pk_timeline_chart_points((double)args->width);
+    size_t pixels = pk_timeline_chart_points((double)args->width);
+    options->points = pk_timeline_quick_points(run, pixels);
     if (!pk_timeline_build(run, &args->query, *options, out, err))
         return false;
     if (out->kind != PK_TIMELINE_RATE)
         return true;
-    options->points /= RATE_SLICE_PX;
+    options->points = pixels / RATE_SLICE_PX;
     if (out->points.count <= options->points)
         return true;
     pk_timeline_fini(out);

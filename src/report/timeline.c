@@ -31,6 +31,14 @@ bool pk_timeline_exists(const struct pk_run *run, const char *measure) {
     return pk_run_find_measure(run, choose_measure(run, measure), &index) && pk_measure_has_time(run, index);
 }
 
+size_t pk_timeline_quick_points(const struct pk_run *run, size_t wanted) {
+    enum { MANY_CHECKPOINTS = 100 }; /* some million events, which take 30 ms to replay */
+    size_t checkpoints = 0;
+    for (size_t i = 0; i < run->chunks.count; i++)
+        checkpoints += run->chunks.items[i].kind == PK_CHUNK_HEAP_LIVE;
+    return checkpoints >= MANY_CHECKPOINTS && wanted > PK_GRID_SLICES ? PK_GRID_SLICES : wanted;
+}
+
 static bool is_live(const struct builder *b) {
     return b->of_heap && b->of_heap->flow == PK_FLOW_LIVE;
 }

@@ -77,6 +77,9 @@ PK_MUST_USE bool pk_timeline_build(struct pk_run *run, const struct pk_query *qu
                                    struct pk_timeline *out, struct pk_error *err);
 void pk_timeline_fini(struct pk_timeline *timeline);
 
+/* `wanted`, or fewer for a long heap, whose events would all be replayed for slices finer than its checkpoints. */
+size_t pk_timeline_quick_points(const struct pk_run *run, size_t wanted);
+
 /* Whether pk_timeline_build can answer for this measure, or for its default if that is NULL. */
 bool pk_timeline_exists(const struct pk_run *run, const char *measure);
 

@@ -4,6 +4,7 @@
 #include "model/events.h"
 #include "report/hist.h"
 #include "report/rising.h"
+#include "report/timeline.h"
 
 #include <math.h>
 
@@ -93,6 +94,25 @@ static void blocks_know_their_lifetime_from_their_allocation_on(void **state) {
     pk_run_free(run);
 }
 
+/* 100 µs is the grid of 25 ms, and has enough events for a checkpoint only in the longer heap. */
+static void only_a_long_heap_keeps_a_timeline_to_its_checkpoints(void **state) {
+    (void)state;
+    static const struct {
+        int64_t step_ns;
+        size_t points;
+    } heaps[] = {{20, PK_GRID_SLICES}, {2000, 900}};
+    for (size_t i = 0; i < PK_COUNT(heaps); i++) {
+        struct pk_run *run = NULL;
+        struct pk_events *events = begin(&run);
+        for (int64_t time = 0; time <= 25000000; time += heaps[i].step_ns)
+            assert_ok(pk_events_alloc(events, time, 1, &(struct pk_block){.size = 8}, &err));
+        finish(events);
+        assert_int_equal(pk_timeline_quick_points(run, 900), heaps[i].points);
+        assert_int_equal(pk_timeline_quick_points(run, 40), 40);
+        pk_run_free(run);
+    }
+}
+
 static void lifetimes_change_bucket_at_each_power_of_ten(void **state) {
     (void)state;
     enum { DECADES = 12 };
@@ -132,6 +152,7 @@ int main(void) {
         cmocka_unit_test(margins_cover_a_heap_that_churns_at_a_constant_size),
         cmocka_unit_test(lifetimes_change_bucket_at_each_power_of_ten),
         cmocka_unit_test(only_a_leak_rises_steadily),
+        cmocka_unit_test(only_a_long_heap_keeps_a_timeline_to_its_checkpoints),
         cmocka_unit_test(blocks_know_their_lifetime_from_their_allocation_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
