@@ -4,30 +4,6 @@
 
 enum { SUMMARY_ROWS = 5 };
 
-static int compare_entries(const void *left, const void *right) {
-    const struct pk_page_entry *a = left, *b = right;
-    if (a->slice != b->slice)
-        return PK_ORDER(a->slice, b->slice);
-    return a->stack != b->stack ? PK_ORDER(a->stack, b->stack) : PK_ORDER(a->labels, b->labels);
-}
-
-void pk_page_merge(pk_page_entries *entries) {
-    struct pk_page_entry *items = entries->items;
-    size_t ordered = 1, kept = 0;
-    while (ordered < entries->count && compare_entries(&items[ordered - 1], &items[ordered]) <= 0)
-        ordered++;
-    if (ordered < entries->count)
-        pk_vec_sort(entries, compare_entries);
-    for (size_t i = 0; i < entries->count; i++) {
-        if (kept && compare_entries(&items[kept - 1], &items[i]) == 0)
-            items[kept - 1].weight += items[i].weight;
-        else
-            items[kept++] = items[i];
-        kept -= !items[kept - 1].weight;
-    }
-    entries->count = kept;
-}
-
 static void measure_fini(struct pk_page_measure *measure) {
     pk_selection_fini(&measure->selection);
     for (size_t part = 0; part < PK_PAGE_PARTS; part++)

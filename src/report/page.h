@@ -82,6 +82,6 @@ PK_MUST_USE bool pk_page_slice(struct pk_page *page, struct pk_run *run, const s
 /* Fills `nodes`, `frames` and `label_sets`, and moves the entries from the run's ids to theirs. */
 PK_MUST_USE bool pk_page_renumber(struct pk_page *page, size_t most_nodes, struct pk_error *err);
 /* Orders entries, adds up those of one slice, stack and set of labels, and removes those that weigh nothing. */
-void pk_page_merge(pk_page_entries *entries);
+PK_MUST_USE bool pk_page_merge(pk_page_entries *entries, struct pk_error *err);
 
 #endif

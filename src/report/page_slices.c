@@ -25,31 +25,54 @@ static enum pk_page_kind kind_of(const struct pk_run *run, const struct pk_page_
     return pk_time_axis_of(run).is_series && !pk_series_is_cumulative(run, name) ? PK_PAGE_DUMP : PK_PAGE_FLOW;
 }
 
-static bool add_entry(void *context, size_t slice, enum pk_slice_part part, pk_stack_id stack, pk_labels_id labels,
-                      pk_weight weight, struct pk_error *err) {
-    struct pk_page_measure *measure = context;
-    pk_page_entries *entries = &measure->parts[part == PK_SLICE_SUM ? PK_PAGE_SUMS : PK_PAGE_RISES];
-    return pk_vec_push(entries, ((struct pk_page_entry){weight, (uint32_t)slice, stack, labels}), err);
+/* One try at slicing all the measures. */
+struct slicer {
+    size_t most;                     /* entries */
+    struct pk_page_measure *measure; /* the one being sliced */
+    size_t earlier;                  /* the entries of those before it */
+    size_t entries, next_merge;      /* of all so far, some not yet merged; how many of them call for a merge */
+    bool is_over;                    /* the try failed for having more than `most` */
+};
+
+/* Merging on the way keeps memory in step with the entries that are left, however many events went into them. */
+static bool merge(struct slicer *s, struct pk_error *err) {
+    pk_page_entries *sums = &s->measure->parts[PK_PAGE_SUMS], *rises = &s->measure->parts[PK_PAGE_RISES];
+    if (!pk_page_merge(sums, err) || !pk_page_merge(rises, err))
+        return false;
+    s->entries = s->earlier + sums->count + rises->count;
+    s->next_merge = (s->entries > MOST_ENTRIES ? s->entries : MOST_ENTRIES) / 4 * 5;
+    s->is_over = s->entries > s->most;
+    return !s->is_over;
 }
 
-static bool slice_measures(struct pk_page *page, struct pk_run *run, const struct pk_query *query, size_t *entries,
-                           struct pk_error *err) {
-    *entries = 0;
-    for (size_t i = 0; i < page->measures.count; i++) {
-        struct pk_page_measure *measure = &page->measures.items[i];
-        measure->kind = kind_of(run, measure);
-        if (measure->kind == PK_PAGE_TIMELESS || measure->kind == PK_PAGE_PEAK || measure->kind == PK_PAGE_GROWTH)
-            continue;
-        measure->parts[PK_PAGE_SUMS].count = measure->parts[PK_PAGE_RISES].count = 0;
-        if (!pk_slices_visit(run, query, measure->selection.measure, &page->edges,
-                             (struct pk_slice_visitor){add_entry, measure}, err))
-            return false;
-        for (size_t part = PK_PAGE_SUMS; part < PK_PAGE_PARTS; part++) {
-            pk_page_merge(&measure->parts[part]);
-            *entries += measure->parts[part].count;
-        }
+static bool add_entry(void *context, size_t slice, enum pk_slice_part part, pk_stack_id stack, pk_labels_id labels,
+                      pk_weight weight, struct pk_error *err) {
+    struct slicer *s = context;
+    pk_page_entries *entries = &s->measure->parts[part == PK_SLICE_SUM ? PK_PAGE_SUMS : PK_PAGE_RISES];
+    return pk_vec_push(entries, ((struct pk_page_entry){weight, (uint32_t)slice, stack, labels}), err) &&
+           (++s->entries < s->next_merge || merge(s, err));
+}
+
+/* Stops as soon as there are more than `most` entries, and leaves the measures without any. */
+static bool slice_measures(struct pk_page *page, struct pk_run *run, const struct pk_query *query, size_t most,
+                           bool *fits, struct pk_error *err) {
+    struct slicer s = {.most = most, .next_merge = MOST_ENTRIES / 4 * 5};
+    bool ok = true;
+    for (size_t i = 0; ok && i < page->measures.count; i++) {
+        s.measure = &page->measures.items[i];
+        s.earlier = s.entries;
+        enum pk_page_kind kind = s.measure->kind = kind_of(run, s.measure);
+        if (kind != PK_PAGE_TIMELESS && kind != PK_PAGE_PEAK && kind != PK_PAGE_GROWTH)
+            ok = pk_slices_visit(run, query, s.measure->selection.measure, &page->edges,
+                                 (struct pk_slice_visitor){add_entry, &s}, err) &&
+                 merge(&s, err);
     }
-    return true;
+    for (size_t i = 0; s.is_over && i < page->measures.count; i++) {
+        pk_vec_free(&page->measures.items[i].parts[PK_PAGE_SUMS]);
+        pk_vec_free(&page->measures.items[i].parts[PK_PAGE_RISES]);
+    }
+    *fits = !s.is_over;
+    return ok || s.is_over;
 }
 
 /* `context` has two sums for each slice. */
@@ -86,12 +109,13 @@ bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_que
     /* Slices that are narrower than a coarse clock's steps would be empty and overfull by turns. */
     if (axis.resolution && axis.end / axis.resolution < MOST_SLICES)
         finest = axis.end / axis.resolution > FEWEST_SLICES ? (size_t)(axis.end / axis.resolution) : FEWEST_SLICES;
-    size_t most = finest, entries;
+    size_t most = finest;
     for (;; most /= 3) {
+        bool fits, is_last_try = most <= FEWEST_SLICES || axis.is_series;
         if (!pk_slices_edges(run, query, most, &page->edges, &page->time_unit, err) ||
-            !slice_measures(page, run, query, &entries, err))
+            !slice_measures(page, run, query, is_last_try ? SIZE_MAX : MOST_ENTRIES, &fits, err))
             return false;
-        if (entries <= MOST_ENTRIES || most <= FEWEST_SLICES || axis.is_series)
+        if (fits)
             break;
     }
     page->readings.selection.run = run;

@@ -119,7 +119,7 @@ static bool move_entries(struct pk_page *page, const struct numbering *n, struct
             entry->stack = n->ids[entry->stack];
             entry->labels = numbers[entry->labels] - 1;
         }
-        pk_page_merge(list);
+        ok = ok && pk_page_merge(list, err);
     }
     free(numbers);
     return ok;
