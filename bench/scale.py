@@ -11,6 +11,7 @@ from harness import PROFKIT, ROOT, Cost, alternate, print_table, run, scratch, s
 REPORTS = [
     "top --focus=parse --hide=emit",
     "top --group=line",
+    "top --group=stack",
     "tree",
     "tree --inverted",
     "callers main",
