@@ -127,9 +127,14 @@ void pk_out_int(struct pk_out *out, int64_t value) {
 }
 
 void pk_out_varint(struct pk_out *out, uint64_t value) {
+    enum { LONGEST = 10 };
+    if (out->bytes.capacity - out->bytes.count <= LONGEST && !pk_out_room(out, LONGEST))
+        return;
+    char *start = out->bytes.items, *at = start + out->bytes.count;
     for (; value >= 0x80; value >>= 7)
-        pk_out_char(out, (char)(value | 0x80));
-    pk_out_char(out, (char)value);
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    out->bytes.count = (size_t)(at - start);
 }
 
 void pk_out_zigzag(struct pk_out *out, int64_t value) {

@@ -3,7 +3,18 @@
 #include <ctype.h>
 
 const char *pk_text_find(struct pk_text text, const char *needle) {
-    return text.length ? memmem(text.at, text.length, needle, strlen(needle)) : NULL;
+    /* memmem fills a table of this size on each call, which for a short text is most of its work. */
+    enum { SHORT_BYTES = 256 };
+    size_t length = strlen(needle);
+    if (!text.length || text.length < length)
+        return NULL;
+    if (text.length > SHORT_BYTES || length < 2)
+        return memmem(text.at, text.length, needle, length);
+    const char *stop = text.at + text.length - length + 1;
+    for (const char *at = text.at; (at = memchr(at, needle[0], (size_t)(stop - at))); at++)
+        if (at[1] == needle[1] && memcmp(at, needle, length) == 0)
+            return at;
+    return NULL;
 }
 
 const char *pk_base_name(const char *path) {

@@ -1,4 +1,5 @@
 /* Folded stacks: one line a stack, "root;caller;leaf WEIGHT". */
+#include "base/digest_map.h"
 #include "ingest/importer.h"
 #include "ingest/lines.h"
 #include "ingest/names.h"
@@ -15,9 +16,7 @@ struct reader {
     struct pk_run *run;
     uint32_t measure;
     int64_t factor;
-    /* Frames by the digest of their names. Comparing the names themselves would miss the cache twice more. */
-    struct pk_index frames;
-    PK_VEC(uint64_t) checks; /* by frame */
+    struct pk_digest_map frames; /* by name */
     /* Files are usually sorted, so most of a line repeats the previous one and needs no lookups. */
     PK_VEC(char) previous;
     PK_VEC(struct step) steps;
@@ -78,19 +77,11 @@ static bool read_place(struct pk_run *run, struct pk_text name, struct pk_frame 
 
 static bool find_frame(struct reader *reader, struct pk_text name, pk_frame_id *id, struct pk_error *err) {
     struct pk_digest digest = pk_digest_bytes(name.at, name.length);
-    struct pk_probe probe = pk_index_probe(&reader->frames, digest.hash);
-    while ((*id = pk_index_next(&reader->frames, &probe)))
-        if (reader->checks.items[*id] == digest.check)
-            return true;
-    struct pk_frame frame = {0};
-    if (!pk_run_string(reader->run, name, &frame.function, err) || !read_place(reader->run, name, &frame, err) ||
-        !pk_run_frame(reader->run, frame, id, err) || !pk_vec_extend(&reader->checks, (size_t)*id + 1, err))
-        return false;
-    /* Two spellings are one frame if one has a bad byte and the other its escape. The first keeps the entry. */
-    if (reader->checks.items[*id])
+    if ((*id = pk_digest_map_get(&reader->frames, digest)))
         return true;
-    reader->checks.items[*id] = digest.check;
-    return pk_index_add(&reader->frames, digest.hash, *id, err);
+    struct pk_frame frame = {0};
+    return pk_run_string(reader->run, name, &frame.function, err) && read_place(reader->run, name, &frame, err) &&
+           pk_run_frame(reader->run, frame, id, err) && pk_digest_map_add(&reader->frames, digest, *id, err);
 }
 
 static size_t common_prefix(const char *a, const char *b, size_t length) {
@@ -186,8 +177,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
         ok = pk_run_note(import->run, NULL, err,
                          "Every line ends in two numbers, as in the output of difffolded.pl. The last was taken as the "
                          "weight. To compare two profiles, give both files to `profkit diff`.");
-    pk_index_fini(&reader.frames);
-    pk_vec_free(&reader.checks);
+    pk_digest_map_fini(&reader.frames);
     pk_vec_free(&reader.previous);
     pk_vec_free(&reader.steps);
     return ok;

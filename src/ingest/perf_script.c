@@ -3,6 +3,7 @@
 #include "ingest/importer.h"
 #include "ingest/lines.h"
 #include "ingest/names.h"
+#include "ingest/perf_scan.h"
 #include "ingest/perf_stack.h"
 #include "model/events.h"
 
@@ -10,7 +11,7 @@
 
 #define EVENT_LABEL "event"
 
-enum { MAX_THREADS = 1 << 20 };
+enum { MAX_THREADS = 1 << 20, TOKENS_AHEAD = 16 };
 
 struct event {
     bool seen, weighed; /* without a period, most events can only be counted in `samples` */
@@ -25,7 +26,6 @@ struct record {
 };
 
 struct reader {
-    const struct pk_import *import;
     struct pk_run *run;
     struct pk_events *ticks; /* NULL if the file has no times */
     uint32_t samples;
@@ -216,9 +216,10 @@ static bool check_fields(struct reader *reader, struct pk_text line, const struc
     return true;
 }
 
-static bool begin_record(struct reader *reader, struct pk_text line, const struct pk_perf_header *header,
+static bool begin_record(struct reader *reader, const struct pk_perf_text *text, uint32_t tail_id,
                          struct pk_error *err) {
-    if (!finish_record(reader, err) || !check_fields(reader, line, header, err))
+    const struct pk_perf_header *header = &text->header;
+    if (!finish_record(reader, err) || !check_fields(reader, text->line, header, err))
         return false;
     struct record *record = &reader->record;
     *record = (struct record){.open = true, .has_header = true, .period = header->has_period ? header->period : 1};
@@ -231,19 +232,19 @@ static bool begin_record(struct reader *reader, struct pk_text line, const struc
         return false;
     struct event *event = &reader->events.items[reader->event_id];
     if ((!event->seen && !define_event(reader, header, event, err)) || !label_record(reader, header, err) ||
-        !pk_perf_stack_add_tail(&reader->stack, header->tail, err))
+        !pk_perf_stack_add_tail(&reader->stack, tail_id, header->tail, err))
         return false;
     reader->after_frame = reader->stack.entries.count > 0;
     return true;
 }
 
-static bool add_frame(struct reader *reader, struct pk_text line, struct pk_error *err) {
+static bool add_frame(struct reader *reader, uint32_t id, struct pk_text line, struct pk_error *err) {
     if (!reader->record.open) /* -F can leave the header empty */
         reader->record = (struct record){.open = true};
     if (!reader->record.has_chain) /* what looked like a frame in the header was a data address */
         reader->stack.entries.count = 0;
     reader->record.has_chain = reader->after_frame = true;
-    return pk_perf_stack_add(&reader->stack, line, err);
+    return pk_perf_stack_add(&reader->stack, id, line, err);
 }
 
 /* Lines. */
@@ -290,47 +291,72 @@ static bool fail_cut(struct pk_error *err) {
     return pk_fail(err, PK_E_FORMAT, "a record stops short");
 }
 
-static bool read_unindented(struct reader *reader, struct pk_text line, struct pk_error *err) {
-    bool was_cut = pk_input_line_was_cut(reader->import->input), after_frame = reader->after_frame;
-    struct pk_perf_header header;
+static bool read_unindented(struct reader *reader, const struct pk_perf_text *text, uint32_t tail_id, bool was_cut,
+                            struct pk_error *err) {
+    const struct pk_perf_header *header = &text->header;
+    struct pk_text line = text->line;
     struct pk_perf_source source;
-    pk_perf_parse_header(line, &header);
+    bool after_frame = reader->after_frame;
     reader->after_frame = false;
-    if (header.notice.length) {
-        read_notice(reader, header.notice);
+    if (header->notice.length) {
+        read_notice(reader, header->notice);
         return true;
     }
-    if (!header.has_time) {
+    if (!header->has_time) {
         if (line.at[0] == '#')
             return read_comment(reader, line, err);
         if (is_trailer(line))
             return true;
-        if (!header.tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
+        if (!header->tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
             return pk_perf_stack_locate(&reader->stack, &source, err);
         if (is_respaced_frame(reader, line))
-            return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, line, err);
+            return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, 0, line, err);
     }
-    return was_cut && is_cut_header(reader, &header) ? fail_cut(err) : begin_record(reader, line, &header, err);
+    return was_cut && is_cut_header(reader, header) ? fail_cut(err) : begin_record(reader, text, tail_id, err);
 }
 
-static bool read_line(struct reader *reader, struct pk_text line, struct pk_error *err) {
-    bool was_cut = pk_input_line_was_cut(reader->import->input);
-    if (pk_text_starts(line, "\t") && was_cut && is_cut_frame(reader, line))
-        return fail_cut(err);
-    /* The next header ends a record, so that stray blank lines do no harm. */
-    if (!line.length || (pk_is_blank(line.at[line.length - 1]) && !pk_text_trim(line).length))
+static bool read_token(struct reader *reader, const struct pk_perf_batch *batch, struct pk_perf_token token,
+                       bool was_cut, struct pk_error *err) {
+    if (token.id && !token.text)
+        return add_frame(reader, token.id, pk_text_of(""), err);
+    if (!token.text) /* The next header ends a record, so that stray blank lines do no harm. */
         return reader->record.has_header || finish_record(reader, err);
-    return line.at[0] == '\t' ? add_frame(reader, line, err) : read_unindented(reader, line, err);
+    const struct pk_perf_text *text = &batch->texts.items[token.text - 1];
+    if (text->line.at[0] != '\t')
+        return read_unindented(reader, text, token.id, was_cut, err);
+    return was_cut && is_cut_frame(reader, text->line) ? fail_cut(err) : add_frame(reader, token.id, text->line, err);
 }
 
-static bool read_lines(struct reader *reader, struct pk_error *err) {
-    for (struct pk_text line; pk_input_line(reader->import->input, &line, err);) {
-        if (!line.at)
-            return finish_record(reader, err);
-        if (!read_line(reader, line, err))
-            break;
+/* The cache has few of the frames, and none of what another thread has just written. */
+static inline __attribute__((always_inline)) void prefetch(const struct reader *reader, struct pk_perf_token token) {
+    if (token.id < reader->stack.known.count) {
+        __builtin_prefetch(&reader->stack.known.items[token.id]);
+        __builtin_prefetch(&reader->stack.known.items[token.id].is_parsed);
     }
-    return pk_wrap_line(reader->import->input, err);
+}
+
+static bool read_batch(struct reader *reader, const struct pk_perf_batch *batch, struct pk_error *err) {
+    if (batch->forgets)
+        reader->stack.known.count = 0;
+    for (size_t i = 0; i < batch->tokens.count; i++) {
+        if (i + TOKENS_AHEAD < batch->tokens.count)
+            prefetch(reader, batch->tokens.items[i + TOKENS_AHEAD]);
+        bool was_cut = batch->ends_cut && i + 1 == batch->tokens.count;
+        if (!read_token(reader, batch, batch->tokens.items[i], was_cut, err)) {
+            pk_lines_blame(batch->first_line + i, was_cut, err);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_error *err) {
+    struct pk_perf_scanner scanner = {.input = input};
+    bool ok = true;
+    for (struct pk_perf_batch batch = {0}; ok && !batch.is_last;)
+        ok = pk_perf_scan(&scanner, &batch, err) && read_batch(reader, &batch, err);
+    pk_perf_scanner_fini(&scanner);
+    return ok && finish_record(reader, err);
 }
 
 /* The end. */
@@ -367,9 +393,9 @@ static bool finish(struct reader *reader, struct pk_error *err) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.import = import, .run = import->run, .stack.run = import->run};
+    struct reader reader = {.run = import->run, .stack.run = import->run};
     bool ok = pk_run_measure(reader.run, "samples", PK_UNIT_COUNT, PK_SAMPLED, &reader.samples, err) &&
-              read_lines(&reader, err) && finish(&reader, err);
+              read_lines(&reader, import->input, err) && finish(&reader, err);
     pk_events_close(reader.ticks);
     pk_perf_stack_fini(&reader.stack);
     pk_strtab_fini(&reader.event_names);

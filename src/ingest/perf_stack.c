@@ -4,15 +4,6 @@
 
 #include <inttypes.h>
 
-enum { MOST_KNOWN_BYTES = 64 << 20 };
-
-struct pk_perf_known {
-    struct pk_perf_entry entry;
-    struct pk_perf_known *next; /* the line that last followed it: a function mostly has the same caller */
-    size_t length;
-    char line[];
-};
-
 static bool is_named(struct pk_text name) {
     return name.length && !pk_text_is(name, "[unknown]");
 }
@@ -37,77 +28,43 @@ static bool parse_entry(struct pk_perf_stack *stack, struct pk_text line, bool i
         return pk_fail(err, PK_E_FORMAT, "expected 'ADDRESS SYMBOL (MODULE)', not '%.*s'",
                        PK_QUOTE(pk_text_trim(line)));
     stack->has_modules |= parsed.module.length > 0;
-    *entry = (struct pk_perf_entry){
-        .frame.inlined = parsed.inlined, .address = parsed.address, .unresolved = !is_named(parsed.symbol)};
+    *entry = (struct pk_perf_entry){.frame.inlined = parsed.inlined,
+                                    .address = parsed.address,
+                                    .unresolved = !is_named(parsed.symbol),
+                                    .is_parsed = true};
     if (is_named(parsed.module) && !pk_run_string(stack->run, parsed.module, &entry->frame.module, err))
         return false;
     return entry->unresolved ? name_address(stack->run, &parsed, in_chain, &entry->frame, err)
                              : pk_run_string(stack->run, parsed.symbol, &entry->frame.function, err);
 }
 
-static bool is_line(const struct pk_perf_known *known, struct pk_text line) {
-    return pk_text_same((struct pk_text){known->line, known->length}, line);
+static bool is_known(const struct pk_perf_stack *stack, uint32_t id) {
+    return id && id < stack->known.count && stack->known.items[id].is_parsed;
 }
 
-static struct pk_perf_known *find_line(const struct pk_perf_stack *stack, struct pk_text line) {
-    if (stack->newest && stack->newest->next && is_line(stack->newest->next, line))
-        return stack->newest->next;
-    struct pk_probe probe = pk_index_probe(&stack->known_index, pk_hash_bytes(line.at, line.length));
-    for (uint32_t id; (id = pk_index_next(&stack->known_index, &probe));)
-        if (is_line(stack->known.items[id - 1], line))
-            return stack->known.items[id - 1];
-    return NULL;
-}
-
-static void forget_lines(struct pk_perf_stack *stack) {
-    pk_vec_free(&stack->known);
-    pk_index_fini(&stack->known_index);
-    pk_arena_fini(&stack->known_memory);
-    stack->known_bytes = 0;
-    stack->newest = NULL;
-}
-
-/* `frame` is the part of `line` to parse. */
-static bool learn_line(struct pk_perf_stack *stack, struct pk_text line, struct pk_text frame, bool in_chain,
-                       struct pk_perf_known **out, struct pk_error *err) {
-    struct pk_perf_entry entry;
-    if (!parse_entry(stack, frame, in_chain, &entry, err) ||
-        (!entry.frame.inlined && !pk_run_frame(stack->run, entry.frame, &entry.id, err)))
+static bool learn(struct pk_perf_stack *stack, uint32_t id, struct pk_text line, bool in_chain, struct pk_error *err) {
+    if (!pk_vec_extend(&stack->known, (size_t)id + 1, err))
         return false;
-    if (stack->known_bytes > MOST_KNOWN_BYTES)
-        forget_lines(stack);
-    struct pk_perf_known *known = *out = pk_arena_alloc(&stack->known_memory, sizeof *known + line.length);
-    if (!known)
-        return pk_fail_memory(err);
-    stack->known_bytes += sizeof *known + line.length;
-    *known = (struct pk_perf_known){.entry = entry, .length = line.length};
-    memcpy(known->line, line.at, line.length);
-    return pk_vec_push(&stack->known, known, err) &&
-           pk_index_add(&stack->known_index, pk_hash_bytes(line.at, line.length), (uint32_t)stack->known.count, err);
+    struct pk_perf_entry *entry = &stack->known.items[id];
+    return parse_entry(stack, line, in_chain, entry, err) &&
+           (entry->frame.inlined || pk_run_frame(stack->run, entry->frame, &entry->id, err));
 }
 
-static bool push(struct pk_perf_stack *stack, struct pk_perf_known *known, struct pk_error *err) {
+static bool push(struct pk_perf_stack *stack, uint32_t id, struct pk_error *err) {
     if (stack->entries.count == PK_MAX_DEPTH)
         return pk_fail(err, PK_E_LIMIT, "a stack is deeper than %d frames, which is the limit", PK_MAX_DEPTH);
-    if (stack->newest)
-        stack->newest->next = known;
-    stack->newest = known;
-    return pk_vec_push(&stack->entries, known->entry, err);
+    return pk_vec_push(&stack->entries, stack->known.items[id], err);
 }
 
-bool pk_perf_stack_add(struct pk_perf_stack *stack, struct pk_text line, struct pk_error *err) {
-    struct pk_perf_known *known = find_line(stack, line);
-    return (known || learn_line(stack, line, line, true, &known, err)) && push(stack, known, err);
+bool pk_perf_stack_add(struct pk_perf_stack *stack, uint32_t id, struct pk_text line, struct pk_error *err) {
+    return (is_known(stack, id) || learn(stack, id, line, true, err)) && push(stack, id, err);
 }
 
-bool pk_perf_stack_add_tail(struct pk_perf_stack *stack, struct pk_text tail, struct pk_error *err) {
-    if (tail.length <= 1) /* perf ends a header with a space */
-        return true;
-    struct pk_perf_known *known = find_line(stack, tail);
-    if (known)
-        return push(stack, known, err);
+bool pk_perf_stack_add_tail(struct pk_perf_stack *stack, uint32_t id, struct pk_text tail, struct pk_error *err) {
+    if (is_known(stack, id))
+        return push(stack, id, err);
     struct pk_text frame = pk_perf_find_frame(tail);
-    return !frame.length || (learn_line(stack, tail, frame, false, &known, err) && push(stack, known, err));
+    return !frame.length || (learn(stack, id, frame, false, err) && push(stack, id, err));
 }
 
 bool pk_perf_stack_locate(struct pk_perf_stack *stack, const struct pk_perf_source *source, struct pk_error *err) {
@@ -139,5 +96,5 @@ bool pk_perf_stack_finish(struct pk_perf_stack *stack, pk_stack_id *id, struct p
 
 void pk_perf_stack_fini(struct pk_perf_stack *stack) {
     pk_vec_free(&stack->entries);
-    forget_lines(stack);
+    pk_vec_free(&stack->known);
 }

@@ -9,26 +9,22 @@ struct pk_perf_entry {
     struct pk_frame frame;
     uint64_t address;
     pk_frame_id id; /* 0 if `frame` has yet to be interned */
-    bool unresolved;
+    bool unresolved, is_parsed;
 };
 
 /* Set `run` and zero the rest. It serves one record after another. */
 struct pk_perf_stack {
     struct pk_run *run;
     PK_VEC(struct pk_perf_entry) entries;
-    bool has_modules; /* whether the file prints them, as far as it has been read */
-    /* Most lines have been seen before, and hashing one is much quicker than parsing it. */
-    PK_VEC(struct pk_perf_known *) known;
-    struct pk_index known_index; /* an id is one more than an index of `known` */
-    struct pk_arena known_memory;
-    size_t known_bytes;
-    struct pk_perf_known *newest; /* the line last added */
+    bool has_modules;                   /* whether the file prints them, as far as it has been read */
+    PK_VEC(struct pk_perf_entry) known; /* by the scanner's id; empty it when ids start anew */
 };
 
-/* Adds a line of a call graph. */
-PK_MUST_USE bool pk_perf_stack_add(struct pk_perf_stack *stack, struct pk_text line, struct pk_error *err);
-/* Adds the frame in the tail of a header, if it has one. */
-PK_MUST_USE bool pk_perf_stack_add_tail(struct pk_perf_stack *stack, struct pk_text tail, struct pk_error *err);
+/* Adds a line of a call graph. `id` is the scanner's, or 0. The line is read only if its id is new. */
+PK_MUST_USE bool pk_perf_stack_add(struct pk_perf_stack *stack, uint32_t id, struct pk_text line, struct pk_error *err);
+/* Likewise, the frame in the tail of a header, if it has one. */
+PK_MUST_USE bool pk_perf_stack_add_tail(struct pk_perf_stack *stack, uint32_t id, struct pk_text tail,
+                                        struct pk_error *err);
 /* Gives the newest frame its file and line. */
 PK_MUST_USE bool pk_perf_stack_locate(struct pk_perf_stack *stack, const struct pk_perf_source *source,
                                       struct pk_error *err);

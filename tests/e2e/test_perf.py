@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from harness import FIXTURES
@@ -144,6 +145,25 @@ def test_text_that_stops_inside_a_line_is_refused(pk, name):
 
 def test_a_source_line_after_the_end_of_its_record_is_refused(pk):
     assert "line 3: " in pk.refuses("top", "--type=perf-script", pk.write("p", "\t10 f (/a)\n\n  a.c:7\n"))
+
+
+@pytest.mark.parametrize("pack", [bytes, partial(gzip.compress, compresslevel=1)], ids=["two threads", "one"])
+def test_long_text_is_read_whole_and_its_errors_keep_their_lines(pk, pack):
+    """It has more distinct lines than the reader remembers, and every record also repeats one."""
+    records, depth = 600, 1000
+    lines = []
+    for n in range(records):
+        lines += [f"app 7 {n}.000000: {n} cpu-clock:", f"\t1 leaf{n % 2}"]
+        lines += [f"\t{n * depth + i:x} f" for i in range(depth)]
+    text = "\n".join(lines).encode() + b"\n"
+    rows = pk.top(pk.write("p", pack(text)))["rows"]
+    assert {name: (row["self"], row["cum"]) for name, row in rows.items()} == {
+        "leaf0": (sum(range(0, records, 2)),) * 2,
+        "leaf1": (sum(range(1, records, 2)),) * 2,
+        "f": (0, sum(range(records))),
+    }
+    broken = "\n".join([*lines[:100_000], "\tjunk", *lines[100_000:200_000]])
+    assert "line 100001: " in pk.refuses("top", pk.write("p", pack(broken.encode())))
 
 
 def test_stray_text_is_refused_with_its_line(pk):
