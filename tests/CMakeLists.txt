@@ -23,6 +23,26 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+# test_import_faults stands between profkit and the functions of support/faults.c, and resolves small binaries.
+foreach(name malloc calloc realloc reallocarray strdup realpath pk_arena_alloc pk_arena_copy pk_index_add pk_map_set
+             mkostemp pwrite)
+  target_link_options(test_import_faults PRIVATE "LINKER:--wrap=${name}")
+endforeach()
+function(profkit_mill name)
+  add_executable(${name} programs/symbols_mill.c)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_compile_options(${name} PRIVATE -O2 ${ARGN})
+  add_dependencies(test_import_faults ${name})
+endfunction()
+profkit_mill(mill-dwarf4 -gdwarf-4)
+profkit_mill(mill-split -gdwarf-5 -gsplit-dwarf)
+profkit_mill(mill-bare -g0 -Dfill_sacks=_ZN4mill4fillEv)
+profkit_mill(mill-linked -gdwarf-5)
+add_custom_command(TARGET mill-linked POST_BUILD VERBATIM
+  COMMAND "${CMAKE_OBJCOPY}" --only-keep-debug --compress-debug-sections mill-linked mill-linked.debug
+  COMMAND "${CMAKE_OBJCOPY}" --strip-all --add-gnu-debuglink=mill-linked.debug mill-linked)
+target_compile_definitions(test_import_faults PRIVATE PK_BINARIES="${CMAKE_CURRENT_BINARY_DIR}")
+
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_tests)
   cmake_path(GET source STEM name)
@@ -32,4 +52,4 @@ foreach(source IN LISTS e2e_tests)
 endforeach()
 
 add_subdirectory(fuzz)
-set_tests_properties(e2e/test_import PROPERTIES LABELS threads)
+set_tests_properties(e2e/test_import e2e/test_perf unit/test_import_faults PROPERTIES LABELS threads)
