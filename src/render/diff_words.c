@@ -45,7 +45,7 @@ static void put_amount(struct writer *w, const char *before, pk_weight amount) {
 /* " (+4.1%)", of the base's total. */
 static void put_percent(struct writer *w, pk_weight change) {
     double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
-    /* An interval can reach below -100%, because the base is uncertain too. As a percentage that only confuses. */
+    /* Weights that can be negative can fall by more than the base. As a percentage that only confuses. */
     if (fabs(percent) >= 0.005 && percent >= -100)
         pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
 }
