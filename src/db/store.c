@@ -185,11 +185,26 @@ bool pk_store_begin(struct pk_store *store, struct pk_error *err) {
     return store->is_new || pk_sql_script(store, "BEGIN IMMEDIATE", err);
 }
 
+/* SQLite dirties each page that it cuts off, and logs those that overflow its cache. In one transaction, giving space
+ * back would first take as much again, so each step is one of its own and fits the cache. */
+static void give_back_space(struct pk_store *store) {
+    enum { STEP_PAGES = 100 };
+    struct pk_error ignored;
+    int64_t pages;
+    char step[64];
+    snprintf(step, sizeof step, "PRAGMA incremental_vacuum(%d)", STEP_PAGES);
+    bool ok = pk_sql_int(store, "PRAGMA freelist_count", PK_NO_VALUES, &pages, &ignored);
+    for (; ok && pages > 0; pages -= STEP_PAGES)
+        ok = pk_sql_script(store, step, &ignored);
+}
+
 bool pk_store_commit(struct pk_store *store, struct pk_error *err) {
-    if ((store->freed_pages && !pk_sql_script(store, "PRAGMA incremental_vacuum", err)) ||
-        !pk_sql_script(store, "COMMIT", err))
+    if (!pk_sql_script(store, "COMMIT", err))
         return false;
-    /* The runs are safe now. If the switch fails, the next writer makes it. */
+    /* The runs are safe now. What fails from here on is left to a later writer. */
+    if (store->freed_pages)
+        give_back_space(store);
+    store->freed_pages = false;
     if (store->is_new)
         sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
     store->is_new = false;

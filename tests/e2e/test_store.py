@@ -91,6 +91,21 @@ def test_rm_gives_the_space_back_and_spares_the_other_runs(pk):
     assert (pk.top()["run"], pk.top()["total"]) == ("recursion", 20)
 
 
+def test_rm_needs_no_room_for_a_copy_of_the_events(pk):
+    pk("import", RECURSION)
+    small = pk.store.stat().st_size
+    pk("import", "--name=long", RECURSION)
+    chunk = "INSERT INTO pk_chunks SELECT NULL, id, 0, 3, 0, 0, 5e5, zeroblob(5e5) FROM pk_runs WHERE name = 'long';"
+    shell(pk, 40 * chunk)
+    assert pk.store.stat().st_size > 20_000_000
+    # The log stays while another connection has the store open, and never shrinks.
+    with closing(sqlite3.connect(pk.store)) as db:
+        db.execute("SELECT * FROM runs").fetchall()
+        pk("rm", "long")
+        assert (pk.folder / "profkit.db-wal").stat().st_size < 5_000_000
+    assert pk.store.stat().st_size <= 1.5 * small
+
+
 def test_only_an_import_creates_the_store_at_the_chosen_path(pk):
     assert "profkit import" in pk.refuses("top")
     assert pk.json("runs") == {"runs": []}
