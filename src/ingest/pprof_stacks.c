@@ -7,9 +7,10 @@
 
 #include <inttypes.h>
 
-/* A location's frames in `builder.frames`, outermost first. */
+/* A location's frames in `builder.frames`, outermost first. Most have one, so the first is at hand here too. */
 struct span {
     uint32_t first, count;
+    pk_frame_id outermost;
 };
 
 struct builder {
@@ -20,6 +21,10 @@ struct builder {
     struct span *spans;                           /* by location */
     PK_VEC(pk_frame_id) frames;
     struct pk_resolver *resolver; /* its modules have the ids in `mappings` */
+    bool is_in_order;             /* the locations' ids count from 1, as most writers have them, and need no map */
+    /* While each location has brought only new frames, no two nodes of the file are one stack of the run, so a stack
+     * can be added without looking for it. */
+    bool shares_frames;
 };
 
 static bool add_id(struct pk_map *map, uint64_t key, uint64_t id, size_t index, const char *what,
@@ -37,7 +42,10 @@ static bool index_ids(struct builder *builder, struct pk_error *err) {
         ok = add_id(&builder->mappings, file->mappings.items[i].id, file->mappings.items[i].id, i, "mapping", err);
     for (size_t i = 0; ok && i < file->functions.count; i++)
         ok = add_id(&builder->functions, file->functions.items[i].id, file->functions.items[i].id, i, "function", err);
-    for (size_t i = 0; ok && i < file->locations.count; i++) {
+    builder->is_in_order = true;
+    for (size_t i = 0; i < file->locations.count; i++)
+        builder->is_in_order &= file->locations.items[i].id == i + 1;
+    for (size_t i = 0; ok && !builder->is_in_order && i < file->locations.count; i++) {
         uint32_t key;
         ok = pk_pprof_location_key(file, file->locations.items[i].id, &key, err) &&
              add_id(&builder->locations, key, file->locations.items[i].id, i, "location", err);
@@ -118,24 +126,32 @@ static bool add_listed_frames(struct builder *builder, const struct pk_pprof_loc
     return true;
 }
 
-static bool push_location(struct builder *builder, uint32_t key, pk_stack_id *stack, struct pk_error *err) {
-    const struct pk_pprof *file = builder->file;
-    /* Most writers number their locations from 1, in order. */
-    bool is_in_order = key && key <= file->locations.count && file->locations.items[key - 1].id == key;
-    uint32_t index = is_in_order ? key : pk_map_get(&builder->locations, key);
-    if (!index)
-        return pk_fail(err, PK_E_FORMAT, "a sample's location is missing, so the file is truncated or damaged");
-    if (!builder->spans[index - 1].count) {
-        const struct pk_pprof_location *location = &file->locations.items[index - 1];
-        uint32_t first = (uint32_t)builder->frames.count;
-        if (!(location->line_count ? add_listed_frames : add_resolved_frames)(builder, location, err))
-            return pk_wrap(err, "location %" PRIu64, location->id);
-        builder->spans[index - 1] = (struct span){first, (uint32_t)builder->frames.count - first};
+static bool build_span(struct builder *builder, const struct pk_pprof_location *location, struct span *span,
+                       struct pk_error *err) {
+    size_t first = builder->frames.count, known_frames = builder->run->frames.count;
+    if (!(location->line_count ? add_listed_frames : add_resolved_frames)(builder, location, err))
+        return pk_wrap(err, "location %" PRIu64, location->id);
+    *span = (struct span){.first = (uint32_t)first, .count = (uint32_t)(builder->frames.count - first)};
+    for (size_t i = builder->frames.count; i-- > first;) {
+        span->outermost = builder->frames.items[i];
+        builder->shares_frames |= span->outermost < known_frames;
     }
-    struct span span = builder->spans[index - 1];
-    for (size_t i = span.first; i < span.first + span.count && i < builder->frames.count; i++)
-        if (!pk_run_push(builder->run, stack, builder->frames.items[i], err))
+    return true;
+}
+
+static bool push_location(struct builder *builder, uint32_t key, pk_stack_id *stack, struct pk_error *err) {
+    uint32_t index = builder->is_in_order ? key : pk_map_get(&builder->locations, key);
+    if (!index || index > builder->file->locations.count)
+        return pk_fail(err, PK_E_FORMAT, "a sample's location is missing, so the file is truncated or damaged");
+    struct span *span = &builder->spans[index - 1];
+    if (!span->count && !build_span(builder, &builder->file->locations.items[index - 1], span, err))
+        return false;
+    for (size_t i = 0; i < span->count && span->first + i < builder->frames.count; i++) {
+        pk_frame_id frame = i ? builder->frames.items[span->first + i] : span->outermost;
+        if (!(builder->shares_frames ? pk_run_push(builder->run, stack, frame, err)
+                                     : pk_tree_append(&builder->run->stacks, stack, frame, err)))
             return false;
+    }
     return true;
 }
 
@@ -149,6 +165,7 @@ bool pk_pprof_stacks(const struct pk_import *import, struct pk_pprof *file, pk_s
     }
     ok = ok && (!builder.resolver || pk_resolver_finish(builder.resolver, err)) &&
          (!file->drop_frames || pk_pprof_prune(import->run, file, stacks, err));
+    pk_tree_fini(&file->stacks);
     pk_resolver_close(builder.resolver);
     pk_map_fini(&builder.mappings);
     pk_map_fini(&builder.functions);

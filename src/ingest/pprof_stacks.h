@@ -5,7 +5,8 @@
 #include "ingest/importer.h"
 #include "ingest/pprof_wire.h"
 
-/* Sets `stacks[node]` for every node of `file->stacks`. Resolves bare addresses, and applies drop_frames. */
+/* Sets `stacks[node]` for every node of `file->stacks`, which it then releases. Resolves bare addresses, and applies
+ * drop_frames. */
 PK_MUST_USE bool pk_pprof_stacks(const struct pk_import *import, struct pk_pprof *file, pk_stack_id *stacks,
                                  struct pk_error *err);
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from harness import FIXTURES, PROFKIT
-from pprof_writer import pprof
+from pprof_writer import message, number, pprof
 
 FOLDED = "main;parse;read 30\nmain;parse 10\nmain;dräw 60\n"
 CPU = [("samples", "count"), ("cpu", "nanoseconds")]
@@ -102,8 +102,8 @@ def test_measure_names_and_scales_folded_weights(pk):
 )
 def test_bad_input_is_named_and_nothing_is_stored(pk, content, words):
     pk("import", pk.write("good.folded", FOLDED))
-    message = pk.refuses("import", "good.folded", pk.write("bad.folded", content).name)
-    assert all(word in message for word in ["bad.folded", *words]), message
+    said = pk.refuses("import", "good.folded", pk.write("bad.folded", content).name)
+    assert all(word in said for word in ["bad.folded", *words]), said
     assert names(pk) == ["good"]
 
 
@@ -132,6 +132,14 @@ def test_pprof_keeps_types_units_labels_and_signs(pk, packed):
     assert selfs(pk.top("--by=latency", "--group=label:zone")) == {"eu": 5000, "us": -2000, "[none]": 1000}
     assert selfs(pk.top("--by=size")) == {"64 B": 10**9, "[none]": 2 * 10**9}
     assert pk.top("--by=wall_count")["total"] == 3
+
+
+def test_pprof_locations_with_the_same_frame_are_one_stack(pk):
+    twin = message(4, number(1, 3) + message(4, number(1, 2) + number(2, 20)))
+    sample = message(2, number(1, 1) + number(1, 3) + number(2, 2) + number(2, 7))
+    pk("import", pk.write("a", pprof(CPU, [("main;a", [1, 5])]) + twin + sample))
+    assert pk("sql", "--format=csv", "SELECT count(*) FROM nodes").stdout.split()[1] == "2"
+    assert selfs(pk.top()) == {"a": 12}
 
 
 def test_pprof_drop_frames_cuts_at_the_frame_but_spares_the_root(pk):
