@@ -52,4 +52,4 @@ foreach(source IN LISTS e2e_tests)
 endforeach()
 
 add_subdirectory(fuzz)
-set_tests_properties(e2e/test_import e2e/test_perf unit/test_import_faults PROPERTIES LABELS threads)
+set_tests_properties(e2e/test_import unit/test_import_faults PROPERTIES LABELS threads)

@@ -26,6 +26,10 @@ static inline uint32_t pk_digest_map_get(const struct pk_digest_map *map, struct
     return map->count ? pk_digest_map_slot(map, key)->id : 0;
 }
 
+/* Asks for the memory that a lookup of `key` will read. */
+#define pk_digest_map_prefetch(map, key)                                                                               \
+    __builtin_prefetch((map)->count ? &(map)->slots[(key).hash & ((map)->capacity - 1)] : NULL)
+
 /* Adds a key that is new. Failure leaves the map unchanged. */
 PK_MUST_USE bool pk_digest_map_add(struct pk_digest_map *map, struct pk_digest key, uint32_t id, struct pk_error *err);
 void pk_digest_map_fini(struct pk_digest_map *map);

@@ -225,6 +225,12 @@ static bool choose_newline(struct pk_input *in, struct pk_error *err) {
     return true;
 }
 
+static inline struct pk_text without_returns(struct pk_text line) {
+    while (pk_text_ends(line, "\r"))
+        line.length--;
+    return line;
+}
+
 bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *err) {
     in->line_number++;
     if (!in->newline && !choose_newline(in, err))
@@ -246,9 +252,20 @@ bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *e
     }
     *line = end ? pk_text_between(in->unread.at, end) : in->unread;
     pk_input_skip(in, line->length + (end != NULL));
-    while (pk_text_ends(*line, "\r"))
-        line->length--;
+    *line = without_returns(*line);
     in->line_was_cut = !end;
+    return true;
+}
+
+bool pk_input_lines(struct pk_input *in, struct pk_text *lines, size_t most, size_t *count, struct pk_error *err) {
+    if (!pk_input_line(in, &lines[0], err))
+        return false;
+    const char *at = in->unread.at, *stop = at + in->unread.length;
+    size_t more = 0;
+    for (const char *end; more + 1 < most && (end = memchr(at, in->newline, (size_t)(stop - at))); at = end + 1)
+        lines[++more] = without_returns(pk_text_between(at, end));
+    pk_input_skip_lines(in, (size_t)(at - in->unread.at), more);
+    *count = lines[0].at ? more + 1 : 0;
     return true;
 }
 

@@ -36,6 +36,9 @@ void pk_input_skip(struct pk_input *in, size_t count);
 void pk_input_skip_lines(struct pk_input *in, size_t count, uint64_t lines);
 /* The next line without its LF, CR LF or, in a file that has no LF, CR. At the end, `line->at` is NULL. */
 PK_MUST_USE bool pk_input_line(struct pk_input *in, struct pk_text *line, struct pk_error *err);
+/* The next line, and up to `most` in all if they are at hand. `*count` is 0 at the end. A cut line comes alone. */
+PK_MUST_USE bool pk_input_lines(struct pk_input *in, struct pk_text *lines, size_t most, size_t *count,
+                                struct pk_error *err);
 
 /* Bytes consumed, after decompression. */
 uint64_t pk_input_offset(const struct pk_input *in);

@@ -2,15 +2,8 @@
 
 #include "ingest/lines.h"
 
-enum { BATCH_BYTES = 512 * 1024, MOST_IDS = 1 << 19 };
-
-static bool identify(struct pk_digest_map *ids, struct pk_text text, uint32_t *id, struct pk_error *err) {
-    struct pk_digest digest = pk_digest_bytes(text.at, text.length);
-    if ((*id = pk_digest_map_get(ids, digest)))
-        return true;
-    *id = (uint32_t)ids->count + 1;
-    return pk_digest_map_add(ids, digest, *id, err);
-}
+/* Batches grow, so that the reader need not wait long for its first. */
+enum { FIRST_BATCH_BYTES = 128 * 1024, LARGEST_BATCH_BYTES = 1024 * 1024, MOST_IDS = 1 << 19, SIDE_BY_SIDE = 32 };
 
 static bool keep_text(struct pk_perf_batch *batch, struct pk_text line, struct pk_perf_token *token,
                       struct pk_error *err) {
@@ -22,24 +15,61 @@ static bool keep_text(struct pk_perf_batch *batch, struct pk_text line, struct p
     return line.at || pk_fail_memory(err);
 }
 
-static bool scan_line(struct pk_perf_scanner *scanner, struct pk_text line, struct pk_perf_token *token,
-                      struct pk_error *err) {
-    struct pk_perf_batch *batch = scanner->filling;
+/* Sets `*key` to the part of the line that gets an id, if any. */
+static bool scan_line(struct pk_perf_batch *batch, struct pk_text line, struct pk_perf_token *token,
+                      struct pk_text *key, struct pk_error *err) {
+    *token = (struct pk_perf_token){0};
+    *key = (struct pk_text){0};
     bool is_blank = !line.length || (pk_is_blank(line.at[line.length - 1]) && !pk_text_trim(line).length);
     if (is_blank && !(batch->ends_cut && pk_text_starts(line, "\t"))) /* which is the padding of an address */
         return true;
     if (line.at[0] == '\t') {
-        size_t known = scanner->ids.count;
-        return identify(&scanner->ids, line, &token->id, err) &&
-               ((token->id <= known && !batch->ends_cut) || keep_text(batch, line, token, err));
+        *key = line;
+        return !batch->ends_cut || keep_text(batch, line, token, err);
     }
     if (!keep_text(batch, line, token, err))
         return false;
     struct pk_perf_text *text = &batch->texts.items[token->text - 1];
     pk_perf_parse_header(text->line, &text->header);
     /* perf ends a header with a space. A tail after a tab must not share its id with a line of a call graph. */
-    struct pk_text tail = text->header.tail;
-    return tail.length <= 1 || tail.at[0] == '\t' || identify(&scanner->ids, tail, &token->id, err);
+    if (text->header.tail.length > 1 && text->header.tail.at[0] != '\t')
+        *key = text->header.tail;
+    return true;
+}
+
+/* Looking several lines up side by side lets their cache misses overlap. */
+static bool scan_lines(struct pk_perf_scanner *scanner, const struct pk_text *lines, size_t count,
+                       struct pk_error *err) {
+    struct pk_perf_batch *batch = scanner->filling;
+    if (!pk_vec_reserve(&batch->tokens, batch->tokens.count + count, err))
+        return false;
+    struct pk_perf_token *tokens = batch->tokens.items + batch->tokens.count;
+    struct {
+        struct pk_digest digest;
+        size_t line;
+    } keys[SIDE_BY_SIDE];
+    size_t key_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct pk_text key;
+        if (!scan_line(batch, lines[i], &tokens[i], &key, err))
+            return false;
+        if (!key.length)
+            continue;
+        keys[key_count].digest = pk_digest_bytes(key.at, key.length);
+        pk_digest_map_prefetch(&scanner->ids, keys[key_count].digest);
+        keys[key_count++].line = i;
+    }
+    for (size_t i = 0; i < key_count; i++) {
+        struct pk_perf_token *token = &tokens[keys[i].line];
+        if ((token->id = pk_digest_map_get(&scanner->ids, keys[i].digest)))
+            continue;
+        token->id = (uint32_t)scanner->ids.count + 1;
+        if (!pk_digest_map_add(&scanner->ids, keys[i].digest, token->id, err) ||
+            (!token->text && !keep_text(batch, lines[keys[i].line], token, err)))
+            return false;
+    }
+    batch->tokens.count += count;
+    return true;
 }
 
 static bool fill(void *context, struct pk_error *err) {
@@ -51,17 +81,17 @@ static bool fill(void *context, struct pk_error *err) {
     batch->first_line = pk_input_line_number(input) + 1;
     if ((batch->forgets = scanner->ids.count > MOST_IDS))
         pk_digest_map_fini(&scanner->ids);
-    for (size_t bytes = 0; bytes < BATCH_BYTES;) {
-        struct pk_text line;
-        struct pk_perf_token token = {0};
-        if (!pk_input_line(input, &line, err))
+    uint64_t start = pk_input_offset(input), bytes = FIRST_BATCH_BYTES + start / 2;
+    bytes = bytes < LARGEST_BATCH_BYTES ? bytes : LARGEST_BATCH_BYTES;
+    while (!batch->is_last && pk_input_offset(input) - start < bytes) {
+        struct pk_text lines[SIDE_BY_SIDE];
+        size_t count;
+        if (!pk_input_lines(input, lines, PK_COUNT(lines), &count, err))
             return pk_wrap_line(input, err);
-        if ((batch->is_last = !line.at))
-            break;
+        batch->is_last = !count;
         batch->ends_cut = pk_input_line_was_cut(input);
-        if (!scan_line(scanner, line, &token, err) || !pk_vec_push(&batch->tokens, token, err))
-            return pk_wrap_line(input, err);
-        bytes += line.length + 1;
+        if (count && !scan_lines(scanner, lines, count, err))
+            return false;
     }
     return true;
 }

@@ -25,7 +25,7 @@ struct pk_perf_batch {
     uint64_t first_line; /* the number of the first token's */
     bool forgets;        /* ids start anew */
     bool is_last;
-    bool ends_cut; /* the last token's line has no newline; it has its text unless it is blank */
+    bool ends_cut; /* the last token's line has no newline; it has its text unless it is blank and has no tab */
     PK_VEC(struct pk_perf_token) tokens;
     PK_VEC(struct pk_perf_text) texts;
     struct pk_arena memory;
@@ -39,7 +39,7 @@ struct pk_perf_scanner {
     struct pk_task task; /* owns the input, `ids` and `filling` */
 };
 
-/* `*batch` owns nothing, and is valid until the next call. There is no call after the last batch. Errors name the line.
+/* `*batch` owns nothing, and is valid until the next call. There is no call after the last batch.
  */
 PK_MUST_USE bool pk_perf_scan(struct pk_perf_scanner *scanner, struct pk_perf_batch *batch, struct pk_error *err);
 void pk_perf_scanner_fini(struct pk_perf_scanner *scanner);

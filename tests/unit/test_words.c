@@ -67,6 +67,20 @@ static void integers_are_written_as_printf_writes_them(void **state) {
     pk_out_fini(&expected);
 }
 
+static void text_is_found_where_memmem_finds_it(void **state) {
+    (void)state;
+    for (uint64_t seed = 1, i = 0; i < 20000; i++) {
+        char text[300], needle[8] = "";
+        size_t length = test_below(&seed, i % 8 ? 12 : sizeof text);
+        for (size_t j = 0; j < sizeof text; j++)
+            text[j] = "ab"[test_below(&seed, 3)];
+        for (size_t j = 1 + test_below(&seed, 5); j--;)
+            needle[j] = "ab"[test_below(&seed, 2)];
+        assert_ptr_equal(pk_text_find((struct pk_text){text, length}, needle),
+                         memmem(text, length, needle, strlen(needle)));
+    }
+}
+
 static void weights_read_back_as_they_were_written(void **state) {
     (void)state;
     struct pk_out out = {0};
@@ -140,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(amounts_have_three_digits_and_a_unit),
         cmocka_unit_test(amounts_are_read_with_their_units),
+        cmocka_unit_test(text_is_found_where_memmem_finds_it),
         cmocka_unit_test(weights_read_back_as_they_were_written),
         cmocka_unit_test(names_lose_their_least_telling_parts_first),
         cmocka_unit_test(integers_are_written_as_printf_writes_them),
