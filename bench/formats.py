@@ -52,11 +52,13 @@ def recording(name: str, options: list[str], workload: list[str]) -> Path:
 
 def perf_row(folder: Path, job: str, data: Path) -> Row:
     text = folder / "out.perf"
-    jobs = {
-        "peer": lambda: run(["perf", "script", "-i", data], stdout=text),
-        "profkit": lambda: import_anew(folder, text),
-    }
-    costs = alternate(jobs)
+
+    def write_text() -> Cost:
+        # ext4 flushes a file that was overwritten, and the next sync, which is the import's, would wait for that.
+        text.unlink(missing_ok=True)
+        return run(["perf", "script", "-i", data], stdout=text)
+
+    costs = alternate({"peer": write_text, "profkit": partial(import_anew, folder, text)})
     samples = text.read_bytes().count(b" cpu-clock")
     if samples < LEAST_SAMPLES or total(folder, "--by=samples") != samples:
         sys.exit(f"{data} has {samples} samples: too few, or not what was imported")
