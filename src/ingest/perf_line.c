@@ -157,7 +157,7 @@ static void parse_untimed(struct pk_text line, struct pk_perf_header *header) {
 }
 
 void pk_perf_parse_header(struct pk_text line, struct pk_perf_header *header) {
-    *header = (struct pk_perf_header){0};
+    *header = (struct pk_perf_header){.period = 1};
     /* perf prints six or nine decimals. A word with fewer may be part of the thread's name, so look on. */
     struct pk_text time = {0};
     for (const char *at = line.at, *colon;

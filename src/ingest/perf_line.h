@@ -9,7 +9,7 @@ struct pk_perf_header {
     struct pk_text task; /* all that says which thread it is: see pk_perf_parse_task */
     bool has_time, has_period;
     int64_t time_ns;
-    uint64_t period;
+    uint64_t period;       /* 1 if it has none */
     struct pk_text event;  /* without its colon */
     struct pk_text tail;   /* the rest: see pk_perf_find_frame */
     struct pk_text notice; /* from "PERF_RECORD_" on, if this is not a sample */

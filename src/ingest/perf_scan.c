@@ -1,86 +1,105 @@
 #include "ingest/perf_scan.h"
 
 #include "ingest/lines.h"
+#include "ingest/perf_line.h"
 
 /* Batches grow, so that the reader need not wait long for its first. */
 enum { FIRST_BATCH_BYTES = 128 * 1024, LARGEST_BATCH_BYTES = 1024 * 1024, MOST_IDS = 1 << 19, SIDE_BY_SIDE = 32 };
 
-static bool keep_text(struct pk_perf_batch *batch, struct pk_text line, struct pk_perf_token *token,
-                      struct pk_error *err) {
-    if (!pk_vec_reserve(&batch->texts, batch->texts.count + 1, err))
-        return false;
-    line.at = pk_arena_copy(&batch->memory, line.at, line.length);
-    batch->texts.items[batch->texts.count++].line = line;
-    token->text = (uint32_t)batch->texts.count;
-    return line.at || pk_fail_memory(err);
+/* What a line tells before any lookup. */
+struct look {
+    enum { BLANK, FRAME, TIMED, OTHER } kind;
+    bool has_key;
+    struct pk_digest key, context;
+    int64_t time_ns;
+    uint64_t period;
+};
+
+static void look_at(struct pk_text line, bool is_cut, struct look *look) {
+    struct pk_text key = line;
+    bool has_tab = pk_text_starts(line, "\t");
+    *look = (struct look){.kind = FRAME};
+    if (!line.length || (pk_is_blank(line.at[line.length - 1]) && !pk_text_trim(line).length)) {
+        look->kind = has_tab && is_cut ? OTHER : BLANK; /* the former is the padding of an address */
+        return;
+    }
+    if (!has_tab) {
+        struct pk_perf_header header;
+        pk_perf_parse_header(line, &header);
+        look->kind = header.has_time && !header.notice.length ? TIMED : OTHER;
+        look->time_ns = header.time_ns;
+        look->period = header.period;
+        if (look->kind == TIMED) {
+            struct pk_digest task = pk_digest_bytes(header.task.at, header.task.length);
+            struct pk_digest event = pk_digest_bytes(header.event.at, header.event.length);
+            look->context =
+                (struct pk_digest){.check = task.check + 3 * event.check, .hash = task.hash + 3 * event.hash};
+        }
+        key = header.tail;
+        if (key.length <= 1) /* perf ends a header with a space */
+            return;
+    }
+    look->has_key = true;
+    look->key = pk_digest_bytes(key.at, key.length);
+    look->key.check += look->kind; /* each kind of line reads the same text in its own way */
 }
 
-/* Sets `*key` to the part of the line that gets an id, if any. */
-static bool scan_line(struct pk_perf_batch *batch, struct pk_text line, struct pk_perf_token *token,
-                      struct pk_text *key, struct pk_error *err) {
-    *token = (struct pk_perf_token){0};
-    *key = (struct pk_text){0};
-    bool is_blank = !line.length || (pk_is_blank(line.at[line.length - 1]) && !pk_text_trim(line).length);
-    if (is_blank && !(batch->ends_cut && pk_text_starts(line, "\t"))) /* which is the padding of an address */
+static bool identify(struct pk_digest_map *map, struct pk_digest key, uint32_t *id, bool *is_known,
+                     struct pk_error *err) {
+    if ((*id = pk_digest_map_get(map, key)))
         return true;
-    if (line.at[0] == '\t') {
-        *key = line;
-        return !batch->ends_cut || keep_text(batch, line, token, err);
-    }
-    if (!keep_text(batch, line, token, err))
+    *is_known = false;
+    *id = (uint32_t)map->count + 1;
+    return pk_digest_map_add(map, key, *id, err);
+}
+
+static bool add_token(struct pk_perf_scanner *scanner, struct pk_text line, const struct look *look,
+                      struct pk_error *err) {
+    struct pk_perf_batch *batch = scanner->filling;
+    struct pk_perf_token *token = &batch->tokens.items[batch->tokens.count++];
+    *token = (struct pk_perf_token){.kind = PK_PERF_BLANK};
+    if (look->kind == BLANK)
+        return true;
+    uint32_t context = 0;
+    bool is_known = look->kind != OTHER && !batch->ends_cut;
+    if ((look->has_key && !identify(&scanner->ids, look->key, &token->id, &is_known, err)) ||
+        (look->kind == TIMED && !identify(&scanner->contexts, look->context, &context, &is_known, err)))
         return false;
-    struct pk_perf_text *text = &batch->texts.items[token->text - 1];
-    pk_perf_parse_header(text->line, &text->header);
-    /* perf ends a header with a space. A tail after a tab must not share its id with a line of a call graph. */
-    if (text->header.tail.length > 1 && text->header.tail.at[0] != '\t')
-        *key = text->header.tail;
-    return true;
+    token->kind = !is_known ? PK_PERF_TEXT : look->kind == TIMED ? PK_PERF_HEADER : PK_PERF_FRAME;
+    if (token->kind == PK_PERF_FRAME)
+        return true;
+    if (token->kind == PK_PERF_HEADER)
+        return pk_vec_push(&batch->headers, ((struct pk_perf_known_header){look->time_ns, look->period, context}), err);
+    line.at = pk_arena_copy(&batch->memory, line.at, line.length);
+    return (line.at || pk_fail_memory(err)) && pk_vec_push(&batch->texts, ((struct pk_perf_text){line, context}), err);
 }
 
 /* Looking several lines up side by side lets their cache misses overlap. */
 static bool scan_lines(struct pk_perf_scanner *scanner, const struct pk_text *lines, size_t count,
                        struct pk_error *err) {
     struct pk_perf_batch *batch = scanner->filling;
-    if (!pk_vec_reserve(&batch->tokens, batch->tokens.count + count, err))
-        return false;
-    struct pk_perf_token *tokens = batch->tokens.items + batch->tokens.count;
-    struct {
-        struct pk_digest digest;
-        size_t line;
-    } keys[SIDE_BY_SIDE];
-    size_t key_count = 0;
+    struct look looks[SIDE_BY_SIDE];
     for (size_t i = 0; i < count; i++) {
-        struct pk_text key;
-        if (!scan_line(batch, lines[i], &tokens[i], &key, err))
-            return false;
-        if (!key.length)
-            continue;
-        keys[key_count].digest = pk_digest_bytes(key.at, key.length);
-        pk_digest_map_prefetch(&scanner->ids, keys[key_count].digest);
-        keys[key_count++].line = i;
+        look_at(lines[i], batch->ends_cut, &looks[i]);
+        pk_digest_map_prefetch(&scanner->ids, looks[i].key);
     }
-    for (size_t i = 0; i < key_count; i++) {
-        struct pk_perf_token *token = &tokens[keys[i].line];
-        if ((token->id = pk_digest_map_get(&scanner->ids, keys[i].digest)))
-            continue;
-        token->id = (uint32_t)scanner->ids.count + 1;
-        if (!pk_digest_map_add(&scanner->ids, keys[i].digest, token->id, err) ||
-            (!token->text && !keep_text(batch, lines[keys[i].line], token, err)))
-            return false;
-    }
-    batch->tokens.count += count;
-    return true;
+    bool ok = pk_vec_reserve(&batch->tokens, batch->tokens.count + count, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_token(scanner, lines[i], &looks[i], err);
+    return ok;
 }
 
 static bool fill(void *context, struct pk_error *err) {
     struct pk_perf_scanner *scanner = context;
     struct pk_perf_batch *batch = scanner->filling;
     struct pk_input *input = scanner->input;
-    batch->tokens.count = batch->texts.count = 0;
+    batch->tokens.count = batch->headers.count = batch->texts.count = 0;
     pk_arena_fini(&batch->memory);
     batch->first_line = pk_input_line_number(input) + 1;
-    if ((batch->forgets = scanner->ids.count > MOST_IDS))
+    if ((batch->forgets = scanner->ids.count + scanner->contexts.count > MOST_IDS)) {
         pk_digest_map_fini(&scanner->ids);
+        pk_digest_map_fini(&scanner->contexts);
+    }
     uint64_t start = pk_input_offset(input), bytes = FIRST_BATCH_BYTES + start / 2;
     bytes = bytes < LARGEST_BATCH_BYTES ? bytes : LARGEST_BATCH_BYTES;
     while (!batch->is_last && pk_input_offset(input) - start < bytes) {
@@ -117,8 +136,10 @@ bool pk_perf_scan(struct pk_perf_scanner *scanner, struct pk_perf_batch *batch, 
 void pk_perf_scanner_fini(struct pk_perf_scanner *scanner) {
     pk_task_wait(&scanner->task);
     pk_digest_map_fini(&scanner->ids);
+    pk_digest_map_fini(&scanner->contexts);
     for (size_t i = 0; i < PK_COUNT(scanner->batches); i++) {
         pk_vec_free(&scanner->batches[i].tokens);
+        pk_vec_free(&scanner->batches[i].headers);
         pk_vec_free(&scanner->batches[i].texts);
         pk_arena_fini(&scanner->batches[i].memory);
     }

@@ -18,11 +18,17 @@ struct event {
     uint32_t measure;
 };
 
+/* What the task and the event of a header come to. */
+struct context {
+    pk_labels_id labels;
+    struct event event;
+};
+
 struct record {
     bool open, has_header, has_chain;
     int64_t time_ns;
     uint64_t period;
-    pk_labels_id labels;
+    struct context context;
 };
 
 struct reader {
@@ -36,10 +42,10 @@ struct reader {
     bool is_bare; /* its records have no headers */
 
     struct pk_strtab event_names, tasks;
-    uint32_t event_id, task_id;  /* of the newest header */
     PK_VEC(struct event) events; /* by id in `event_names` */
     size_t event_count;
-    struct pk_map labels; /* by task and event */
+    struct pk_map labels;            /* by task and event */
+    PK_VEC(struct context) contexts; /* by the scanner's id */
 
     int64_t origin_ns;
     uint64_t records, unresolved, early;
@@ -149,27 +155,35 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
     return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
 }
 
-/* `*id` is that of the previous record, which is mostly right. */
-static bool intern_again(struct pk_strtab *tab, struct pk_text text, uint32_t *id, struct pk_error *err) {
-    return pk_text_same(pk_strtab_text(tab, *id), text) || pk_strtab_intern(tab, text, id, err);
-}
-
-static bool set_label(struct reader *reader, const char *key, struct pk_text text, struct pk_error *err) {
-    return !text.length || pk_run_set_label(reader->run, &reader->record.labels, key, text, err);
-}
-
-static bool label_record(struct reader *reader, const struct pk_perf_header *header, struct pk_error *err) {
-    if (!intern_again(&reader->tasks, header->task, &reader->task_id, err))
+static bool find_labels(struct reader *reader, const struct pk_perf_header *header, uint32_t event_id,
+                        pk_labels_id *labels, struct pk_error *err) {
+    uint32_t task_id;
+    if (!pk_strtab_intern(&reader->tasks, header->task, &task_id, err))
         return false;
-    uint64_t key = pk_pair(reader->task_id, reader->event_id);
-    if ((reader->record.labels = pk_map_get(&reader->labels, key)))
+    uint64_t key = pk_pair(task_id, event_id);
+    if ((*labels = pk_map_get(&reader->labels, key)))
         return true;
     if (reader->labels.count == MAX_THREADS || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
         return pk_fail(err, PK_E_LIMIT, "more than %d threads, by CPU and event, which is the limit", MAX_THREADS);
+    struct pk_run *run = reader->run;
     struct pk_perf_task task = pk_perf_parse_task(header);
-    return pk_name_owner(reader->run, &reader->record.labels, PK_LABEL_THREAD, task.name, task.tid, err) &&
-           set_label(reader, PK_LABEL_PROCESS, task.pid, err) && set_label(reader, EVENT_LABEL, header->event, err) &&
-           (!reader->record.labels || pk_map_set(&reader->labels, key, reader->record.labels, err));
+    return pk_name_owner(run, labels, PK_LABEL_THREAD, task.name, task.tid, err) &&
+           (!task.pid.length || pk_run_set_label(run, labels, PK_LABEL_PROCESS, task.pid, err)) &&
+           (!header->event.length || pk_run_set_label(run, labels, EVENT_LABEL, header->event, err)) &&
+           (!*labels || pk_map_set(&reader->labels, key, *labels, err));
+}
+
+static bool find_context(struct reader *reader, const struct pk_perf_header *header, struct context *context,
+                         struct pk_error *err) {
+    uint32_t id;
+    if (!pk_strtab_intern(&reader->event_names, header->event, &id, err) ||
+        !pk_vec_extend(&reader->events, (size_t)id + 1, err))
+        return false;
+    struct event *event = &reader->events.items[id];
+    if (!event->seen && !define_event(reader, header, event, err))
+        return false;
+    context->event = *event;
+    return find_labels(reader, header, id, &context->labels, err);
 }
 
 /* Records. */
@@ -186,16 +200,16 @@ static bool finish_record(struct reader *reader, struct pk_error *err) {
     pk_stack_id stack;
     if (!pk_perf_stack_finish(&reader->stack, &stack, err))
         return false;
-    struct event event = record->has_header ? reader->events.items[reader->event_id] : (struct event){0};
+    struct event event = record->context.event;
     pk_weight period = pk_weight_of_unsigned(record->period);
     /* The noise is that of pk_noise_of_ticks, without its costly conversions. */
     const struct pk_tick ticks[] = {{reader->samples, PK_WEIGHT_ONE, {1, 1}},
                                     {event.measure, period, {1, (double)record->period * (double)record->period}}};
     size_t count = event.weighed ? 2 : 1;
     if (reader->ticks)
-        return pk_events_tick(reader->ticks, record->time_ns, stack, record->labels, ticks, count, err);
+        return pk_events_tick(reader->ticks, record->time_ns, stack, record->context.labels, ticks, count, err);
     uint32_t sample;
-    bool ok = pk_run_sample(reader->run, stack, record->labels, &sample, err);
+    bool ok = pk_run_sample(reader->run, stack, record->context.labels, &sample, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = pk_run_add(reader->run, sample, ticks[i].measure, ticks[i].weight, ticks[i].noise, err);
     return ok;
@@ -216,26 +230,28 @@ static bool check_fields(struct reader *reader, struct pk_text line, const struc
     return true;
 }
 
-static bool begin_record(struct reader *reader, const struct pk_perf_text *text, uint32_t tail_id,
-                         struct pk_error *err) {
-    const struct pk_perf_header *header = &text->header;
-    if (!finish_record(reader, err) || !check_fields(reader, text->line, header, err))
-        return false;
-    struct record *record = &reader->record;
-    *record = (struct record){.open = true, .has_header = true, .period = header->has_period ? header->period : 1};
-    if (header->time_ns >= reader->origin_ns)
-        record->time_ns = header->time_ns - reader->origin_ns;
+/* `tail` is read only if its id is new. */
+static bool open_record(struct reader *reader, struct pk_perf_known_header header, uint32_t tail_id,
+                        struct pk_text tail, struct pk_error *err) {
+    reader->record = (struct record){
+        .open = true, .has_header = true, .period = header.period, .context = reader->contexts.items[header.context]};
+    if (header.time_ns >= reader->origin_ns)
+        reader->record.time_ns = header.time_ns - reader->origin_ns;
     else
         reader->early++;
-    if (!intern_again(&reader->event_names, header->event, &reader->event_id, err) ||
-        !pk_vec_extend(&reader->events, (size_t)reader->event_id + 1, err))
-        return false;
-    struct event *event = &reader->events.items[reader->event_id];
-    if ((!event->seen && !define_event(reader, header, event, err)) || !label_record(reader, header, err) ||
-        !pk_perf_stack_add_tail(&reader->stack, tail_id, header->tail, err))
+    if (!pk_perf_stack_add_tail(&reader->stack, tail_id, tail, err))
         return false;
     reader->after_frame = reader->stack.entries.count > 0;
     return true;
+}
+
+static bool read_header(struct reader *reader, const struct pk_perf_text *text, const struct pk_perf_header *header,
+                        uint32_t tail_id, struct pk_error *err) {
+    struct pk_perf_known_header known = {header->time_ns, header->period, text->context};
+    return finish_record(reader, err) && check_fields(reader, text->line, header, err) &&
+           pk_vec_extend(&reader->contexts, (size_t)known.context + 1, err) &&
+           find_context(reader, header, &reader->contexts.items[known.context], err) &&
+           open_record(reader, known, tail_id, header->tail, err);
 }
 
 static bool add_frame(struct reader *reader, uint32_t id, struct pk_text line, struct pk_error *err) {
@@ -293,54 +309,54 @@ static bool fail_cut(struct pk_error *err) {
 
 static bool read_unindented(struct reader *reader, const struct pk_perf_text *text, uint32_t tail_id, bool was_cut,
                             struct pk_error *err) {
-    const struct pk_perf_header *header = &text->header;
     struct pk_text line = text->line;
+    struct pk_perf_header header;
+    pk_perf_parse_header(line, &header);
     struct pk_perf_source source;
     bool after_frame = reader->after_frame;
     reader->after_frame = false;
-    if (header->notice.length) {
-        read_notice(reader, header->notice);
+    if (header.notice.length) {
+        read_notice(reader, header.notice);
         return true;
     }
-    if (!header->has_time) {
+    if (!header.has_time) {
         if (line.at[0] == '#')
             return read_comment(reader, line, err);
         if (is_trailer(line))
             return true;
-        if (!header->tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
+        if (!header.tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
             return pk_perf_stack_locate(&reader->stack, &source, err);
         if (is_respaced_frame(reader, line))
             return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, 0, line, err);
     }
-    return was_cut && is_cut_header(reader, header) ? fail_cut(err) : begin_record(reader, text, tail_id, err);
+    return was_cut && is_cut_header(reader, &header) ? fail_cut(err) : read_header(reader, text, &header, tail_id, err);
 }
 
-static bool read_token(struct reader *reader, const struct pk_perf_batch *batch, struct pk_perf_token token,
-                       bool was_cut, struct pk_error *err) {
-    if (token.id && !token.text)
-        return add_frame(reader, token.id, pk_text_of(""), err);
-    if (!token.text) /* The next header ends a record, so that stray blank lines do no harm. */
+/* Moves the batch past the header or the text that the token takes. */
+static bool read_token(struct reader *reader, struct pk_perf_batch *batch, struct pk_perf_token token, bool was_cut,
+                       struct pk_error *err) {
+    const struct pk_text unread = {"", 0};
+    if (token.kind == PK_PERF_FRAME)
+        return add_frame(reader, token.id, unread, err);
+    if (token.kind == PK_PERF_HEADER)
+        return finish_record(reader, err) && open_record(reader, *batch->headers.items++, token.id, unread, err);
+    if (token.kind == PK_PERF_BLANK) /* The next header ends a record, so that stray blank lines do no harm. */
         return reader->record.has_header || finish_record(reader, err);
-    const struct pk_perf_text *text = &batch->texts.items[token.text - 1];
+    const struct pk_perf_text *text = batch->texts.items++;
     if (text->line.at[0] != '\t')
         return read_unindented(reader, text, token.id, was_cut, err);
     return was_cut && is_cut_frame(reader, text->line) ? fail_cut(err) : add_frame(reader, token.id, text->line, err);
 }
 
-/* The cache has few of the frames, and none of what another thread has just written. */
-static inline __attribute__((always_inline)) void prefetch(const struct reader *reader, struct pk_perf_token token) {
-    if (token.id < reader->stack.known.count) {
-        __builtin_prefetch(&reader->stack.known.items[token.id]);
-        __builtin_prefetch(&reader->stack.known.items[token.id].is_parsed);
-    }
-}
-
-static bool read_batch(struct reader *reader, const struct pk_perf_batch *batch, struct pk_error *err) {
+static bool read_batch(struct reader *reader, struct pk_perf_batch *batch, struct pk_error *err) {
     if (batch->forgets)
         reader->stack.known.count = 0;
     for (size_t i = 0; i < batch->tokens.count; i++) {
-        if (i + TOKENS_AHEAD < batch->tokens.count)
-            prefetch(reader, batch->tokens.items[i + TOKENS_AHEAD]);
+        uint32_t soon = i + TOKENS_AHEAD < batch->tokens.count ? batch->tokens.items[i + TOKENS_AHEAD].id : 0;
+        if (soon < reader->stack.known.count) {
+            __builtin_prefetch(&reader->stack.known.items[soon]);
+            __builtin_prefetch(&reader->stack.known.items[soon].is_parsed);
+        }
         bool was_cut = batch->ends_cut && i + 1 == batch->tokens.count;
         if (!read_token(reader, batch, batch->tokens.items[i], was_cut, err)) {
             pk_lines_blame(batch->first_line + i, was_cut, err);
@@ -402,6 +418,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     pk_strtab_fini(&reader.tasks);
     pk_vec_free(&reader.events);
     pk_map_fini(&reader.labels);
+    pk_vec_free(&reader.contexts);
     return ok;
 }
 
