@@ -28,20 +28,21 @@ drawn().then(drawn).then(async () => {
   done((performance.now() - start) / 1000);
 });
 """
-# Both zoom to the widest box two calls from main. Each entry has what to prepare, what to time, and what then holds.
+# Both search the page as it opened, and then zoom to the widest box two calls from main.
+# Each entry has what to prepare, what to time, and what then holds.
 OURS = {
+    "search": (
+        "const box = document.getElementById('search')",
+        f"box.value = '{PATTERN}'; box.dispatchEvent(new Event('input'))",
+        "document.getElementById('matched').textContent.includes('%')",
+    ),
     "zoom": (
-        """go({zoom: '', select: '', search: ''});
+        """go({search: ''});
            const flame = document.getElementById('flame');
            const press = key => flame.dispatchEvent(new KeyboardEvent('keydown', {key}));
            for (let i = 0; i < 3; i++) press('ArrowDown')""",
         "press('Enter')",
         "readState().zoom.split('.').length === 3",
-    ),
-    "search": (
-        "go({zoom: '', select: '', search: ''}); const box = document.getElementById('search')",
-        f"box.value = '{PATTERN}'; box.dispatchEvent(new Event('input'))",
-        "document.getElementById('matched').textContent.includes('%')",
     ),
 }
 # The peer's zoom lays the whole picture out for each label. Cut short, it gives a lower bound.
