@@ -131,11 +131,11 @@ def test_a_share_of_a_negative_total_has_the_sign_of_its_weight(pk, page):
 
 
 def test_a_search_counts_each_stack_with_a_match_once(pk, page):
-    text = random_stacks(400) + "h;h 7\n"
+    text = random_stacks(400) + "h;h 7\na;rare;b;rare 3\nb;rare;scarce 5\nscarce;c 11\n"
     lines = [line.split() for line in text.splitlines()]
     stacks = [([name for name in stack.split(";") if name != "h"] or ["[no stack]"], int(n)) for stack, n in lines]
     page.open(pk.write("r.folded", text), "--hide=h")
-    for pattern in ("^a", "[bg]", "no stack", ".", "z"):
+    for pattern in ("^a", "[bg]", "rare|scarce", "no stack", ".", "z"):
         page.go(search=pattern)
         weight = sum(n for names, n in stacks if any(re.search(pattern, name) for name in names))
         assert page.find("#matched").text.startswith(f"Matched: {weight:,}, ")

@@ -7,7 +7,8 @@ const FLAME_MOST_ROWS = 20000;
 const FLAME_INK = "#1a1a1a";
 
 /**
- * @typedef {{box: Box, x: number, width: number, row: number, parent: Placed | null, label?: string}} Placed
+ * @typedef {{box: Box, key: number, x: number, width: number, row: number, parent: Placed | null,
+ *   label?: string}} Placed
  * @typedef {{root: Box, zoom: string, selected: string, matches: Uint8Array | undefined, unit: string,
  *   caption: string, selects: boolean}} FlameScene
  *   `matches` is by key. `selects` is whether its boxes are the rows of the table.
@@ -22,12 +23,12 @@ function childrenOf(box) {
 /** Rows of boxes, each from left to right. @param {Box} root @param {string} zoom @param {number} width */
 function placeBoxes(root, zoom, width) {
   /** @type {Placed[][]} */
-  const rows = [[{ box: root, x: 0, width, row: 0, parent: null }]];
+  const rows = [[{ box: root, key: 0, x: 0, width, row: 0, parent: null }]];
   for (const key of zoom ? zoom.split(".") : []) {
     const [parent] = rows[rows.length - 1];
     const box = childrenOf(parent.box).find((child) => child.key === Number(key));
     if (!box) break;
-    rows.push([{ box, x: 0, width, row: rows.length, parent }]);
+    rows.push([{ box, key: box.key, x: 0, width, row: rows.length, parent }]);
   }
   const zoomRow = rows.length - 1;
   const scale = width / rows[zoomRow][0].box.size;
@@ -36,7 +37,7 @@ function placeBoxes(root, zoom, width) {
     for (const parent of rows[rows.length - 1]) {
       let x = parent.x;
       for (const box of childrenOf(parent.box)) {
-        const placed = { box, x, width: box.size * scale, row: rows.length, parent };
+        const placed = { box, key: box.key, x, width: box.size * scale, row: rows.length, parent };
         if (placed.width >= FLAME_LEAST_WIDTH) next.push(placed);
         x += placed.width;
       }
@@ -161,7 +162,7 @@ class FlameGraph {
     if (!this.plain.width) return;
     pen.drawImage(this.plain, 0, 0, this.plain.width / devicePixelRatio, this.plain.height / devicePixelRatio);
     pen.translate(0, -top);
-    if (matches) this.drawBoxes(pen, visible.filter((placed) => matches[placed.box.key]), this.match);
+    if (matches) this.drawBoxes(pen, matching(visible, matches), this.match);
     const outline = (/** @type {Placed} */ { x, width, row }) =>
       pen.strokeRect(x + 1, row * FLAME_ROW + 1, Math.max(0, width - 3), FLAME_ROW - 3);
     pen.lineWidth = 2;
@@ -205,7 +206,7 @@ class FlameGraph {
   choose(placed) {
     if (!placed) return;
     const path = [];
-    for (let step = placed; step.parent; step = step.parent) path.push(step.box.key);
+    for (let step = placed; step.parent; step = step.parent) path.push(step.key);
     const zoom = path.reverse().join(".");
     hideTip();
     go(this.scene?.selects ? { zoom, select: placed.row ? placed.box.name : "" } : { zoom });

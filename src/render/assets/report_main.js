@@ -90,6 +90,7 @@ class ReportPage {
     byId("thread-control").hidden = Boolean(change) || threads.length < 3;
     byId("views").hidden = !data.changes.length;
     byId("findings").hidden = Boolean(change);
+    byId("details").classList.toggle("compares", Boolean(change));
     pressed(byId("view-change"), Boolean(change));
     pressed(byId("view-run"), !change);
     pressed(byId("top-down"), !state.inverted);
@@ -178,6 +179,21 @@ class ReportPage {
     if (sliced) this.timeline?.show(view, sliced, naming, within);
     restoreFocus();
   }
+
+  /**
+   * Runs a search's loops for nothing. A browser compiles a loop only after it has run a few times, which in a large
+   * profile would add half to the time of the first search.
+   */
+  rehearseSearch() {
+    const { steps, profile } = this;
+    const { measure, group, thread, from, to } = resolveView(profile, readState());
+    new Search("e$").matches(profile.data.names);
+    const few = new Uint8Array(profile.data.names.length);
+    for (let key = 31; key < few.length; key += 32) few[key] = 1;
+    steps.sums(profile, measure, thread, from, to, null).matched(steps.naming(measure, group), few);
+    matching(this.table.rows, few);
+    for (const row of this.flame.rows) matching(row, few);
+  }
 }
 
 /** Views replace their buttons. The function returned gives the focus to the one in the same place, or the nearest. */
@@ -194,8 +210,10 @@ function keepFocus() {
 loadProfile()
   .then((profile) => {
     byId("report").hidden = false;
-    new ReportPage(profile).show();
+    const page = new ReportPage(profile);
+    page.show();
     byId("loading").hidden = true;
+    for (let i = 0; i < 3; i++) setTimeout(() => page.rehearseSearch());
   })
   .catch((error) => {
     byId("loading").textContent =

@@ -1,5 +1,5 @@
 // Which names a search matches.
-/* exported searchFor */
+/* exported Search, searchFor, matching */
 
 class Search {
   /** What is no regular expression, such as "operator(", is looked for as it is. @param {string} text */
@@ -23,6 +23,13 @@ class Search {
     for (let key = 1; key < names.length; key++) if (pattern.test(names[key])) matches[key] = 1;
     return matches;
   }
+}
+
+/** @template {{key: number}} T @param {T[]} items @param {Uint8Array} matches By key. */
+function matching(items, matches) {
+  const found = [];
+  for (let i = 0; i < items.length; i++) if (matches[items[i].key]) found.push(items[i]);
+  return found;
 }
 
 const searchFor = remember((/** @type {string} */ text) => (text ? new Search(text) : null));

@@ -44,6 +44,19 @@ class Naming {
     return this.byKey.subarray(this.starts[key], this.starts[key + 1]);
   }
 
+  /** Those of several keys, in order; null if that is over a sixteenth of all. @param {Uint8Array} chosen By key. */
+  fewStacksOf(chosen) {
+    const found = new Uint32Array(this.keys.length >> 4);
+    let count = 0;
+    for (let key = chosen.indexOf(1); key >= 0; key = chosen.indexOf(1, key + 1)) {
+      const stacks = this.stacksOf(key);
+      if (count + stacks.length > found.length) return null;
+      found.set(stacks, count);
+      count += stacks.length;
+    }
+    return found.subarray(0, count).sort();
+  }
+
   /** The row that has an entry's self weight. @param {number} stack @param {number} labels */
   rowOf(stack, labels) {
     return this.labelKeys ? this.labelKeys[labels] : this.innermost[stack] || this.noStack;
@@ -218,24 +231,24 @@ class Sums {
 }
 
 /**
- * Adds up the subtrees of the matching stacks. Those are marked with a bit each, which puts them in order.
+ * Adds up the subtrees of the matching stacks. If those are few, sorting them is quicker than looking at all stacks.
  * @param {Naming} naming @param {Uint8Array} matches @param {Uint32Array} ends @param {Float64Array} cum
  */
-function sumOutermost({ byKey, starts }, matches, ends, cum) {
-  const marks = new Int32Array((ends.length >> 5) + 1);
-  for (let key = matches.indexOf(1); key >= 0; key = matches.indexOf(1, key + 1))
-    for (let i = starts[key], end = starts[key + 1]; i < end; i++) marks[byKey[i] >> 5] |= 1 << byKey[i];
+function sumOutermost(naming, matches, ends, cum) {
+  const few = naming.fewStacksOf(matches);
   let weight = 0;
-  for (let stack = 0; stack < ends.length;) {
-    const ahead = marks[stack >> 5] >> stack;
-    if (ahead) {
-      stack += 31 - Math.clz32(ahead & -ahead);
+  if (few) {
+    for (let i = 0, end = 0; i < few.length; i++) {
+      const stack = few[i];
+      if (stack < end) continue;
       weight += cum[stack];
-      stack = ends[stack];
-    } else {
-      stack = (stack | 31) + 1;
+      end = ends[stack];
     }
+    return weight;
   }
+  const { keys } = naming;
+  for (let stack = 1; stack < keys.length; stack = matches[keys[stack]] ? ends[stack] : stack + 1)
+    if (matches[keys[stack]]) weight += cum[stack];
   return weight;
 }
 

@@ -126,7 +126,7 @@ class Table {
       return sorted.rows;
     });
     this.filter = remember((/** @type {TableRow[]} */ rows, /** @type {Uint8Array | undefined} */ matches) =>
-      matches ? rows.filter((row) => matches[row.key]) : rows,
+      matches ? matching(rows, matches) : rows,
     );
     /** Kept here, because asking the element makes the browser lay the page out. */
     this.top = 0;
@@ -203,16 +203,17 @@ class Table {
     element.setAttribute("aria-rowindex", String(index + 2));
     element.setAttribute("aria-selected", String(isSelected));
     if (isSelected) this.grid.setAttribute("aria-activedescendant", element.id);
-    element.style.top = `${index * TABLE_ROW}px`;
     element.addEventListener("click", () => go({ select: isSelected ? "" : row.name }));
     return element;
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.top / TABLE_ROW) - 3);
-    const shown = this.rows.slice(first, Math.floor((this.top + this.height) / TABLE_ROW) + 1);
+    const spare = this.top ? 3 : 0;
+    const first = Math.max(0, Math.floor(this.top / TABLE_ROW) - spare);
+    const shown = this.rows.slice(first, Math.floor((this.top + this.height) / TABLE_ROW) + 1 + spare);
     this.grid.removeAttribute("aria-activedescendant");
     const elements = shown.map((row, i) => this.makeRow(row, first + i));
+    byId("table-body").style.paddingTop = `${first * TABLE_ROW}px`;
     byId("table-body").replaceChildren(...(shown.length ? elements : [make("p", "faint", this.empty)]));
   }
 
