@@ -66,6 +66,7 @@ struct pkp_import {
     uint32_t clock_measures[PKP_CLOCKS], samples_measure;
     enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
     uint64_t cut_stacks;
+    double cpu_ns, unseen_cpu_ns;
 };
 
 /* pkp_survey.c. Fills `images`, `streams` and the members that follow them. */

@@ -92,8 +92,13 @@ static bool read_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct 
     uint64_t stack_id = pk_cursor_varint(fields), state = pk_cursor_varint(fields), clock = pk_cursor_varint(fields);
     pk_weight weight = pk_weight_of_unsigned(pk_cursor_varint(fields));
     uint64_t signals = pk_cursor_varint(fields);
+    uint64_t flags = pk_cursor_left(fields) ? pk_cursor_varint(fields) : 0;
     if (clock >= PKP_CLOCKS || !pkp->has_clock[clock])
         return true;
+    if (clock == PKP_CLOCK_CPU) {
+        pkp->cpu_ns += pk_weight_real(weight);
+        pkp->unseen_cpu_ns += flags & PKP_TICK_UNSEEN ? pk_weight_real(weight) : 0;
+    }
     pk_weight count = pk_weight_of_unsigned(signals);
     const struct pk_tick ticks[] = {{pkp->clock_measures[clock], weight, pk_noise_of_ticks(signals, weight)},
                                     {pkp->samples_measure, count, pk_noise_of_ticks(signals, count)}};

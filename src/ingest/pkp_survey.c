@@ -218,6 +218,10 @@ bool pkp_describe(struct pkp_import *pkp, struct pk_error *err) {
            (!header->lost_events ||
             pk_run_note(run, NULL, err, "Blocks or threads dropped for lack of memory or timers: %" PRIu64 ".",
                         header->lost_events)) &&
+           (pkp->unseen_cpu_ns <= pkp->cpu_ns / 10 ||
+            pk_run_note(run, "cpu", err,
+                        "Time that no tick saw, in short threads or while loading, is charged to the thread's start "
+                        "routine or to _start.")) &&
            (!pkp->cut_stacks ||
             pk_run_note(run, NULL, err, "Stacks deeper than %" PRIu32 " frames were cut, and start at [truncated].",
                         header->max_depth)) &&

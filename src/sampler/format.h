@@ -86,6 +86,7 @@ enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
 enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };
+enum pkp_tick_flags { PKP_TICK_UNSEEN = 1 };
 enum pkp_alloc_flags { PKP_ALLOC_YOUNG = 1, PKP_ALLOC_GROWTH = 2 };
 enum pkp_free_flags { PKP_FREE_TEMPORARY = 1 };
 

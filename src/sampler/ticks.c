@@ -58,6 +58,7 @@ static void write_pending(struct pk_thread *thread, const struct pk_stack *stack
     static const struct pk_stack none = {.bytes = ""};
     pk_poke(&thread->has_pending, false);
     uint32_t id = !wanted ? 0 : stack ? pk_stack_id(&thread->space, &thread->stream, stack) : thread->last_cpu_stack;
+    uint64_t flags = stack && stack->bytes == thread->entry_frames ? PKP_TICK_UNSEEN : 0;
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         for (enum profkit_state state = 0; state < (enum profkit_state)PKP_STATES; state++) {
             _Atomic uint64_t *pending = &thread->pending[clock][state];
@@ -65,7 +66,7 @@ static void write_pending(struct pk_thread *thread, const struct pk_stack *stack
             if (!count || !wanted)
                 continue;
             pk_stream_write(&thread->stream, PKP_TICK,
-                            PK_NUMBERS(id, state, clock, periods * period_of(clock), count / ONE_SIGNAL));
+                            PK_NUMBERS(id, state, clock, periods * period_of(clock), count / ONE_SIGNAL, flags));
             pk_consumers_count(thread, stack ? stack : &none, clock, period_of(clock), state, periods);
             if (clock == PKP_CLOCK_CPU)
                 thread->last_cpu_stack = id;

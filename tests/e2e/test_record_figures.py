@@ -85,6 +85,7 @@ def test_sampled_figures_are_unbiased(pk, interval):
 def test_cpu_total_is_within_5_percent_of_getrusage(pk, hz, threads):
     used = int(record(pk, f"--cpu={hz}", truth(), "cpu", threads, 1.2).stdout.split()[0])
     assert pk.top("--by=cpu")["total"] == pytest.approx(used, rel=0.05)
+    assert threads > 1 or "no tick saw" not in notes(pk, "--by=cpu")
     found = cum(pk, "cpu")
     assert found["heavy"] > found.get("light", 0)
     names = {name.split()[0] for name in own(pk, "cpu", "--group=thread")}
@@ -96,6 +97,7 @@ def test_thousands_of_threads_shorter_than_a_tick_add_up(pk):
     # The kernel's work of ending a thread comes after the sampler's last look.
     assert 0.6 * 0.95e9 <= pk.top("--by=cpu", "a.pkp")["total"] <= used * 1.05
     assert own(pk, "allocs", "a.pkp")["by_malloc"] == 2000
+    assert "no tick saw" in notes(pk, "--by=cpu", "a.pkp")
     assert (pk.folder / "a.pkp").stat().st_size < 2_000_000
 
 
