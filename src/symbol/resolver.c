@@ -331,17 +331,33 @@ static bool note_doubts(const struct pk_resolver *resolver, const struct file *f
                                  path, doubt);
 }
 
+#define STRIPPED_NOTE "Stripped code in "
+
 static int compare_names(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Sorted, so that repeats which meet their libraries in another order share one note. */
+/* Repeats meet different libraries by chance, and each should be named once in a run. */
+static bool is_noted_as_stripped(const struct pk_run *run, const char *name) {
+    for (size_t i = 0; i < run->notes.count; i++) {
+        struct pk_text rest = pk_text_of(pk_run_text(run, run->notes.items[i].text)), word;
+        for (bool listed = pk_text_take(&rest, STRIPPED_NOTE); listed && pk_text_take_word(&rest, &word);) {
+            listed = pk_text_ends(word, ",");
+            if (pk_text_is((struct pk_text){word.at, word.length - listed}, name))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
     pk_string_list stripped = {0};
     for (size_t i = 1; i < resolver->files.count; i++) {
         const struct file *file = &resolver->files.items[i];
         if (file->unnamed > file->outside && file->located.binary && pk_binary_is_stripped(file->located.binary) &&
-            !pk_is_allocator_library(file->raw_path) && !pk_vec_push(&stripped, pk_base_name(file->raw_path), err)) {
+            !pk_is_allocator_library(file->raw_path) &&
+            !is_noted_as_stripped(resolver->run, pk_base_name(file->raw_path)) &&
+            !pk_vec_push(&stripped, pk_base_name(file->raw_path), err)) {
             pk_vec_free(&stripped);
             return false;
         }
@@ -356,8 +372,8 @@ static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
         pk_out_printf(names, " and %zu more", count - MAX_NOTED_FILES);
     bool ok = !count || (pk_out_flush(names, err) &&
                          pk_run_note(resolver->run, NULL, err,
-                                     "Stripped code in %s is named by offset. For names, install its debug symbols or "
-                                     "give --debug-dir=DIR, then import or record again.",
+                                     STRIPPED_NOTE "%s is named by offset. For names, install its debug symbols or "
+                                                   "give --debug-dir=DIR, then import or record again.",
                                      pk_out_text(names).at));
     pk_out_clear(names);
     return ok;

@@ -212,9 +212,9 @@ def test_repeats_share_the_note_on_stripped_code(pk):
     output("strip", first)
     second = shutil.copy(first, pk.folder / "libb.so")
     stacks = [(1, [0x10000 + offset]), (1, [0x20000 + offset])]
-    for name, (low, high) in {"1.prof": (first, second), "2.prof": (second, first)}.items():
+    for name, (low, high) in {"1.prof": (second, first), "2.prof": (first, second), "3.prof": (first, first)}.items():
         pk.write(name, cpu_profile(stacks, f"10000-20000 r-xp 0 00:00 1 {low}\n20000-30000 r-xp 0 00:00 1 {high}\n"))
-    pk("import", "--name=both", "--as=repeats", "1.prof", "2.prof")
+    pk("import", "--name=both", "--as=repeats", "1.prof", "2.prof", "3.prof")
     assert re.findall(r"Stripped code in (.*?) is", notes(pk.top())) == ["liba.so, libb.so"]
 
 
