@@ -81,6 +81,9 @@ bool pk_draft_open(struct pk_draft *draft, const char *path, struct pk_error *er
 }
 
 bool pk_draft_commit(struct pk_draft *draft, struct pk_error *err) {
+    /* Otherwise a power cut could leave an empty file in place of the old one. */
+    if (draft->target && access(draft->target, F_OK) == 0 && fdatasync(draft->fd) != 0 && errno != EINVAL)
+        return pk_fail_errno(err, "cannot write");
     if (draft->target && !draft->named) {
         char link[64];
         snprintf(link, sizeof link, "/proc/self/fd/%d", draft->fd);
