@@ -18,7 +18,7 @@ static void *prefer_huge_pages(void *block, size_t bytes) {
     return block;
 }
 
-void pk_heap_prepare(void) {
+void pk_malloc_tune(void) {
     enum { SMALL_BYTES = 8 << 20, LARGEST_IN_HEAP = 16 << 20, HEAP_BYTES = 128 << 20 };
     /* One heap that keeps what is freed, so that the next array needs no new pages. */
     mallopt(M_ARENA_MAX, 1);

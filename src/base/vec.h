@@ -43,7 +43,7 @@ PK_MUST_USE bool pk_vec_grow(void *items, size_t *capacity, size_t total, size_t
 PK_MUST_USE bool pk_vec_fill(void *items, size_t *count, size_t *capacity, size_t total, size_t item_bytes,
                              struct pk_error *err);
 /* Tunes malloc for large arrays that come and go. For a program to call once, at its start. */
-void pk_heap_prepare(void);
+void pk_malloc_tune(void);
 void *pk_array_alloc(size_t count, size_t item_bytes) __attribute__((malloc));
 
 #endif

@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
      */
     if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
         signal(SIGXFSZ, SIG_IGN);
-    pk_heap_prepare();
+    pk_malloc_tune();
     struct pk_output output = {.out = pk_out_to_fd(STDOUT_FILENO)};
     struct pk_error err = {0};
     int status = 0;

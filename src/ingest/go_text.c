@@ -16,14 +16,14 @@ enum shape {
 struct reader {
     const struct pk_import *import;
     enum shape shape;
-    struct pk_heap_measures heap;
-    struct pk_heap_counts totals, sum;
+    struct pk_dump_measures heap;
+    struct pk_dump_counts totals, sum;
     uint32_t samples, delay;
     uint64_t cycles_per_second, period, total, counted;
 
     /* The open record. */
     bool is_open;
-    struct pk_heap_counts counts;
+    struct pk_dump_counts counts;
     uint64_t count, cycles;
     pk_labels_id labels;
     PK_VEC(pk_frame_id) frames;
@@ -67,24 +67,24 @@ static bool read_heading(struct reader *reader, struct pk_error *err) {
                (run->default_measure || pk_run_string(run, pk_text_of("delay"), &run->default_measure, err));
     }
     uint64_t twice_the_interval;
-    if (!pk_heap_parse_heading(line, &reader->totals, &kind, &twice_the_interval, err))
+    if (!pk_dump_parse_heading(line, &reader->totals, &kind, &twice_the_interval, err))
         return false;
-    reader->heap = (struct pk_heap_measures){.interval = twice_the_interval / 2, .has = {true, true}};
-    return pk_heap_declare(run, &reader->heap, err);
+    reader->heap = (struct pk_dump_measures){.interval = twice_the_interval / 2, .has = {true, true}};
+    return pk_dump_declare(run, &reader->heap, err);
 }
 
 /* Go keeps a record for each stack and size, so the mean size is the size. */
 static bool add_heap_record(struct reader *reader, pk_stack_id stack, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
-    struct pk_heap_pair pair = reader->counts.columns[PK_HEAP_ALLOCATED];
+    struct pk_dump_pair pair = reader->counts.columns[PK_DUMP_ALLOCATED];
     uint32_t sample;
     if (!pair.objects)
-        pair = reader->counts.columns[PK_HEAP_LIVE];
-    pk_heap_counts_add(&reader->sum, &reader->counts);
+        pair = reader->counts.columns[PK_DUMP_LIVE];
+    pk_dump_counts_add(&reader->sum, &reader->counts);
     return (!pair.objects || pk_run_set_number_label(run, &reader->labels, PK_LABEL_SIZE,
                                                      (int64_t)(pair.bytes / pair.objects), PK_UNIT_BYTES, err)) &&
            pk_run_sample(run, stack, reader->labels, &sample, err) &&
-           pk_heap_add(run, &reader->heap, sample, &reader->counts, err);
+           pk_dump_add(run, &reader->heap, sample, &reader->counts, err);
 }
 
 static bool add_counted_record(struct reader *reader, pk_stack_id stack, struct pk_error *err) {
@@ -115,7 +115,7 @@ static bool name_by_addresses(struct reader *reader, struct pk_error *err) {
 }
 
 static bool close_record(struct reader *reader, struct pk_error *err) {
-    bool is_wanted = reader->is_open && (reader->shape != HEAP || !pk_heap_counts_empty(&reader->counts));
+    bool is_wanted = reader->is_open && (reader->shape != HEAP || !pk_dump_counts_empty(&reader->counts));
     pk_stack_id stack = 0;
     bool ok = !is_wanted || reader->frames.count || name_by_addresses(reader, err);
     for (size_t i = reader->frames.count; ok && is_wanted && i; i--)
@@ -130,7 +130,7 @@ static bool close_record(struct reader *reader, struct pk_error *err) {
 
 static bool open_record(struct reader *reader, struct pk_text line, struct pk_error *err) {
     struct pk_text rest = line;
-    if (!close_record(reader, err) || (reader->shape == HEAP && !pk_heap_take_counts(&rest, &reader->counts, err)))
+    if (!close_record(reader, err) || (reader->shape == HEAP && !pk_dump_take_counts(&rest, &reader->counts, err)))
         return false;
     if ((reader->shape == CONTENTION && !pk_text_take_decimal(&rest, &reader->cycles)) ||
         (reader->shape != HEAP && !pk_text_take_decimal(&rest, &reader->count)) || !pk_text_take(&rest, "@"))
@@ -229,7 +229,7 @@ static bool read_all(struct reader *reader, struct pk_error *err) {
     if (reader->counted < reader->total)
         return pk_fail(err, PK_E_FORMAT, "the records count %" PRIu64 " of %" PRIu64 ", so the file is truncated",
                        reader->counted, reader->total);
-    return pk_heap_check_totals(reader->import->run, &reader->totals, &reader->sum, err);
+    return pk_dump_check_totals(reader->import->run, &reader->totals, &reader->sum, err);
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {

@@ -5,11 +5,11 @@
 
 struct reader {
     const struct pk_import *import;
-    struct pk_heap_measures measures;
+    struct pk_dump_measures measures;
     bool is_growth;
-    struct pk_heap_counts totals, sum;
+    struct pk_dump_counts totals, sum;
     struct pk_mapped_stacks stacks;
-    PK_VEC(struct pk_heap_counts) counts; /* by stack */
+    PK_VEC(struct pk_dump_counts) counts; /* by stack */
 };
 
 static bool sniff(struct pk_text head) {
@@ -26,15 +26,15 @@ static bool read_heading(struct reader *reader, struct pk_error *err) {
         if (!pk_lines_next(reader->import->input, &line, err))
             return false;
     } while (line.at && pk_text_starts(line, "%warn"));
-    if (!pk_heap_parse_heading(line, &reader->totals, &kind, &period, err))
+    if (!pk_dump_parse_heading(line, &reader->totals, &kind, &period, err))
         return false;
 
     /* Except in a dump of the heap profiler, the brackets only repeat the live figures. */
-    struct pk_heap_pair live = reader->totals.columns[PK_HEAP_LIVE], all = reader->totals.columns[PK_HEAP_ALLOCATED];
+    struct pk_dump_pair live = reader->totals.columns[PK_DUMP_LIVE], all = reader->totals.columns[PK_DUMP_ALLOCATED];
     bool differs = all.bytes && (all.bytes != live.bytes || all.objects != live.objects);
     reader->is_growth = pk_text_starts(kind, "growth");
-    reader->measures.has[PK_HEAP_LIVE] = !reader->is_growth;
-    reader->measures.has[PK_HEAP_ALLOCATED] = reader->is_growth || differs || pk_text_is(kind, "heapprofile");
+    reader->measures.has[PK_DUMP_LIVE] = !reader->is_growth;
+    reader->measures.has[PK_DUMP_ALLOCATED] = reader->is_growth || differs || pk_text_is(kind, "heapprofile");
     if (pk_text_is(kind, "heap_v2") || pk_text_is(kind, "heapz_v2"))
         reader->measures.interval = period;
     else if (pk_text_is(kind, "heap"))
@@ -46,20 +46,20 @@ static bool read_heading(struct reader *reader, struct pk_error *err) {
 
 static bool read_records(struct reader *reader, struct pk_error *err) {
     for (struct pk_text line;;) {
-        struct pk_heap_counts counts;
+        struct pk_dump_counts counts;
         if (!pk_lines_next(reader->import->input, &line, err))
             return false;
         if (!line.at || pk_mapped_is_heading(line))
             return true;
         if (*line.at == '#')
             continue;
-        if (!pk_heap_take_counts(&line, &counts, err))
+        if (!pk_dump_take_counts(&line, &counts, err))
             return false;
         if (!pk_text_take(&line, "@"))
             return pk_fail(err, PK_E_FORMAT, "expected '@' and the addresses after the figures");
-        pk_heap_counts_add(&reader->sum, &counts);
+        pk_dump_counts_add(&reader->sum, &counts);
         if (reader->is_growth)
-            counts.columns[PK_HEAP_ALLOCATED] = counts.columns[PK_HEAP_LIVE];
+            counts.columns[PK_DUMP_ALLOCATED] = counts.columns[PK_DUMP_LIVE];
         if (!pk_mapped_parse_stack(&reader->stacks, line, err) || !pk_vec_push(&reader->counts, counts, err))
             return false;
     }
@@ -67,7 +67,7 @@ static bool read_records(struct reader *reader, struct pk_error *err) {
 
 static bool add_samples(struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
-    if (!pk_heap_declare(run, &reader->measures, err) || !pk_heap_check_totals(run, &reader->totals, &reader->sum, err))
+    if (!pk_dump_declare(run, &reader->measures, err) || !pk_dump_check_totals(run, &reader->totals, &reader->sum, err))
         return false;
     if (reader->is_growth &&
         !pk_run_note(run, NULL, err, "These are the calls that made the heap grow, not all allocations."))
@@ -77,7 +77,7 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
         uint32_t sample;
         if (!pk_mapped_resolve_allocation(&reader->stacks, run, i, &stack, err) ||
             !pk_run_sample(run, stack, 0, &sample, err) ||
-            !pk_heap_add(run, &reader->measures, sample, &reader->counts.items[i], err))
+            !pk_dump_add(run, &reader->measures, sample, &reader->counts.items[i], err))
             return false;
     }
     return pk_resolver_finish(reader->stacks.resolver, err);

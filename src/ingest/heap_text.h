@@ -4,38 +4,38 @@
 
 #include "model/run.h"
 
-enum pk_heap_column { PK_HEAP_LIVE, PK_HEAP_ALLOCATED, PK_HEAP_COLUMNS };
+enum pk_dump_column { PK_DUMP_LIVE, PK_DUMP_ALLOCATED, PK_DUMP_COLUMNS };
 
-struct pk_heap_counts {
-    struct pk_heap_pair {
+struct pk_dump_counts {
+    struct pk_dump_pair {
         uint64_t objects, bytes;
-    } columns[PK_HEAP_COLUMNS];
+    } columns[PK_DUMP_COLUMNS];
 };
 
 /* Set the first two fields, then declare. */
-struct pk_heap_measures {
+struct pk_dump_measures {
     uint64_t interval; /* mean bytes between samples; at most 1 if every block was recorded */
-    bool has[PK_HEAP_COLUMNS];
-    uint32_t objects[PK_HEAP_COLUMNS], bytes[PK_HEAP_COLUMNS];
+    bool has[PK_DUMP_COLUMNS];
+    uint32_t objects[PK_DUMP_COLUMNS], bytes[PK_DUMP_COLUMNS];
 };
 
-PK_MUST_USE bool pk_heap_take_counts(struct pk_text *rest, struct pk_heap_counts *counts, struct pk_error *err);
+PK_MUST_USE bool pk_dump_take_counts(struct pk_text *rest, struct pk_dump_counts *counts, struct pk_error *err);
 /* Parses "heap profile: N: B [N: B] @ KIND" or "... @ KIND/PERIOD". `period` is 0 if there is none. */
-PK_MUST_USE bool pk_heap_parse_heading(struct pk_text line, struct pk_heap_counts *totals, struct pk_text *kind,
+PK_MUST_USE bool pk_dump_parse_heading(struct pk_text line, struct pk_dump_counts *totals, struct pk_text *kind,
                                        uint64_t *period, struct pk_error *err);
-void pk_heap_counts_add(struct pk_heap_counts *sum, const struct pk_heap_counts *counts);
-bool pk_heap_counts_empty(const struct pk_heap_counts *counts);
+void pk_dump_counts_add(struct pk_dump_counts *sum, const struct pk_dump_counts *counts);
+bool pk_dump_counts_empty(const struct pk_dump_counts *counts);
 
-PK_MUST_USE bool pk_heap_declare(struct pk_run *run, struct pk_heap_measures *measures, struct pk_error *err);
+PK_MUST_USE bool pk_dump_declare(struct pk_run *run, struct pk_dump_measures *measures, struct pk_error *err);
 /* Adds a stack's counts, scaled by the chance of sampling a block of their mean size. */
-PK_MUST_USE bool pk_heap_add(struct pk_run *run, const struct pk_heap_measures *measures, uint32_t sample,
-                             const struct pk_heap_counts *counts, struct pk_error *err);
+PK_MUST_USE bool pk_dump_add(struct pk_run *run, const struct pk_dump_measures *measures, uint32_t sample,
+                             const struct pk_dump_counts *counts, struct pk_error *err);
 /* Adds the share of a stack's scaled `counts` that `part` has in `all_parts`: one thread's, for one. */
-PK_MUST_USE bool pk_heap_add_share(struct pk_run *run, const struct pk_heap_measures *measures, uint32_t sample,
-                                   const struct pk_heap_counts *counts, const struct pk_heap_counts *part,
-                                   const struct pk_heap_counts *all_parts, struct pk_error *err);
+PK_MUST_USE bool pk_dump_add_share(struct pk_run *run, const struct pk_dump_measures *measures, uint32_t sample,
+                                   const struct pk_dump_counts *counts, const struct pk_dump_counts *part,
+                                   const struct pk_dump_counts *all_parts, struct pk_error *err);
 /* Notes it if the records add up to less than the heading says. */
-PK_MUST_USE bool pk_heap_check_totals(struct pk_run *run, const struct pk_heap_counts *totals,
-                                      const struct pk_heap_counts *sum, struct pk_error *err);
+PK_MUST_USE bool pk_dump_check_totals(struct pk_run *run, const struct pk_dump_counts *totals,
+                                      const struct pk_dump_counts *sum, struct pk_error *err);
 
 #endif

@@ -8,18 +8,18 @@
 
 struct thread_row {
     pk_labels_id labels;
-    struct pk_heap_counts counts;
+    struct pk_dump_counts counts;
 };
 
 struct record {
-    struct pk_heap_counts counts, thread_sum;
+    struct pk_dump_counts counts, thread_sum;
     size_t first_row, row_count;
     bool has_counts;
 };
 
 struct reader {
     const struct pk_import *import;
-    struct pk_heap_measures measures;
+    struct pk_dump_measures measures;
     struct pk_mapped_stacks stacks;
     PK_VEC(struct record) records; /* by stack */
     PK_VEC(struct thread_row) rows;
@@ -46,23 +46,23 @@ static bool read_row(struct reader *reader, struct pk_text line, struct pk_error
     bool is_sum = pk_text_take(&rest, "t*:");
     if (!is_sum && !(pk_text_take(&rest, "t") && pk_text_take_decimal(&rest, &thread) && pk_text_take(&rest, ":")))
         return pk_fail(err, PK_E_FORMAT, "expected a stack or a thread's figures, found '%.*s'", PK_QUOTE(line));
-    if (!pk_heap_take_counts(&rest, &row.counts, err) ||
+    if (!pk_dump_take_counts(&rest, &row.counts, err) ||
         (!is_sum && !label_thread(reader, thread, pk_text_trim(rest), &row.labels, err)))
         return false;
     /* The brackets hold zeros unless prof_accum is on. */
-    reader->measures.has[PK_HEAP_ALLOCATED] |= row.counts.columns[PK_HEAP_ALLOCATED].objects > 0;
+    reader->measures.has[PK_DUMP_ALLOCATED] |= row.counts.columns[PK_DUMP_ALLOCATED].objects > 0;
     if (!reader->records.count)
         return true;
     struct record *record = &reader->records.items[reader->records.count - 1];
     if (is_sum) {
         record->has_counts = true;
-        pk_heap_counts_add(&record->counts, &row.counts);
+        pk_dump_counts_add(&record->counts, &row.counts);
         return true;
     }
     if (reader->rows.count >= PK_MAX_SAMPLES)
         return pk_fail(err, PK_E_LIMIT, "there are more than %u rows", PK_MAX_SAMPLES);
     record->row_count++;
-    pk_heap_counts_add(&record->thread_sum, &row.counts);
+    pk_dump_counts_add(&record->thread_sum, &row.counts);
     return pk_vec_push(&reader->rows, row, err);
 }
 
@@ -92,8 +92,8 @@ static bool read_records(struct reader *reader, struct pk_error *err) {
 }
 
 static bool threads_cover(const struct record *record) {
-    for (int i = 0; i < PK_HEAP_COLUMNS; i++) {
-        struct pk_heap_pair all = record->counts.columns[i], threads = record->thread_sum.columns[i];
+    for (int i = 0; i < PK_DUMP_COLUMNS; i++) {
+        struct pk_dump_pair all = record->counts.columns[i], threads = record->thread_sum.columns[i];
         if ((all.objects && !threads.objects) || (all.bytes && !threads.bytes))
             return false;
     }
@@ -106,11 +106,11 @@ static bool add_record(struct reader *reader, const struct record *record, pk_st
     uint32_t sample;
     if (!threads_cover(record))
         return pk_run_sample(run, stack, 0, &sample, err) &&
-               pk_heap_add(run, &reader->measures, sample, &record->counts, err);
+               pk_dump_add(run, &reader->measures, sample, &record->counts, err);
     for (size_t i = 0; i < record->row_count; i++) {
         const struct thread_row *row = &reader->rows.items[record->first_row + i];
         if (!pk_run_sample(run, stack, row->labels, &sample, err) ||
-            !pk_heap_add_share(run, &reader->measures, sample, &record->counts, &row->counts, &record->thread_sum, err))
+            !pk_dump_add_share(run, &reader->measures, sample, &record->counts, &row->counts, &record->thread_sum, err))
             return false;
     }
     return true;
@@ -118,7 +118,7 @@ static bool add_record(struct reader *reader, const struct record *record, pk_st
 
 static bool add_samples(struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
-    if (!pk_heap_declare(run, &reader->measures, err))
+    if (!pk_dump_declare(run, &reader->measures, err))
         return false;
     for (size_t i = 0; i < reader->records.count; i++) {
         pk_stack_id stack;
@@ -130,7 +130,7 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.import = import, .measures.has[PK_HEAP_LIVE] = true};
+    struct reader reader = {.import = import, .measures.has[PK_DUMP_LIVE] = true};
     bool ok = (read_records(&reader, err) || pk_wrap_line(import->input, err)) &&
               pk_mapped_read_maps(&reader.stacks, import, err) && add_samples(&reader, err);
     pk_mapped_stacks_fini(&reader.stacks);
