@@ -13,7 +13,8 @@ struct session {
     struct pk_cli *cli;
     struct pk_store *store; /* opened and locked as late as possible, so that a bad file creates and blocks nothing */
     size_t files_done, file_count;
-    struct pk_notes summary; /* said after the commit */
+    struct pk_strtab replaced; /* the names that --replace has taken so far */
+    struct pk_notes summary;   /* said after the commit */
 };
 
 static bool check_options(const struct pk_destination *destination, struct pk_error *err) {
@@ -127,11 +128,21 @@ static bool start_run(struct session *session, const struct pk_batch *batch, str
     return true;
 }
 
+/* Two files of one name, from different folders, must not replace each other. */
+static bool number_past_own_runs(struct session *session, struct pk_batch *batch, struct pk_error *err) {
+    size_t length = strlen(batch->stored_name);
+    for (unsigned number = 2; pk_strtab_find(&session->replaced, pk_text_of(batch->stored_name)); number++)
+        snprintf(batch->stored_name + length, sizeof batch->stored_name - length, "-%u", number);
+    uint32_t id;
+    return pk_strtab_intern(&session->replaced, pk_text_of(batch->stored_name), &id, err);
+}
+
 static bool make_room(struct session *session, struct pk_batch *batch, struct pk_error *err) {
     const struct pk_destination *destination = &batch->destination;
     int64_t id = 0;
     if (destination->replace)
-        return pk_store_find(session->store, batch->stored_name, &id, err) &&
+        return number_past_own_runs(session, batch, err) &&
+               pk_store_find(session->store, batch->stored_name, &id, err) &&
                (!id || pk_store_remove(session->store, id, err));
     if (destination->name || destination->append)
         return check_name_is_free(session->store, destination, err);
@@ -199,5 +210,6 @@ bool pk_cli_import(struct pk_cli *cli, struct pk_batch *batches, size_t count, s
     for (size_t i = 0; ok && i < pk_notes_count(&session.summary); i++)
         pk_cli_say("%s", pk_notes_get(&session.summary, i));
     pk_notes_fini(&session.summary);
+    pk_strtab_fini(&session.replaced);
     return ok;
 }

@@ -186,6 +186,15 @@ def test_a_run_shows_the_sum_the_mean_or_the_last(pk, kind, total, a):
         assert (report["total"], report["rows"]["a"]["self"]) == (total, a)
 
 
+def test_files_of_one_name_do_not_replace_each_other(pk):
+    for folder, weight in (("a", 1), ("b", 2)):
+        (pk.folder / folder).mkdir()
+        pk.write(f"{folder}/x", f"main {weight}\n")
+    for _ in range(2):
+        pk("import", "--replace", "a/x", "b/x")
+        assert {name: pk.top(name)["total"] for name in names(pk)} == {"x": 1, "x-2": 2}
+
+
 def test_a_name_in_use_needs_replace_or_append(pk):
     pk("import", "--name=v1", pk.write("a", FOLDED))
     assert "--replace" in pk.refuses("import", "--name=v1", "a")
