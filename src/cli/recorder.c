@@ -1,11 +1,14 @@
 #include "cli/recorder.h"
 
+#include "base/file.h"
 #include "cli/child.h"
 #include "cli/scratch.h"
 #include "model/units.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -137,6 +140,26 @@ static bool spawn(struct pk_recorder *recorder, const struct pk_launch *launch, 
     return pk_child_start(launch->argv, variables, launch->stdin_fd, launch->stdout_fd, &recording->pid, err);
 }
 
+/* The program writes straight to the path, so that others can read along. If it turns out to record nothing, the file
+ * that was there before is copied back from its descriptor. */
+static void withdraw(const struct pk_recording *recording) {
+    enum { STEP_BYTES = 1 << 30 };
+    struct pk_draft draft = {0};
+    struct pk_error ignored;
+    ssize_t copied = -1;
+    if (recording->former_fd >= 0 && pk_draft_open(&draft, recording->path, &ignored))
+        while ((copied = sendfile(draft.fd, recording->former_fd, NULL, STEP_BYTES)) > 0)
+            continue;
+    if (copied != 0 || !pk_draft_commit(&draft, &ignored))
+        unlink(recording->path);
+    pk_draft_close(&draft);
+}
+
+static void close_files(struct pk_recording *recording) {
+    pk_pkp_file_close(&recording->file);
+    pk_os_close(recording->former_fd);
+}
+
 bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *launch, struct pk_recording *recording,
                        struct pk_error *err) {
     *recording = (struct pk_recording){.path = launch->path, .program = launch->argv[0]};
@@ -144,15 +167,18 @@ bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *lau
         return false;
     if (!pk_child_check(launch->argv[0], err))
         return false;
-    errno = pk_pkp_file_create(&recording->file, recording->path, &recorder->settings);
-    if (errno == EINVAL)
+    struct stat status;
+    bool replaces = stat(recording->path, &status) == 0;
+    if (replaces && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
-    if (errno)
-        return pk_fail_errno(err, "cannot create %s", recording->path);
-    if (spawn(recorder, launch, recording, err))
+    recording->former_fd = replaces ? pk_os_open(recording->path, O_RDONLY) : -1;
+    errno = pk_pkp_file_create(&recording->file, recording->path, &recorder->settings);
+    bool created = !errno || pk_fail_errno(err, "cannot create %s", recording->path);
+    if (created && spawn(recorder, launch, recording, err))
         return true;
-    pk_pkp_file_close(&recording->file);
-    unlink(recording->path);
+    if (created || access(recording->path, F_OK) != 0)
+        withdraw(recording);
+    close_files(recording);
     return false;
 }
 
@@ -179,8 +205,8 @@ bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err) {
     if (ok && (!header->images || (header->failure && header->end == 2 * (uint64_t)header->alignment))) {
         ok = pk_fail(err, PK_E_USAGE, "nothing was recorded of %s: %s", recording->program,
                      header->failure ? strerror((int)header->failure) : pk_child_why_no_preload(recording->program));
-        unlink(recording->path);
+        withdraw(recording);
     }
-    pk_pkp_file_close(&recording->file);
+    close_files(recording);
     return ok;
 }

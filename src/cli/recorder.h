@@ -52,6 +52,7 @@ struct pk_recording {
     int status; /* after the wait: the exit status, or 128 + N for signal N */
     pid_t pid;
     struct pk_pkp_file file;
+    int former_fd; /* of the file that this one replaced, or -1 */
 };
 
 /* Starts the command, which inherits the CPU affinity. Up to 8 may run at once, and each must be waited for.

@@ -155,6 +155,20 @@ def test_a_static_program_is_explained(pk):
     assert not pk.store.exists()
 
 
+def test_recording_nothing_leaves_the_output_as_it_was(pk):
+    static = program("sampler_truth.c", "static", "-static")
+    garbage = pk.folder / "garbage"
+    garbage.write_text("#!/no/such/interpreter\n")
+    garbage.chmod(0o755)
+    pk("record", "-o", "new.pkp", static, "family", status=2)
+    pk("record", "-o", "old.pkp", truth(), "family")
+    before = (pk.folder / "old.pkp").read_bytes()
+    for command in (static, garbage, "./absent"):
+        assert pk("record", "-o", "old.pkp", command, "family", status=None).returncode != 0
+        assert (pk.folder / "old.pkp").read_bytes() == before
+    assert sorted(os.listdir(pk.folder)) == ["garbage", "old.pkp"]
+
+
 def test_a_setuid_program_is_explained(pk):
     if os.geteuid() != 0 or os.statvfs(pk.folder).f_flag & os.ST_NOSUID:
         pytest.skip("cannot make a setuid program here")
