@@ -1,6 +1,7 @@
 #include "base/ahead.h"
 
-#include <pthread.h>
+#include "base/task.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +10,11 @@ enum { BLOCKS = 8 };
 struct pk_ahead {
     pk_produce_fn *produce;
     void *context;
-    pthread_t thread;
+    struct pk_task task;  /* holds the error of the block that failed */
     pthread_mutex_t lock; /* for the next three */
     size_t made, taken;
     bool stopping;
     pthread_cond_t changed;
-    struct pk_error error;
     struct block {
         bool ok;
         size_t length;
@@ -22,7 +22,7 @@ struct pk_ahead {
     } blocks[BLOCKS];
 };
 
-static void *work(void *argument) {
+static bool work(void *argument, struct pk_error *err) {
     struct pk_ahead *ahead = argument;
     pthread_mutex_lock(&ahead->lock);
     for (bool more = true; more && !ahead->stopping;) {
@@ -32,14 +32,14 @@ static void *work(void *argument) {
         }
         struct block *block = &ahead->blocks[ahead->made % BLOCKS];
         pthread_mutex_unlock(&ahead->lock);
-        block->ok = ahead->produce(ahead->context, block->bytes, &block->length, &ahead->error);
+        block->ok = ahead->produce(ahead->context, block->bytes, &block->length, err);
         more = block->ok && block->length;
         pthread_mutex_lock(&ahead->lock);
         ahead->made++;
         pthread_cond_signal(&ahead->changed);
     }
     pthread_mutex_unlock(&ahead->lock);
-    return NULL;
+    return true;
 }
 
 struct pk_ahead *pk_ahead_start(pk_produce_fn *produce, void *context) {
@@ -50,7 +50,8 @@ struct pk_ahead *pk_ahead_start(pk_produce_fn *produce, void *context) {
     ahead->context = context;
     pthread_mutex_init(&ahead->lock, NULL);
     pthread_cond_init(&ahead->changed, NULL);
-    if (pthread_create(&ahead->thread, NULL, work, ahead) == 0)
+    ahead->task = (struct pk_task){.work = work, .context = ahead};
+    if (pk_task_start_thread(&ahead->task))
         return ahead;
     free(ahead);
     return NULL;
@@ -63,7 +64,7 @@ bool pk_ahead_next(struct pk_ahead *ahead, char *block, size_t *length, struct p
     const struct block *next = &ahead->blocks[ahead->taken % BLOCKS];
     pthread_mutex_unlock(&ahead->lock);
     if (!next->ok) {
-        *err = ahead->error;
+        *err = ahead->task.error;
         return false;
     }
     *length = next->length;
@@ -82,6 +83,6 @@ void pk_ahead_stop(struct pk_ahead *ahead) {
     ahead->stopping = true;
     pthread_cond_signal(&ahead->changed);
     pthread_mutex_unlock(&ahead->lock);
-    pthread_join(ahead->thread, NULL);
+    pk_task_wait(&ahead->task);
     free(ahead);
 }
