@@ -2,15 +2,34 @@
 
 enum { CHUNK_BYTES = 256 * 1024 };
 
-static void write_tick(struct pk_out *out, const struct pk_record *tick) {
+static void write_amount(struct pk_out *out, const struct pk_record *tick) {
     bool is_usual = tick->noise.variance == pk_noise_of_ticks(tick->noise.observations, tick->weight).variance;
-    pk_out_varint(out, tick->stack);
-    pk_out_varint(out, tick->labels);
     pk_out_varint(out, tick->measure);
     pk_out_weight(out, tick->weight);
     pk_out_varint(out, tick->noise.observations << 1 | !is_usual);
     if (!is_usual)
         pk_out_f64(out, tick->noise.variance);
+}
+
+static void write_tick(struct pk_journal_writer *writer, const struct pk_record *tick) {
+    struct pk_out *out = &writer->plain;
+    pk_out_varint(out, tick->stack);
+    pk_out_varint(out, tick->labels);
+    struct pk_written_amount *last = &writer->amounts[tick->measure % PK_COUNT(writer->amounts)];
+    if (last->length && last->measure == tick->measure && last->weight == tick->weight &&
+        last->noise.observations == tick->noise.observations && last->noise.variance == tick->noise.variance) {
+        char *room = pk_out_room(out, sizeof last->bytes);
+        if (room) {
+            memcpy(room, last->bytes, sizeof last->bytes);
+            out->bytes.count += last->length;
+        }
+        return;
+    }
+    size_t start = out->bytes.count;
+    write_amount(out, tick);
+    *last = (struct pk_written_amount){tick->weight, tick->noise, tick->measure, out->bytes.count - start, {0}};
+    if (last->length)
+        memcpy(last->bytes, out->bytes.items + start, last->length);
 }
 
 static void read_tick(const struct pk_run *run, struct pk_cursor *cur, struct pk_record *tick) {
@@ -45,7 +64,10 @@ bool pk_journal_add(struct pk_journal_writer *writer, struct pk_run *run, const 
         writer->latest = record->time;
     pk_out_zigzag(&writer->plain, record->time - (is_first ? 0 : writer->previous));
     writer->previous = record->time;
-    (writer->kind == PK_CHUNK_TICKS ? write_tick : write_reading)(&writer->plain, record);
+    if (writer->kind == PK_CHUNK_TICKS)
+        write_tick(writer, record);
+    else
+        write_reading(&writer->plain, record);
     return writer->plain.bytes.count < CHUNK_BYTES || pk_journal_flush(writer, run, err);
 }
 

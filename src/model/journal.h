@@ -18,12 +18,22 @@ struct pk_record {
     int64_t value;
 };
 
+/* How a tick ends. Most ticks of a measure end alike. */
+struct pk_written_amount {
+    pk_weight weight;
+    struct pk_noise noise;
+    uint32_t measure;
+    size_t length;
+    char bytes[48]; /* four numbers and a double at their longest */
+};
+
 /* Set `kind` and zero the rest. */
 struct pk_journal_writer {
     enum pk_chunk_kind kind;
     struct pk_out plain;
     struct pk_codec codec;
     int64_t earliest, latest, previous; /* times in the chunk being filled */
+    struct pk_written_amount amounts[4];
 };
 
 PK_MUST_USE bool pk_journal_add(struct pk_journal_writer *writer, struct pk_run *run, const struct pk_record *record,
