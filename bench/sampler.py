@@ -60,7 +60,8 @@ def exact_rows(name: str, command: Command, stdin: Path | None, folder: Path) ->
         "on one core": [together(command, recorder, stdin)[0] for recorder in recorders],
         "unpinned": [seconds / native - 1 for seconds in recording],
     }
-    return [
+    memory = [name, "profkit `--heap=exact`, peak memory", f"{costs['1'].peak_mb - costs['0'].peak_mb:+.1f} MB", ""]
+    return [memory] + [
         [
             name,
             f"profkit `--heap=exact`, {method}",
