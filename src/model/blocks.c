@@ -30,7 +30,7 @@ struct pk_charge pk_shape_charge(const struct pk_shape *shape) {
 
 bool pk_blocks_init(struct pk_blocks *blocks, struct pk_error *err) {
     return pk_vec_extend(&blocks->shapes, 1, err) && pk_vec_extend(&blocks->pieces, 1, err) &&
-           pk_vec_extend(&blocks->pools, 1, err);
+           pk_vec_extend(&blocks->lists, 1, err);
 }
 
 void pk_blocks_forget_live(struct pk_blocks *blocks) {
@@ -40,9 +40,8 @@ void pk_blocks_forget_live(struct pk_blocks *blocks) {
     pk_vec_free(&blocks->memberships);
     pk_vec_free(&blocks->charges);
     pk_map_fini(&blocks->pieces_by_id);
-    pk_vec_free(&blocks->pools);
-    pk_map_fini(&blocks->pools_by_key);
-    pk_map_fini(&blocks->pools_by_process);
+    pk_vec_free(&blocks->lists);
+    pk_map_fini(&blocks->lists_by_process);
     pk_vec_free(&blocks->held);
 }
 
@@ -207,25 +206,22 @@ static bool add_piece(struct pk_events *events, const struct pk_block *block, bo
 
 /* Blocks with ids. */
 
-static bool find_pool(struct pk_blocks *blocks, const struct pk_block *block, uint32_t *id, struct pk_error *err) {
-    uint64_t key = pk_pair(block->process, block->pool);
-    if ((*id = pk_map_get(&blocks->pools_by_key, key)))
+static bool find_list(struct pk_blocks *blocks, uint32_t process, uint32_t *list, struct pk_error *err) {
+    if ((*list = pk_map_get(&blocks->lists_by_process, process)))
         return true;
-    *id = (uint32_t)blocks->pools.count;
-    struct pk_pool pool = {.sibling = pk_map_get(&blocks->pools_by_process, block->process)};
-    return pk_vec_push(&blocks->pools, pool, err) && pk_map_set(&blocks->pools_by_key, key, *id, err) &&
-           pk_map_set(&blocks->pools_by_process, block->process, *id, err);
+    *list = (uint32_t)blocks->lists.count;
+    return pk_vec_push(&blocks->lists, 0, err) && pk_map_set(&blocks->lists_by_process, process, *list, err);
 }
 
 static bool begin_block(struct pk_events *events, uint64_t id, const struct pk_block *block, bool is_growth,
                         struct pk_error *err) {
     struct pk_blocks *blocks = &events->blocks;
-    uint32_t piece = 0, pool;
-    if (!add_piece(events, block, is_growth, &piece, err) || !find_pool(blocks, block, &pool, err) ||
+    uint32_t piece = 0, list;
+    if (!add_piece(events, block, is_growth, &piece, err) || !find_list(blocks, block->process, &list, err) ||
         !pk_vec_extend(&blocks->memberships, (size_t)piece + 1, err))
         return false;
-    uint32_t *first = &blocks->pools.items[pool].first_piece;
-    blocks->memberships.items[piece] = (struct pk_membership){.id = id, .pool = pool, .next = *first};
+    uint32_t *first = &blocks->lists.items[list];
+    blocks->memberships.items[piece] = (struct pk_membership){.id = id, .list = list, .next = *first};
     blocks->memberships.items[*first].previous = piece;
     *first = piece;
     return pk_map_set(&blocks->pieces_by_id, id, piece, err);
@@ -238,7 +234,7 @@ static bool end_block(struct pk_events *events, uint32_t piece, enum pk_heap_op 
     if (gone.previous)
         memberships[gone.previous].next = gone.next;
     else
-        events->blocks.pools.items[gone.pool].first_piece = gone.next;
+        events->blocks.lists.items[gone.list] = gone.next;
     while (piece)
         if (!end_piece(events, &piece, op, err))
             return false;
@@ -289,29 +285,14 @@ bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool
                       end_block(events, piece, temporary ? PK_OP_FREE_TEMPORARY : PK_OP_FREE, err));
 }
 
-static bool empty_pool(struct pk_events *events, int64_t time, uint32_t pool, enum pk_heap_op op,
-                       struct pk_error *err) {
+bool pk_blocks_end_process(struct pk_events *events, int64_t time, uint32_t process, enum pk_heap_op op,
+                           struct pk_error *err) {
     struct pk_blocks *blocks = &events->blocks;
-    for (uint32_t piece; (piece = blocks->pools.items[pool].first_piece);) {
+    for (uint32_t piece, list = pk_map_get(&blocks->lists_by_process, process); (piece = blocks->lists.items[list]);) {
         pk_map_remove(&blocks->pieces_by_id, blocks->memberships.items[piece].id);
         if (!advance(blocks, time, err) || !end_block(events, piece, op, err))
             return false;
     }
-    return true;
-}
-
-bool pk_events_discard(struct pk_events *events, int64_t time_ns, uint32_t process, uint32_t pool,
-                       struct pk_error *err) {
-    uint32_t id = pk_map_get(&events->blocks.pools_by_key, pk_pair(process, pool));
-    return empty_pool(events, time_ns, id, PK_OP_DISCARD, err);
-}
-
-bool pk_blocks_end_process(struct pk_events *events, int64_t time, uint32_t process, enum pk_heap_op op,
-                           struct pk_error *err) {
-    struct pk_blocks *blocks = &events->blocks;
-    for (uint32_t id = pk_map_get(&blocks->pools_by_process, process); id; id = blocks->pools.items[id].sibling)
-        if (!empty_pool(events, time, id, op, err))
-            return false;
     return true;
 }
 

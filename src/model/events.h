@@ -63,7 +63,7 @@ struct pk_block {
     pk_labels_id labels; /* thread, process, source, pool and so on; the sink adds size and lifetime */
     uint64_t size;
     struct pk_estimate estimate;
-    uint32_t process, pool; /* any numbers, for pk_events_discard and pk_events_end_process */
+    uint32_t process; /* any number, for pk_events_end_process */
 };
 
 /* If `id` is live already, that block is freed first. */
@@ -78,9 +78,6 @@ PK_MUST_USE bool pk_events_grow(struct pk_events *events, int64_t time_ns, uint6
 PK_MUST_USE bool pk_events_promote(struct pk_events *events, int64_t time_ns, uint64_t id, struct pk_error *err);
 PK_MUST_USE bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool temporary,
                                 struct pk_error *err);
-/* Frees every block of one pool of one process. */
-PK_MUST_USE bool pk_events_discard(struct pk_events *events, int64_t time_ns, uint32_t process, uint32_t pool,
-                                   struct pk_error *err);
 
 enum pk_process_end {
     PK_END_EXIT, /* or death: its blocks leave the timeline, and count in the final `live` */

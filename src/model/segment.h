@@ -11,7 +11,7 @@ enum pk_heap_op {
     PK_OP_FREE_TEMPORARY,
     PK_OP_PROMOTE,
     PK_OP_EXIT,    /* the block's process ended */
-    PK_OP_DISCARD, /* with its pool, or by exec */
+    PK_OP_DISCARD, /* by exec */
     PK_OP_ADJUST,  /* a signed difference from one snapshot to the next */
     PK_OP_SNAPSHOT /* the differences are complete; it has no cell */
 };

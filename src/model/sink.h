@@ -44,16 +44,11 @@ struct pk_piece {
     uint32_t next; /* of the same block, or of the same bin, or unused */
 };
 
-/* The first piece of a block that has an id is on its pool's list. */
+/* The first piece of a block that has an id is on its process's list. */
 struct pk_membership {
     uint64_t id;
-    uint32_t pool, previous, next;
+    uint32_t list, previous, next;
     bool promoted;
-};
-
-struct pk_pool {
-    uint32_t first_piece;
-    uint32_t sibling; /* the next of the same process */
 };
 
 /* In all of these vectors, item 0 is unused. */
@@ -69,8 +64,8 @@ struct pk_blocks {
     PK_VEC(struct pk_charge) charges;         /* by piece, for those with PK_OWN_CHARGE; may be shorter */
     uint32_t unused_piece;
     struct pk_map pieces_by_id;
-    PK_VEC(struct pk_pool) pools;
-    struct pk_map pools_by_key, pools_by_process;
+    PK_VEC(uint32_t) lists; /* the first piece of each */
+    struct pk_map lists_by_process;
     PK_VEC(int64_t) held; /* by shape: its bytes in the last snapshot */
     bool has_snapshots;
 };

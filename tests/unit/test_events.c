@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { SITES = 6, PROCESSES = 3, POOLS = 2, IDS = 96 };
+enum { SITES = 6, PROCESSES = 3, IDS = 96 };
 enum measure { BYTES, ALLOCS, TEMPORARY, PROMOTED, CPU, LIVE, OBJECTS, EXITED, EXITED_OBJECTS, MEASURES };
 static const char *const measure_names[] = {"bytes", "allocs", "temporary", "promoted", "cpu", "live", "live-objects"};
 
@@ -20,7 +20,7 @@ struct change {
 
 struct block {
     bool is_live, is_promoted, is_object;
-    uint32_t process, pool;
+    uint32_t process;
     uint8_t site;
     int64_t bytes[SITES]; /* by the site that allocated or added them */
 };
@@ -67,13 +67,12 @@ static void allocate(struct world *w, uint32_t id, bool grows) {
     uint8_t site = (uint8_t)test_below(&w->random, SITES);
     struct pk_block event = {.stack = w->stacks[site],
                              .size = 1 + test_below(&w->random, w->largest_size),
-                             .process = test_below(&w->random, PROCESSES),
-                             .pool = test_below(&w->random, POOLS)};
+                             .process = test_below(&w->random, PROCESSES)};
     assert_ok((grows ? pk_events_grow : pk_events_alloc)(w->events, w->now, id, &event, &err));
     if (!grows)
         release(w, block, false);
     if (!block->is_live)
-        *block = (struct block){true, false, !grows, event.process, event.pool, site, {0}};
+        *block = (struct block){true, false, !grows, event.process, site, {0}};
     block->bytes[site] += (int64_t)event.size;
     if (!grows) {
         note(w, ALLOCS, site, 1);
@@ -83,13 +82,12 @@ static void allocate(struct world *w, uint32_t id, bool grows) {
     note(w, LIVE, site, (int64_t)event.size);
 }
 
-static void end_many(struct world *w, uint32_t how) {
-    uint32_t process = test_below(&w->random, PROCESSES), pool = test_below(&w->random, POOLS);
-    assert_ok(how == 0 ? pk_events_discard(w->events, w->now, process, pool, &err)
-                       : pk_events_end_process(w->events, w->now, process, how == 1 ? PK_END_EXIT : PK_END_EXEC, &err));
+static void end_process(struct world *w, enum pk_process_end how) {
+    uint32_t process = test_below(&w->random, PROCESSES);
+    assert_ok(pk_events_end_process(w->events, w->now, process, how, &err));
     for (struct block *block = w->blocks; block < w->blocks + IDS; block++)
-        if (block->process == process && (how || block->pool == pool))
-            release(w, block, how == 1);
+        if (block->process == process)
+            release(w, block, how == PK_END_EXIT);
 }
 
 static void add_random_event(struct world *w) {
@@ -112,7 +110,7 @@ static void add_random_event(struct world *w) {
         assert_ok(pk_events_tick(w->events, w->now, w->stacks[id % SITES], 0, &tick, 1, &err));
         note(w, CPU, id % SITES, roll);
     } else {
-        end_many(w, roll - 997);
+        end_process(w, roll == 998 ? PK_END_EXIT : PK_END_EXEC);
     }
 }
 
