@@ -49,25 +49,29 @@ bool pk_paths_rank(const struct pk_paths *paths, uint32_t *ranks, struct pk_erro
     const struct pk_node *nodes = paths->tree.nodes.items;
     uint32_t size = pk_tree_size(&paths->tree), keys = pk_strtab_size(&paths->pieces);
     struct step *steps = NULL;
-    uint32_t *first = NULL, *next = NULL; /* by key and by node: the list of the nodes with each key */
-    uint32_t *below = NULL;               /* by node: how many descendants it has, and then the rank of the first */
-    uint32_t *given = NULL;               /* by node: how many of them have a rank */
-    bool ok = pk_array_new(steps, 2 * (size_t)keys, err) && pk_array_new(first, keys, err) &&
-              pk_array_new(next, size, err) && pk_array_new(below, size, err) && pk_array_new(given, size, err);
+    uint32_t *by_key = NULL; /* the nodes. Unlike a list for each key, this lets their cache misses overlap */
+    uint32_t *starts = NULL; /* by key: where its nodes begin there */
+    uint32_t *below = NULL;  /* by node: how many descendants it has, and then the rank of the first */
+    uint32_t *given = NULL;  /* by node: how many of them have a rank */
+    bool ok = pk_array_new(steps, 2 * (size_t)keys, err) && pk_array_new(starts, (size_t)keys + 1, err) &&
+              pk_array_new(by_key, size, err) && pk_array_new(below, size, err) && pk_array_new(given, size, err);
     if (!ok)
         goto done;
     for (uint32_t i = 0; i < 2 * keys; i++)
         steps[i] = (struct step){pk_strtab_text(&paths->pieces, i / 2), i / 2, i % 2 ? ';' : '\0'};
     qsort(steps, 2 * (size_t)keys, sizeof *steps, compare_steps);
+    for (uint32_t id = 1; id < size; id++)
+        starts[nodes[id].key]++;
+    for (uint32_t key = 1; key <= keys; key++)
+        starts[key] += starts[key - 1];
     for (uint32_t id = size - 1; id > 0; id--) {
         below[nodes[id].parent] += below[id] + 1;
-        next[id] = first[nodes[id].key];
-        first[nodes[id].key] = id;
+        by_key[--starts[nodes[id].key]] = id;
     }
     /* Ranks first count from the parent's first descendant. */
     for (uint32_t i = 0; i < 2 * keys; i++) {
-        for (uint32_t id = first[steps[i].key]; id; id = next[id]) {
-            uint32_t rank = given[nodes[id].parent];
+        for (uint32_t at = starts[steps[i].key]; at < starts[steps[i].key + 1]; at++) {
+            uint32_t id = by_key[at], rank = given[nodes[id].parent];
             given[nodes[id].parent] += steps[i].next ? below[id] : 1;
             (steps[i].next ? below : ranks)[id] = rank;
         }
@@ -79,8 +83,8 @@ bool pk_paths_rank(const struct pk_paths *paths, uint32_t *ranks, struct pk_erro
     }
 done:
     free(steps);
-    free(first);
-    free(next);
+    free(by_key);
+    free(starts);
     free(below);
     free(given);
     return ok;
