@@ -25,7 +25,7 @@ endforeach()
 
 # test_import_faults stands between profkit and the functions of support/faults.c, and resolves small binaries.
 foreach(name malloc calloc realloc reallocarray strdup realpath pk_arena_alloc pk_arena_copy pk_index_add pk_map_set
-             mkostemp pwrite)
+             pk_map_set_digest mkostemp pwrite)
   target_link_options(test_import_faults PRIVATE "LINKER:--wrap=${name}")
 endforeach()
 function(profkit_mill name)

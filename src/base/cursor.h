@@ -111,18 +111,9 @@ static inline uint64_t pk_cursor_varint(struct pk_cursor *cur) {
     return 0;
 }
 
-/* The same, without a branch on the length: quicker for a long list of numbers whose lengths vary. */
-static inline uint64_t pk_cursor_listed_varint(struct pk_cursor *cur) {
-    uint32_t word = UINT32_MAX;
-    if (pk_cursor_left(cur) >= sizeof word)
-        memcpy(&word, cur->at, sizeof word);
-    uint32_t ends = ~le32toh(word) & 0x80808080;
-    if (!ends)
-        return pk_cursor_varint(cur);
-    cur->at += __builtin_ctz(ends) / 8 + 1;
-    word = le32toh(word) & (ends ^ (ends - 1));
-    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
-}
+/* Reads a list of them up to its end, or to one that is cut off or longer than four bytes, and returns their number.
+ * `values` has room for one for each byte that is left. */
+size_t pk_cursor_short_varints(struct pk_cursor *cur, uint32_t *values);
 
 static inline int64_t pk_cursor_zigzag(struct pk_cursor *cur) {
     uint64_t value = pk_cursor_varint(cur);

@@ -89,7 +89,7 @@ void pk_out_repeat(struct pk_out *out, char c, size_t count) {
 }
 
 /* The digits of a number below 10^8, one to a byte, the first in the lowest. Each step splits every group in two. */
-static uint64_t eight_digits(uint64_t value) {
+static inline uint64_t eight_digits(uint64_t value) {
     uint64_t fours = value / 10000 | value % 10000 << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
     uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
@@ -104,20 +104,35 @@ static size_t put_digits(char *at, uint64_t digits, size_t skipped) {
 }
 
 /* Saving a run writes millions of these, and a loop over the digits mispredicts on each. */
-void pk_out_uint(struct pk_out *out, uint64_t value) {
+static inline size_t put_uint(char *at, uint64_t value) {
     const uint64_t group = 100000000;
-    char *room = pk_out_room(out, 32);
-    if (!room)
-        return;
     uint64_t lower[2];
     size_t count = 0;
     for (; value >= group; value /= group)
         lower[count++] = value % group;
     uint64_t digits = eight_digits(value);
-    size_t length = put_digits(room, digits, (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8);
+    size_t length = put_digits(at, digits, (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8);
     while (count)
-        length += put_digits(room + length, eight_digits(lower[--count]), 0);
-    out->bytes.count += length;
+        length += put_digits(at + length, eight_digits(lower[--count]), 0);
+    return length;
+}
+
+void pk_out_uint(struct pk_out *out, uint64_t value) {
+    char *room = pk_out_room(out, 32);
+    if (room)
+        out->bytes.count += put_uint(room, value);
+}
+
+void pk_out_list(struct pk_out *out, const uint32_t *values, size_t count) {
+    enum { LONGEST = sizeof "4294967295," - 1 };
+    char *room = count ? pk_out_room(out, count * LONGEST) : NULL, *at = room;
+    if (!room)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        at += put_uint(at, values[i]);
+        *at++ = ',';
+    }
+    out->bytes.count += (size_t)(at - room) - 1;
 }
 
 void pk_out_int(struct pk_out *out, int64_t value) {

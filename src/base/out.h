@@ -34,6 +34,8 @@ void pk_out_printf(struct pk_out *out, const char *format, ...) PK_PRINTF(2, 3);
 void pk_out_repeat(struct pk_out *out, char c, size_t count);
 void pk_out_uint(struct pk_out *out, uint64_t value);
 void pk_out_int(struct pk_out *out, int64_t value);
+/* With commas between them. */
+void pk_out_list(struct pk_out *out, const uint32_t *values, size_t count);
 /* The binary forms that pk_cursor reads. */
 void pk_out_varint(struct pk_out *out, uint64_t value);
 void pk_out_zigzag(struct pk_out *out, int64_t value);

@@ -1,8 +1,8 @@
 #include "base/tree.h"
 
-#include "base/limits.h"
+#include <string.h>
 
-enum { SIDE_BY_SIDE = 32 };
+enum { NODES_AHEAD = 32 };
 
 bool pk_tree_init(struct pk_tree *tree, struct pk_error *err) {
     *tree = (struct pk_tree){0};
@@ -19,28 +19,19 @@ void pk_tree_fini(struct pk_tree *tree) {
     pk_tree_shrink(tree);
 }
 
-static uint32_t hash_node(struct pk_node node) {
-    return pk_hash_number(pk_pair(node.parent, node.key));
-}
-
 static bool index_new_nodes(struct pk_tree *tree, struct pk_error *err) {
     for (; tree->indexed < tree->nodes.count; tree->indexed++) {
         struct pk_node node = tree->nodes.items[tree->indexed];
-        if (node.parent + 1 < tree->indexed && !pk_index_add(&tree->branches, hash_node(node), tree->indexed, err))
+        if (node.parent + 1 < tree->indexed && !pk_index_add(&tree->branches, pk_node_hash(node), tree->indexed, err))
             return false;
     }
     return true;
 }
 
-bool pk_tree_append(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err) {
-    struct pk_node wanted = {.parent = *node, .key = key};
-    uint32_t size = pk_tree_size(tree);
-    if (size > PK_MAX_NODES)
+bool pk_tree_make_room(struct pk_tree *tree, struct pk_error *err) {
+    if (tree->nodes.count > PK_MAX_NODES)
         return pk_fail(err, PK_E_LIMIT, "more than %u stack nodes, which is the limit", PK_MAX_NODES);
-    if (!pk_vec_push(&tree->nodes, wanted, err))
-        return false;
-    *node = size;
-    return true;
+    return pk_vec_reserve(&tree->nodes, tree->nodes.count + 1, err);
 }
 
 bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err) {
@@ -50,7 +41,7 @@ bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct p
     if (wanted.parent + 1 < size) {
         if (!index_new_nodes(tree, err))
             return false;
-        struct pk_probe probe = pk_index_probe(&tree->branches, hash_node(wanted));
+        struct pk_probe probe = pk_index_probe(&tree->branches, pk_node_hash(wanted));
         for (uint32_t id; (id = pk_index_next(&tree->branches, &probe));) {
             if (tree->nodes.items[id].parent == wanted.parent && tree->nodes.items[id].key == key) {
                 *node = id;
@@ -61,86 +52,47 @@ bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct p
     return pk_tree_append(tree, node, key, err);
 }
 
-static struct pk_node next_step(const struct pk_path *path) {
-    return (struct pk_node){.parent = path->node, .key = path->keys[path->left - 1]};
-}
-
-/* Moves to `node` if that is the path's next step. */
-static bool take_step(const struct pk_tree *tree, struct pk_path *path, uint32_t node) {
-    struct pk_node step = next_step(path);
-    if (node >= tree->nodes.count || tree->nodes.items[node].parent != step.parent ||
-        tree->nodes.items[node].key != step.key)
+/* Sets `*out` (one per node; free it) to each node's place in a depth-first walk. */
+static bool number_depth_first(const struct pk_tree *tree, uint32_t **out, struct pk_error *err) {
+    const struct pk_node *nodes = tree->nodes.items;
+    uint32_t size = pk_tree_size(tree);
+    uint32_t *places = NULL, *below = NULL; /* below: the number of a node's descendants */
+    if (!pk_array_new(places, size, err) || !pk_array_new(below, size, err)) {
+        free(places);
         return false;
-    path->node = node;
-    path->left--;
-    return true;
-}
-
-/* Follows the paths as far as the tree has them already. Each loop asks for the memory that the next one reads. */
-static void follow_known(const struct pk_tree *tree, struct pk_path *paths, size_t count) {
-    struct walker {
-        struct pk_path *path;
-        struct pk_probe probe;
-        uint32_t found;
-    } walkers[SIDE_BY_SIDE];
-    for (size_t i = 0; i < count; i++)
-        walkers[i] = (struct walker){.path = &paths[i]};
-    while (count) {
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++) {
-            struct pk_path *path = walkers[i].path;
-            if (walkers[i].found && !take_step(tree, path, walkers[i].found))
-                continue;
-            while (path->left && take_step(tree, path, path->node + 1)) {
-            }
-            if (!path->left)
-                continue;
-            walkers[kept] = (struct walker){path, pk_index_probe(&tree->branches, hash_node(next_step(path))), 0};
-            __builtin_prefetch(&tree->branches.slots[walkers[kept++].probe.at]);
-        }
-        count = 0;
-        for (size_t i = 0; i < kept; i++) {
-            walkers[i].found = pk_index_next(&tree->branches, &walkers[i].probe);
-            __builtin_prefetch(&tree->nodes.items[walkers[i].found]);
-            walkers[count] = walkers[i];
-            count += walkers[i].found != 0;
-        }
     }
-}
-
-bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err) {
-    for (size_t i = 0; i < count; i++) {
-        if (i % SIDE_BY_SIDE == 0 && tree->branches.slots)
-            follow_known(tree, paths + i, count - i < SIDE_BY_SIDE ? count - i : SIDE_BY_SIDE);
-        for (struct pk_path *path = &paths[i]; path->left; path->left--)
-            if (!pk_tree_child(tree, &path->node, path->keys[path->left - 1], err))
-                return false;
+    /* First, how far each node lies before the end of its parent's subtree. */
+    for (uint32_t id = size - 1; id > 0; id--) {
+        __builtin_prefetch(&below[nodes[id > NODES_AHEAD ? id - NODES_AHEAD : 0].parent]);
+        places[id] = below[nodes[id].parent] += below[id] + 1;
     }
+    /* From here on, `below` is where a node's subtree ends. */
+    below[0]++;
+    for (uint32_t id = 1; id < size; id++) {
+        __builtin_prefetch(&below[nodes[id + NODES_AHEAD < size ? id + NODES_AHEAD : 0].parent]);
+        places[id] = below[nodes[id].parent] - places[id];
+        below[id] += places[id] + 1;
+    }
+    free(below);
+    *out = places;
     return true;
 }
 
 bool pk_tree_sort(struct pk_tree *tree, uint32_t **new_ids, struct pk_error *err) {
     const struct pk_node *nodes = tree->nodes.items;
-    uint32_t size = pk_tree_size(tree);
-    uint32_t *ids = NULL, *room = NULL; /* room: a node's descendants, and later the id for its next child */
-    struct pk_node *sorted = NULL;
+    uint32_t size = pk_tree_size(tree), *ids = NULL;
+    struct pk_node *sorted;
     pk_tree_shrink(tree);
-    if (!pk_array_new(ids, size, err) || !pk_array_new(room, size, err) || !pk_array_new(sorted, size, err)) {
+    if (!number_depth_first(tree, &ids, err) || !pk_array_new(sorted, size, err)) {
         free(ids);
-        free(room);
         return false;
     }
-    for (uint32_t id = size - 1; id > 0; id--)
-        room[nodes[id].parent] += room[id] + 1;
-    room[0] = 1;
     for (uint32_t id = 1; id < size; id++) {
-        uint32_t parent = nodes[id].parent;
-        ids[id] = room[parent];
-        room[parent] += room[id] + 1;
-        room[id] = ids[id] + 1;
-        sorted[ids[id]] = (struct pk_node){.parent = ids[parent], .key = nodes[id].key};
+        uint32_t ahead = id + NODES_AHEAD < size ? id + NODES_AHEAD : 0;
+        __builtin_prefetch(&ids[nodes[ahead].parent]);
+        __builtin_prefetch(&sorted[ids[ahead]]);
+        sorted[ids[id]] = (struct pk_node){.parent = ids[nodes[id].parent], .key = nodes[id].key};
     }
-    free(room);
     free(tree->nodes.items);
     tree->nodes.items = sorted;
     tree->nodes.capacity = size;
@@ -148,38 +100,65 @@ bool pk_tree_sort(struct pk_tree *tree, uint32_t **new_ids, struct pk_error *err
     return true;
 }
 
-bool pk_tree_outermost(const struct pk_tree *tree, const uint32_t *rename, uint32_t key_count, uint32_t **out,
-                       struct pk_error *err) {
+/* A node, and its depth. */
+struct visit {
+    uint32_t node, depth;
+};
+
+struct walk {
+    const uint32_t *rename;
+    uint32_t *order;       /* the nodes by their place in the walk; NULL to try them as they are */
+    uint32_t *path;        /* by depth: the last node visited there */
+    uint32_t *depths;      /* by node */
+    struct visit *holders; /* by key: the last node that was the outermost with it */
+    uint32_t *outermost;
+};
+
+/* False if the order turns out not to be depth first. */
+static bool find_outermost(const struct pk_tree *tree, struct walk walk) {
     const struct pk_node *nodes = tree->nodes.items;
     uint32_t size = pk_tree_size(tree);
-    uint32_t *child = NULL, *sibling = NULL, *holder = NULL; /* holder: the node on the current path with a key */
-    bool ok =
-        pk_array_new(child, size, err) && pk_array_new(sibling, size, err) && pk_array_new(holder, key_count, err);
-    if (!ok)
-        goto done;
-    for (uint32_t id = size - 1; id > 0; id--) {
-        sibling[id] = child[nodes[id].parent];
-        child[nodes[id].parent] = id;
+    for (uint32_t place = 1, last_depth = 0; place < size; place++) {
+        uint32_t id = walk.order ? walk.order[place] : place, parent = nodes[id].parent, above = walk.depths[parent];
+        if (above > last_depth || walk.path[above] != parent)
+            return false;
+        uint32_t key = walk.rename[nodes[id].key];
+        struct visit holder = walk.holders[key];
+        bool is_inside = (holder.node != 0) & (holder.depth <= above) & (walk.path[holder.depth] == holder.node);
+        last_depth = walk.depths[id] = above + 1;
+        walk.path[last_depth] = id;
+        walk.outermost[id] = is_inside ? 0 : key;
+        walk.holders[key] = is_inside ? holder : (struct visit){id, last_depth};
     }
-    /* A depth-first walk. It reads each node's child link once, and puts the answer in its place. */
-    uint32_t at = child[0];
-    child[0] = 0;
-    while (at) {
-        uint32_t key = rename[nodes[at].key], next = child[at];
-        child[at] = holder[key] ? 0 : key;
-        if (!holder[key])
-            holder[key] = at;
-        for (; !next && at; at = nodes[at].parent) {
-            holder[child[at]] = 0;
-            next = sibling[at];
-        }
-        at = next;
+    return true;
+}
+
+static bool order_depth_first(const struct pk_tree *tree, uint32_t **order, struct pk_error *err) {
+    uint32_t *places = NULL;
+    bool ok = number_depth_first(tree, &places, err) && pk_array_new(*order, tree->nodes.count, err);
+    for (uint32_t id = 1; ok && id < tree->nodes.count; id++)
+        (*order)[places[id]] = id;
+    free(places);
+    return ok;
+}
+
+bool pk_tree_outermost(const struct pk_tree *tree, const uint32_t *rename, uint32_t key_count, uint32_t **out,
+                       struct pk_error *err) {
+    uint32_t size = pk_tree_size(tree);
+    struct walk walk = {.rename = rename};
+    bool ok = pk_array_new(walk.outermost, size, err) && pk_array_new(walk.depths, size, err) &&
+              pk_array_new(walk.path, size, err) && pk_array_new(walk.holders, key_count, err);
+    if (ok && !find_outermost(tree, walk)) {
+        memset(walk.holders, 0, key_count * sizeof *walk.holders);
+        ok = order_depth_first(tree, &walk.order, err) && find_outermost(tree, walk);
     }
-    *out = child;
-    child = NULL;
-done:
-    free(child);
-    free(sibling);
-    free(holder);
+    if (ok)
+        *out = walk.outermost;
+    else
+        free(walk.outermost);
+    free(walk.order);
+    free(walk.path);
+    free(walk.depths);
+    free(walk.holders);
     return ok;
 }

@@ -4,6 +4,7 @@
 #define PK_BASE_TREE_H
 
 #include "base/index.h"
+#include "base/limits.h"
 #include "base/vec.h"
 
 struct pk_node {
@@ -23,8 +24,25 @@ void pk_tree_fini(struct pk_tree *tree);
 /* Releases the hash index, which the next pk_tree_child rebuilds if it has to. */
 void pk_tree_shrink(struct pk_tree *tree);
 
+/* What `branches` files a node under. */
+static inline uint32_t pk_node_hash(struct pk_node node) {
+    return pk_hash_number(pk_pair(node.parent, node.key));
+}
+
+/* The slow half of pk_tree_append. */
+PK_MUST_USE bool pk_tree_make_room(struct pk_tree *tree, struct pk_error *err);
+
 /* Moves `*node` to a new child. The caller knows that it has none with `key`. */
-PK_MUST_USE bool pk_tree_append(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err);
+PK_MUST_USE static inline bool pk_tree_append(struct pk_tree *tree, uint32_t *node, uint32_t key,
+                                              struct pk_error *err) {
+    size_t size = tree->nodes.count;
+    if ((size == tree->nodes.capacity || size > PK_MAX_NODES) && !pk_tree_make_room(tree, err))
+        return false;
+    tree->nodes.items[tree->nodes.count++] = (struct pk_node){.parent = *node, .key = key};
+    *node = (uint32_t)size;
+    return true;
+}
+
 /* The slow half of pk_tree_child. */
 PK_MUST_USE bool pk_tree_branch(struct pk_tree *tree, uint32_t *node, uint32_t key, struct pk_error *err);
 
@@ -37,16 +55,6 @@ PK_MUST_USE static inline bool pk_tree_child(struct pk_tree *tree, uint32_t *nod
     }
     return pk_tree_branch(tree, node, key, err);
 }
-
-/* A path from the root, whose keys are listed from its end. */
-struct pk_path {
-    const uint32_t *keys;
-    uint32_t left; /* keys still to follow */
-    uint32_t node; /* where they have led so far: start at 0 */
-};
-
-/* Follows paths to their ends. Walking several side by side lets their cache misses overlap. */
-PK_MUST_USE bool pk_tree_follow(struct pk_tree *tree, struct pk_path *paths, size_t count, struct pk_error *err);
 
 static inline uint32_t pk_tree_size(const struct pk_tree *tree) {
     return (uint32_t)tree->nodes.count;

@@ -1,21 +1,22 @@
 /* Writing a run, and removing one. */
-#include "db/sql.h"
+#include "db/inserts.h"
 
 #include "base/task.h"
 #include "model/totals.h"
 
-enum { ARRAYS = 3, MOST_COLUMNS = 7, NODES_WORTH_A_THREAD = 20000 };
+enum { ARRAYS = 3, NODES_WORTH_A_THREAD = 20000 };
 
-struct waiting_row {
-    const char *sql;
-    struct pk_value values[MOST_COLUMNS];
-    size_t count;
-};
+static const struct pk_insert into_strings = PK_INSERT("pk_strings", "(?, ?)");
+static const struct pk_insert into_frames = PK_INSERT("pk_frames", "(?, ?, ?, ?, ?, ?, ?, ?)");
+static const struct pk_insert into_labels = PK_INSERT("pk_labels", "(?, ?, ?, ?, ?, ?, ?)");
+static const struct pk_insert into_nodes = PK_INSERT("pk_node_blocks", "(?, ?, ?)");
+static const struct pk_insert into_samples = PK_INSERT("pk_sample_blocks", "(?, ?, ?, ?)");
+static const struct pk_insert into_weights = PK_INSERT("pk_weight_blocks", "(?, ?, ?)");
+static const struct pk_insert into_functions = PK_INSERT("pk_function_blocks", "(?, ?, ?, ?)");
+static const struct pk_insert into_measures = PK_INSERT("pk_measures", "(?, ?, ?, ?, ?, ?, ?)");
 
 struct writer {
-    struct pk_store *store; /* NULL for a writer on another thread, whose rows wait */
-    PK_VEC(struct waiting_row) waiting;
-    struct pk_arena waiting_bytes;
+    struct pk_inserts rows; /* without a store for a writer on another thread */
     struct pk_run *run;
     struct pk_value id;
     struct pk_out arrays[ARRAYS]; /* the columns of the block being written */
@@ -40,34 +41,20 @@ static bool ends_block(size_t index, size_t count) {
     return index % PK_BLOCK_ITEMS == PK_BLOCK_ITEMS - 1 || index == count - 1;
 }
 
-static bool insert(struct writer *writer, const char *sql, struct pk_values values, struct pk_error *err) {
-    if (writer->store)
-        return pk_sql_run(writer->store, sql, values, err);
-    struct waiting_row row = {.sql = sql, .count = values.count};
-    for (size_t i = 0; i < values.count; i++) {
-        row.values[i] = values.items[i];
-        struct pk_text *bytes = &row.values[i].bytes;
-        if (bytes->at && !(bytes->at = pk_arena_copy(&writer->waiting_bytes, bytes->at, bytes->length)))
-            return pk_fail_memory(err);
-    }
-    return pk_vec_push(&writer->waiting, row, err);
-}
-
 static void writer_fini(struct writer *writer) {
     for (size_t i = 0; i < ARRAYS; i++)
         pk_out_fini(&writer->arrays[i]);
-    pk_vec_free(&writer->waiting);
-    pk_arena_fini(&writer->waiting_bytes);
+    pk_inserts_fini(&writer->rows);
 }
 
-static bool write_block(struct writer *writer, const char *sql, const struct pk_value *values, size_t count,
-                        struct pk_error *err) {
+static bool write_block(struct writer *writer, const struct pk_insert *insert, const struct pk_value *values,
+                        size_t count, struct pk_error *err) {
     for (size_t i = 0; i < ARRAYS; i++) {
         if (!pk_out_flush(&writer->arrays[i], err))
             return false;
         pk_out_clear(&writer->arrays[i]);
     }
-    return insert(writer, sql, (struct pk_values){values, count}, err);
+    return pk_inserts_add(&writer->rows, insert, (struct pk_values){values, count}, err);
 }
 
 static bool write_profiles(struct writer *writer, struct pk_error *err) {
@@ -75,7 +62,7 @@ static bool write_profiles(struct writer *writer, struct pk_error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < run->profiles.count; i++) {
         const struct pk_profile *profile = &run->profiles.items[i];
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ok = pk_sql_run(writer->rows.store, "INSERT INTO pk_profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         PK_VALUES(writer->id, PK_INT(i), text_of(writer, profile->source),
                                   text_of(writer, profile->format), PK_INT(profile->measures),
                                   text_of(writer, profile->command), PK_INT(profile->start_ns),
@@ -84,14 +71,14 @@ static bool write_profiles(struct writer *writer, struct pk_error *err) {
     }
     for (size_t i = 0; ok && i < run->notes.count; i++) {
         struct pk_note note = run->notes.items[i];
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_notes VALUES (?, ?, ?, ?, ?)",
+        ok = pk_sql_run(writer->rows.store, "INSERT INTO pk_notes VALUES (?, ?, ?, ?, ?)",
                         PK_VALUES(writer->id, PK_INT(i), PK_INT(note.profile), text_of(writer, note.concerns),
                                   text_of(writer, note.text)),
                         err);
     }
     for (size_t i = 0; ok && i < run->properties.count; i++) {
         struct pk_property property = run->properties.items[i];
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_properties VALUES (?, ?, ?, ?, ?)",
+        ok = pk_sql_run(writer->rows.store, "INSERT INTO pk_properties VALUES (?, ?, ?, ?, ?)",
                         PK_VALUES(writer->id, PK_INT(i), PK_INT(property.profile), text_of(writer, property.key),
                                   PK_INT(property.value)),
                         err);
@@ -103,38 +90,49 @@ static bool write_dictionaries(struct writer *writer, struct pk_error *err) {
     const struct pk_run *run = writer->run;
     bool ok = true;
     for (uint32_t i = 1; ok && i < pk_strtab_size(&run->strings); i++)
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_strings VALUES (?, ?)",
-                        PK_VALUES(PK_KEY(writer->id.whole, 0, i), text_of(writer, i)), err);
+        ok = pk_inserts_add(&writer->rows, &into_strings, PK_VALUES(PK_KEY(writer->id.whole, 0, i), text_of(writer, i)),
+                            err);
     for (size_t i = 1; ok && i < run->frames.count; i++) {
         const struct pk_frame *frame = &run->frames.items[i];
-        ok = pk_sql_run(writer->store, "INSERT INTO pk_frames VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        PK_VALUES(PK_KEY(writer->id.whole, 0, i), PK_INT(frame->function), PK_INT(frame->file),
-                                  PK_INT(frame->line), PK_INT(frame->inlined), PK_INT(frame->module),
-                                  PK_INT(frame->build_id), PK_INT(frame->offset)),
-                        err);
+        ok = pk_inserts_add(&writer->rows, &into_frames,
+                            PK_VALUES(PK_KEY(writer->id.whole, 0, i), PK_INT(frame->function), PK_INT(frame->file),
+                                      PK_INT(frame->line), PK_INT(frame->inlined), PK_INT(frame->module),
+                                      PK_INT(frame->build_id), PK_INT(frame->offset)),
+                            err);
     }
     for (size_t i = 1; ok && i < run->label_sets.count; i++) {
         for (size_t j = 0; ok && j < run->label_sets.items[i].count; j++) {
             const struct pk_label *label = &run->label_sets.items[i].items[j];
-            ok = pk_sql_run(writer->store, "INSERT INTO pk_labels VALUES (?, ?, ?, ?, ?, ?, ?)",
-                            PK_VALUES(writer->id, PK_INT(i), PK_INT(j), PK_INT(label->key), PK_INT(label->text),
-                                      label->is_number ? PK_INT(label->number) : PK_NULL, PK_INT(label->unit)),
-                            err);
+            ok = pk_inserts_add(&writer->rows, &into_labels,
+                                PK_VALUES(writer->id, PK_INT(i), PK_INT(j), PK_INT(label->key), PK_INT(label->text),
+                                          label->is_number ? PK_INT(label->number) : PK_NULL, PK_INT(label->unit)),
+                                err);
         }
     }
     return ok;
 }
 
+static size_t block_length(size_t first, size_t count) {
+    return count - first < PK_BLOCK_ITEMS ? count - first : PK_BLOCK_ITEMS;
+}
+
+static struct pk_value whole_array(struct writer *writer, size_t column, const uint32_t *ids, size_t count) {
+    pk_out_list(next_element(writer, column), ids, count);
+    return close_array(writer, column);
+}
+
 static bool write_nodes(struct writer *writer, struct pk_error *err) {
     const struct pk_tree *stacks = &writer->run->stacks;
-    for (size_t i = 0; i < stacks->nodes.count; i++) {
-        pk_out_uint(next_element(writer, 0), i - stacks->nodes.items[i].parent);
-        pk_out_uint(next_element(writer, 1), stacks->nodes.items[i].key);
-        if (!ends_block(i, stacks->nodes.count))
-            continue;
-        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, i / PK_BLOCK_ITEMS), close_array(writer, 0),
-                                 close_array(writer, 1)};
-        if (!write_block(writer, "INSERT INTO pk_node_blocks VALUES (?, ?, ?)", row, PK_COUNT(row), err))
+    for (size_t first = 0; first < stacks->nodes.count; first += PK_BLOCK_ITEMS) {
+        uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
+        size_t count = block_length(first, stacks->nodes.count);
+        for (size_t i = 0; i < count; i++) {
+            rises[i] = (uint32_t)(first + i) - stacks->nodes.items[first + i].parent;
+            frames[i] = stacks->nodes.items[first + i].key;
+        }
+        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, first / PK_BLOCK_ITEMS),
+                                 whole_array(writer, 0, rises, count), whole_array(writer, 1, frames, count)};
+        if (!write_block(writer, &into_nodes, row, PK_COUNT(row), err))
             return false;
     }
     return true;
@@ -142,15 +140,18 @@ static bool write_nodes(struct writer *writer, struct pk_error *err) {
 
 static bool write_samples(struct writer *writer, struct pk_error *err) {
     const struct pk_run *run = writer->run;
-    for (size_t i = 0; i < run->samples.count; i++) {
-        pk_out_uint(next_element(writer, 0), run->samples.items[i].profile);
-        pk_out_uint(next_element(writer, 1), run->samples.items[i].stack);
-        pk_out_uint(next_element(writer, 2), run->samples.items[i].labels);
-        if (!ends_block(i, run->samples.count))
-            continue;
-        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, i / PK_BLOCK_ITEMS), close_array(writer, 0),
-                                 close_array(writer, 1), close_array(writer, 2)};
-        if (!write_block(writer, "INSERT INTO pk_sample_blocks VALUES (?, ?, ?, ?)", row, PK_COUNT(row), err))
+    for (size_t first = 0; first < run->samples.count; first += PK_BLOCK_ITEMS) {
+        uint32_t profiles[PK_BLOCK_ITEMS], stacks[PK_BLOCK_ITEMS], labels[PK_BLOCK_ITEMS];
+        size_t count = block_length(first, run->samples.count);
+        for (size_t i = 0; i < count; i++) {
+            profiles[i] = run->samples.items[first + i].profile;
+            stacks[i] = run->samples.items[first + i].stack;
+            labels[i] = run->samples.items[first + i].labels;
+        }
+        struct pk_value row[] = {PK_KEY(writer->id.whole, 0, first / PK_BLOCK_ITEMS),
+                                 whole_array(writer, 0, profiles, count), whole_array(writer, 1, stacks, count),
+                                 whole_array(writer, 2, labels, count)};
+        if (!write_block(writer, &into_samples, row, PK_COUNT(row), err))
             return false;
     }
     return true;
@@ -181,7 +182,7 @@ static bool write_weights(struct writer *writer, uint32_t index, struct pk_error
             continue;
         struct pk_value row[] = {PK_KEY(writer->id.whole, index, i / PK_BLOCK_ITEMS), close_array(writer, 0),
                                  PK_BLOB(pk_out_text(noise_bytes))};
-        if (any && !write_block(writer, "INSERT INTO pk_weight_blocks VALUES (?, ?, ?)", row, PK_COUNT(row), err))
+        if (any && !write_block(writer, &into_weights, row, PK_COUNT(row), err))
             return false;
         pk_out_clear(&writer->arrays[0]);
         pk_out_clear(noise_bytes);
@@ -192,7 +193,7 @@ static bool write_weights(struct writer *writer, uint32_t index, struct pk_error
 
 /* One measure's self and cumulative weight per function, by the id of its name. 0 stands for the empty stack. */
 struct totals {
-    uint32_t *outermost;
+    uint32_t *functions, *outermost; /* by frame, and by node */
     pk_weight *nodes, *self, *cum;
     pk_weight all;
     uint64_t observations;
@@ -200,7 +201,8 @@ struct totals {
 
 static void add_up(const struct pk_run *run, uint32_t index, struct pk_scope scope, struct totals *totals) {
     const struct pk_measure *measure = &run->measures.items[index];
-    memset(totals->nodes, 0, run->stacks.nodes.count * sizeof(pk_weight));
+    if (index)
+        memset(totals->nodes, 0, run->stacks.nodes.count * sizeof(pk_weight));
     memset(totals->self, 0, pk_strtab_size(&run->strings) * sizeof(pk_weight));
     memset(totals->cum, 0, pk_strtab_size(&run->strings) * sizeof(pk_weight));
     totals->observations = 0;
@@ -209,7 +211,7 @@ static void add_up(const struct pk_run *run, uint32_t index, struct pk_scope sco
         if (!pk_scope_has(scope, sample))
             continue;
         totals->nodes[sample.stack] += pk_measure_weight(measure, i);
-        totals->self[pk_run_leaf(run, sample.stack)->function] += pk_measure_weight(measure, i);
+        totals->self[totals->functions[run->stacks.nodes.items[sample.stack].key]] += pk_measure_weight(measure, i);
         totals->observations += pk_measure_noise(measure, i).observations;
     }
     pk_sum_cumulative(&run->stacks, totals->outermost, totals->nodes, totals->cum);
@@ -233,33 +235,33 @@ static bool write_measure(struct writer *writer, uint32_t index, struct totals *
             continue;
         struct pk_value row[] = {PK_KEY(writer->id.whole, index, block++), close_array(writer, 0),
                                  close_array(writer, 1), close_array(writer, 2)};
-        if (!write_block(writer, "INSERT INTO pk_function_blocks VALUES (?, ?, ?, ?)", row, PK_COUNT(row), err))
+        if (!write_block(writer, &into_functions, row, PK_COUNT(row), err))
             return false;
         rows = 0;
     }
     const struct pk_measure *measure = &run->measures.items[index];
     return write_weights(writer, index, err) &&
-           insert(writer, "INSERT INTO pk_measures VALUES (?, ?, ?, ?, ?, ?, ?)",
-                  PK_VALUES(writer->id, PK_INT(index), text_of(writer, measure->name), text_of(writer, measure->unit),
-                            PK_STRING(pk_accuracy_names[measure->accuracy]), pk_value_of_weight(totals->all),
-                            PK_INT(totals->observations)),
-                  err);
+           pk_inserts_add(&writer->rows, &into_measures,
+                          PK_VALUES(writer->id, PK_INT(index), text_of(writer, measure->name),
+                                    text_of(writer, measure->unit), PK_STRING(pk_accuracy_names[measure->accuracy]),
+                                    pk_value_of_weight(totals->all), PK_INT(totals->observations)),
+                          err);
 }
 
 static bool write_measures(void *context, struct pk_error *err) {
     struct writer *writer = context;
     const struct pk_run *run = writer->run;
-    uint32_t names = pk_strtab_size(&run->strings), *functions = NULL;
+    uint32_t names = pk_strtab_size(&run->strings);
     struct totals totals = {0};
-    bool ok = pk_array_new(functions, run->frames.count, err);
+    bool ok = pk_array_new(totals.functions, run->frames.count, err);
     for (size_t i = 0; ok && i < run->frames.count; i++)
-        functions[i] = run->frames.items[i].function;
-    ok = ok && pk_tree_outermost(&run->stacks, functions, names, &totals.outermost, err) &&
+        totals.functions[i] = run->frames.items[i].function;
+    ok = ok && pk_tree_outermost(&run->stacks, totals.functions, names, &totals.outermost, err) &&
          pk_array_new(totals.nodes, run->stacks.nodes.count, err) && pk_array_new(totals.self, names, err) &&
          pk_array_new(totals.cum, names, err);
     for (uint32_t i = 0; ok && i < run->measures.count; i++)
         ok = write_measure(writer, i, &totals, err);
-    free(functions);
+    free(totals.functions);
     free(totals.outermost);
     free(totals.nodes);
     free(totals.self);
@@ -281,8 +283,11 @@ static bool write_new_chunks(struct writer *writer, struct pk_error *err) {
                                  PK_INT(chunk->end_ns),
                                  PK_INT(chunk->bytes),
                                  PK_BLOB(pk_out_text(&writer->arrays[0]))};
-        if (!write_block(writer, "INSERT INTO pk_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row, PK_COUNT(row), err))
+        if (!pk_out_flush(&writer->arrays[0], err) ||
+            !pk_sql_run(writer->rows.store, "INSERT INTO pk_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                        ((struct pk_values){row, PK_COUNT(row)}), err))
             return false;
+        pk_out_clear(&writer->arrays[0]);
     }
     return true;
 }
@@ -309,7 +314,7 @@ bool pk_store_remove(struct pk_store *store, int64_t id, struct pk_error *err) {
 }
 
 bool pk_store_save(struct pk_store *store, int64_t id, struct pk_run *run, struct pk_error *err) {
-    struct writer writer = {.store = store, .run = run};
+    struct writer writer = {.rows.store = store, .run = run};
     for (uint32_t i = 0; i < run->measures.count; i++)
         if (!pk_run_read_measure(run, i, err))
             return false;
@@ -326,12 +331,9 @@ bool pk_store_save(struct pk_store *store, int64_t id, struct pk_run *run, struc
     struct pk_task task = {.work = write_measures, .context = &measures};
     pk_task_start(&task, run->stacks.nodes.count + run->samples.count >= NODES_WORTH_A_THREAD);
     bool ok = write_profiles(&writer, err) && write_dictionaries(&writer, err) && write_nodes(&writer, err) &&
-              write_samples(&writer, err) && write_new_chunks(&writer, err);
-    ok = pk_task_finish(&task, ok, err);
-    for (size_t i = 0; ok && i < measures.waiting.count; i++) {
-        const struct waiting_row *row = &measures.waiting.items[i];
-        ok = insert(&writer, row->sql, (struct pk_values){row->values, row->count}, err);
-    }
+              write_samples(&writer, err) && pk_inserts_send(&writer.rows, store, err) &&
+              write_new_chunks(&writer, err);
+    ok = pk_task_finish(&task, ok, err) && pk_inserts_send(&measures.rows, store, err);
     writer_fini(&writer);
     writer_fini(&measures);
     return ok;

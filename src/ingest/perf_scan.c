@@ -44,13 +44,12 @@ static void look_at(struct pk_text line, bool is_cut, struct look *look) {
     look->key.check += look->kind; /* each kind of line reads the same text in its own way */
 }
 
-static bool identify(struct pk_digest_map *map, struct pk_digest key, uint32_t *id, bool *is_known,
-                     struct pk_error *err) {
-    if ((*id = pk_digest_map_get(map, key)))
+static bool identify(struct pk_map *map, struct pk_digest key, uint32_t *id, bool *is_known, struct pk_error *err) {
+    if ((*id = pk_map_get_digest(map, key)))
         return true;
     *is_known = false;
     *id = (uint32_t)map->count + 1;
-    return pk_digest_map_add(map, key, *id, err);
+    return pk_map_set_digest(map, key, *id, err);
 }
 
 static bool add_token(struct pk_perf_scanner *scanner, struct pk_text line, const struct look *look,
@@ -81,7 +80,7 @@ static bool scan_lines(struct pk_perf_scanner *scanner, const struct pk_text *li
     struct look looks[SIDE_BY_SIDE];
     for (size_t i = 0; i < count; i++) {
         look_at(lines[i], batch->ends_cut, &looks[i]);
-        pk_digest_map_prefetch(&scanner->ids, looks[i].key);
+        pk_map_prefetch(&scanner->ids, looks[i].key);
     }
     bool ok = pk_vec_reserve(&batch->tokens, batch->tokens.count + count, err);
     for (size_t i = 0; ok && i < count; i++)
@@ -97,8 +96,8 @@ static bool fill(void *context, struct pk_error *err) {
     pk_arena_fini(&batch->memory);
     batch->first_line = pk_input_line_number(input) + 1;
     if ((batch->forgets = scanner->ids.count + scanner->contexts.count > MOST_IDS)) {
-        pk_digest_map_fini(&scanner->ids);
-        pk_digest_map_fini(&scanner->contexts);
+        pk_map_fini(&scanner->ids);
+        pk_map_fini(&scanner->contexts);
     }
     uint64_t start = pk_input_offset(input), bytes = FIRST_BATCH_BYTES + start / 2;
     bytes = bytes < LARGEST_BATCH_BYTES ? bytes : LARGEST_BATCH_BYTES;
@@ -135,8 +134,8 @@ bool pk_perf_scan(struct pk_perf_scanner *scanner, struct pk_perf_batch *batch, 
 
 void pk_perf_scanner_fini(struct pk_perf_scanner *scanner) {
     pk_task_wait(&scanner->task);
-    pk_digest_map_fini(&scanner->ids);
-    pk_digest_map_fini(&scanner->contexts);
+    pk_map_fini(&scanner->ids);
+    pk_map_fini(&scanner->contexts);
     for (size_t i = 0; i < PK_COUNT(scanner->batches); i++) {
         pk_vec_free(&scanner->batches[i].tokens);
         pk_vec_free(&scanner->batches[i].headers);

@@ -4,8 +4,8 @@
 #define PK_INGEST_PERF_SCAN_H
 
 #include "base/arena.h"
-#include "base/digest_map.h"
 #include "base/input.h"
+#include "base/map.h"
 #include "base/task.h"
 #include "base/vec.h"
 
@@ -46,7 +46,7 @@ struct pk_perf_batch {
 /* Set `input` and zero the rest. Leave the input alone until pk_perf_scanner_fini. */
 struct pk_perf_scanner {
     _Alignas(128) struct pk_input *input; /* so that the two threads share no line of the cache */
-    struct pk_digest_map ids, contexts;
+    struct pk_map ids, contexts;
     struct pk_perf_batch batches[2], *filling;
     struct pk_task task; /* owns the input, the maps and `filling` */
 };

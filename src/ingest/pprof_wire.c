@@ -1,6 +1,7 @@
 #include "ingest/pprof_wire.h"
 
 #include "base/cursor.h"
+#include "base/follow.h"
 #include "base/limits.h"
 #include "base/task.h"
 
@@ -36,7 +37,7 @@ struct field {
 
 /* The stacks of consecutive samples. One batch is put into the tree while the next is read. */
 struct batch {
-    struct pk_tree *stacks;
+    struct pk_follower *follower;
     size_t first_sample;
     PK_VEC(uint32_t) keys;
     PK_VEC(struct pk_path) paths;
@@ -44,13 +45,12 @@ struct batch {
 
 struct reader {
     struct pk_pprof *file;
-    PK_VEC(uint64_t) ids, values;
     PK_VEC(struct pk_pprof_label) labels;
     struct batch batches[2], *filling, *placing;
     struct pk_task task; /* owns `placing` and the file's tree */
 };
 
-static void read_header(struct pk_cursor *cur, struct field *field) {
+static inline void read_header(struct pk_cursor *cur, struct field *field) {
     uint64_t tag = pk_cursor_varint(cur);
     *field = (struct field){.number = tag >> 3, .wire = tag & 7};
     if (field->wire == VARINT || field->wire == BYTES)
@@ -66,7 +66,7 @@ static uint64_t body_bytes(const struct field *field) {
 }
 
 /* False at the end of the message, and if it is malformed. */
-static bool next_field(struct pk_cursor *cur, struct field *field) {
+static inline bool next_field(struct pk_cursor *cur, struct field *field) {
     if (!pk_cursor_left(cur))
         return false;
     read_header(cur, field);
@@ -118,48 +118,68 @@ bool pk_pprof_location_key(struct pk_pprof *file, uint64_t id, uint32_t *key, st
     return pk_map_set(&file->large_ids, id, *key, err);
 }
 
-/* Appends a repeated integer, packed or not, to `numbers`, which has room for `most` and one more. */
-static void read_repeated(struct field *field, uint64_t *numbers, size_t *count, size_t most) {
-    size_t n = *count;
-    if (field->wire == VARINT && n <= most)
-        numbers[n++] = field->value;
-    struct pk_cursor cur = field->body;
-    while (pk_cursor_left(&cur) && n <= most)
-        numbers[n++] = pk_cursor_listed_varint(&cur);
-    field->body = cur;
-    *count = n;
+static bool fail_past_limit(struct pk_error *err) {
+    return pk_fail(err, PK_E_LIMIT, "a sample is past the limit of %d frames, %d values or %d labels", PK_MAX_DEPTH,
+                   PK_MAX_MEASURES, PK_MAX_LABELS);
 }
 
-static bool read_sample_fields(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
-    size_t most_ids = pk_cursor_left(&cur) < PK_MAX_DEPTH ? pk_cursor_left(&cur) : PK_MAX_DEPTH;
-    if (!pk_vec_reserve(&reader->ids, most_ids + 1, err) || !pk_vec_reserve(&reader->values, PK_MAX_MEASURES + 1, err))
+static bool add_location(struct reader *reader, uint64_t id, struct pk_error *err) {
+    uint32_t key;
+    return pk_pprof_location_key(reader->file, id, &key, err) && pk_vec_push(&reader->filling->keys, key, err);
+}
+
+/* A repeated integer is either packed, or a field for each. The batch's keys may grow up to `most`. */
+static bool read_locations(struct reader *reader, struct field *field, size_t most, struct pk_error *err) {
+    enum { LONGEST_VARINT = 10 };
+    struct batch *batch = reader->filling;
+    struct pk_cursor *ids = &field->body;
+    if (field->wire == VARINT && !add_location(reader, field->value, err))
         return false;
-    reader->ids.count = reader->values.count = reader->labels.count = 0;
-    for (struct field field; next_field(&cur, &field);) {
-        uint64_t n[4];
-        if (field.number == 1)
-            read_repeated(&field, reader->ids.items, &reader->ids.count, most_ids);
-        else if (field.number == 2)
-            read_repeated(&field, reader->values.items, &reader->values.count, PK_MAX_MEASURES);
-        else if (field.number == 3 && reader->labels.count <= PK_MAX_LABELS &&
-                 (!read_numbers(field.body, n, PK_COUNT(n), "label", err) ||
-                  !pk_vec_push(&reader->labels, ((struct pk_pprof_label){n[0], n[1], n[2], n[3]}), err)))
+    if (pk_cursor_left(ids) > (size_t)PK_MAX_DEPTH * LONGEST_VARINT)
+        return fail_past_limit(err);
+    if (!pk_vec_reserve(&batch->keys, batch->keys.count + pk_cursor_left(ids) + 1, err))
+        return false;
+    batch->keys.count += pk_cursor_short_varints(ids, batch->keys.items + batch->keys.count);
+    while (pk_cursor_left(ids))
+        if (!add_location(reader, pk_cursor_varint(ids), err))
             return false;
-        if (!check(&field.body, "sample", err))
+    return batch->keys.count <= most || fail_past_limit(err);
+}
+
+static bool read_values(struct pk_pprof *file, struct field *field, size_t most, struct pk_error *err) {
+    bool ok = field->wire != VARINT || pk_vec_push(&file->values, (int64_t)field->value, err);
+    while (ok && pk_cursor_left(&field->body) && file->values.count <= most)
+        ok = pk_vec_push(&file->values, (int64_t)pk_cursor_varint(&field->body), err);
+    return ok && (file->values.count <= most || fail_past_limit(err));
+}
+
+static bool read_label(struct reader *reader, const struct field *field, struct pk_error *err) {
+    uint64_t n[4];
+    if (reader->labels.count == PK_MAX_LABELS)
+        return fail_past_limit(err);
+    return read_numbers(field->body, n, PK_COUNT(n), "label", err) &&
+           pk_vec_push(&reader->labels, ((struct pk_pprof_label){n[0], n[1], n[2], n[3]}), err);
+}
+
+/* Adds the stack to the batch and the values to the file's, and leaves the labels in the reader. */
+static bool read_sample_fields(struct reader *reader, struct pk_cursor *cur, struct pk_error *err) {
+    struct batch *batch = reader->filling;
+    size_t first_key = batch->keys.count, first_value = reader->file->values.count;
+    reader->labels.count = 0;
+    for (struct field field; next_field(cur, &field);)
+        if ((field.number == 1 && !read_locations(reader, &field, first_key + PK_MAX_DEPTH, err)) ||
+            (field.number == 2 && !read_values(reader->file, &field, first_value + PK_MAX_MEASURES, err)) ||
+            (field.number == 3 && !read_label(reader, &field, err)) || !check(&field.body, "sample", err))
             return false;
-    }
-    if (reader->ids.count > PK_MAX_DEPTH || reader->values.count > PK_MAX_MEASURES ||
-        reader->labels.count > PK_MAX_LABELS)
-        return pk_fail(err, PK_E_LIMIT, "a sample is past the limit of %d frames, %d values or %d labels", PK_MAX_DEPTH,
-                       PK_MAX_MEASURES, PK_MAX_LABELS);
-    return check(&cur, "sample", err);
+    return check(cur, "sample", err) && pk_vec_reserve(&batch->keys, 1, err) &&
+           pk_vec_push(&batch->paths, ((struct pk_path){.left = (uint32_t)(batch->keys.count - first_key)}), err);
 }
 
 static bool place_batch(void *context, struct pk_error *err) {
     struct batch *batch = context;
     for (size_t i = 0, start = 0; i < batch->paths.count; start += batch->paths.items[i++].left)
         batch->paths.items[i].keys = batch->keys.items + start;
-    return pk_tree_follow(batch->stacks, batch->paths.items, batch->paths.count, err);
+    return pk_follow(batch->follower, batch->paths.items, batch->paths.count, err);
 }
 
 /* Gives the samples of the batch that was being placed their nodes, and starts on the one that was being filled. */
@@ -177,44 +197,26 @@ static bool swap_batches(struct reader *reader, struct pk_error *err) {
     return true;
 }
 
-static bool queue_stack(struct reader *reader, struct pk_error *err) {
-    if (reader->filling->keys.count + reader->filling->paths.count >= 2 * BATCH_KEYS && !swap_batches(reader, err))
-        return false;
-    struct batch *batch = reader->filling;
-    size_t depth = reader->ids.count;
-    if (!pk_vec_reserve(&batch->keys, batch->keys.count + depth + 1, err))
-        return false;
-    uint32_t *keys = batch->keys.items + batch->keys.count;
-    for (size_t i = 0; i < depth; i++) {
-        uint64_t id = reader->ids.items[i];
-        keys[i] = (uint32_t)id;
-        if (id >= FIRST_LARGE_KEY && !pk_pprof_location_key(reader->file, id, &keys[i], err))
-            return false;
-    }
-    batch->keys.count += depth;
-    return pk_vec_push(&batch->paths, ((struct pk_path){.left = (uint32_t)depth}), err);
-}
-
-static bool read_sample(struct reader *reader, struct pk_cursor cur, struct pk_error *err) {
+static bool read_sample(struct reader *reader, struct pk_cursor *cur, struct pk_error *err) {
     struct pk_pprof *file = reader->file;
-    if (!read_sample_fields(reader, cur, err))
+    size_t first_value = file->values.count;
+    bool is_batch_full = reader->filling->keys.count + reader->filling->paths.count >= 2 * BATCH_KEYS;
+    if ((is_batch_full && !swap_batches(reader, err)) || !read_sample_fields(reader, cur, err))
         return false;
+    size_t values = file->values.count - first_value;
     if (!file->samples.count)
-        file->value_count = reader->values.count;
-    if (reader->values.count != file->value_count)
-        return pk_fail(err, PK_E_FORMAT, "a sample has %zu values, but those before it have %zu", reader->values.count,
+        file->value_count = values;
+    if (values != file->value_count)
+        return pk_fail(err, PK_E_FORMAT, "a sample has %zu values, but those before it have %zu", values,
                        file->value_count);
-    if (file->samples.count == PK_MAX_SAMPLES || file->values.count > 4 * (size_t)PK_MAX_SAMPLES ||
+    if (file->samples.count == PK_MAX_SAMPLES || first_value > 4 * (size_t)PK_MAX_SAMPLES ||
         file->label_sets.bytes > PK_MAX_TEXT_BYTES)
         return pk_fail(err, PK_E_LIMIT, "more samples, values or labels than the limit");
-    struct pk_pprof_sample sample = {.position = (uint32_t)file->samples.count};
-    if (!queue_stack(reader, err))
-        return false;
-    for (size_t i = 0; i < reader->values.count; i++)
-        if (!pk_vec_push(&file->values, (int64_t)reader->values.items[i], err))
-            return false;
+    uint32_t set = 0;
     struct pk_text labels = {(const char *)reader->labels.items, reader->labels.count * sizeof *reader->labels.items};
-    return pk_strtab_intern(&file->label_sets, labels, &sample.labels, err) && pk_vec_push(&file->samples, sample, err);
+    return (!labels.length || pk_strtab_intern(&file->label_sets, labels, &set, err)) &&
+           pk_vec_push(&file->samples,
+                       ((struct pk_pprof_sample){.labels = set, .position = (uint32_t)file->samples.count}), err);
 }
 
 static bool read_location(struct pk_pprof *file, struct pk_cursor cur, struct pk_error *err) {
@@ -230,15 +232,12 @@ static bool read_location(struct pk_pprof *file, struct pk_cursor cur, struct pk
     return pk_vec_push(&file->locations, location, err);
 }
 
-static bool read_message(struct reader *reader, struct field *field, struct pk_error *err) {
-    struct pk_pprof *file = reader->file;
+static bool read_message(struct pk_pprof *file, struct field *field, struct pk_error *err) {
     uint64_t n[6];
     switch (field->number) {
     case SAMPLE_TYPE:
         return read_numbers(field->body, n, 2, "sample type", err) &&
                pk_vec_push(&file->types, ((struct pk_pprof_type){n[0], n[1]}), err);
-    case SAMPLE:
-        return read_sample(reader, field->body, err);
     case MAPPING:
         return read_numbers(field->body, n, 6, "mapping", err) &&
                pk_vec_push(&file->mappings, ((struct pk_pprof_mapping){n[0], n[1], n[2], n[3], n[4], n[5]}), err);
@@ -260,6 +259,8 @@ static bool read_message(struct reader *reader, struct field *field, struct pk_e
 }
 
 static bool read_field(struct reader *reader, struct field *field, struct pk_error *err) {
+    if (field->number == SAMPLE && field->wire == BYTES)
+        return read_sample(reader, &field->body, err);
     struct pk_pprof *file = reader->file;
     uint64_t *numbers[] = {
         [DROP_FRAMES] = &file->drop_frames, [KEEP_FRAMES] = &file->keep_frames, [TIME] = &file->time_ns,
@@ -268,7 +269,7 @@ static bool read_field(struct reader *reader, struct field *field, struct pk_err
         return pk_fail(err, PK_E_FORMAT, "a second profile starts here; import the two as separate files");
     if (field->wire == VARINT && field->number < PK_COUNT(numbers) && numbers[field->number])
         *numbers[field->number] = field->value;
-    if (field->wire == BYTES && !read_message(reader, field, err))
+    if (field->wire == BYTES && !read_message(file, field, err))
         return false;
     size_t entries = file->mappings.count | file->locations.count | file->lines.count | file->functions.count |
                      file->strings.texts.count / 2;
@@ -330,8 +331,9 @@ static bool sort_samples(struct pk_pprof *file, struct pk_error *err) {
 }
 
 bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error *err) {
+    struct pk_follower follower = {.tree = &out->stacks};
     struct reader reader = {.file = out,
-                            .batches = {{.stacks = &out->stacks}, {.stacks = &out->stacks}},
+                            .batches = {{.follower = &follower}, {.follower = &follower}},
                             .task = {.work = place_batch, .ok = true}};
     reader.filling = &reader.batches[0];
     reader.placing = &reader.batches[1];
@@ -345,12 +347,11 @@ bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error
     for (size_t i = 0; i < PK_COUNT(reader.batches); i++)
         ok = ok && swap_batches(&reader, err);
     pk_task_wait(&reader.task);
+    pk_follower_fini(&follower);
     for (size_t i = 0; i < PK_COUNT(reader.batches); i++) {
         pk_vec_free(&reader.batches[i].keys);
         pk_vec_free(&reader.batches[i].paths);
     }
-    pk_vec_free(&reader.ids);
-    pk_vec_free(&reader.values);
     pk_vec_free(&reader.labels);
     return ok && sort_samples(out, err);
 }

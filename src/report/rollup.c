@@ -6,6 +6,11 @@ struct sum {
     struct pk_noise noise;
 };
 
+static void add_sum(struct sum *sum, struct sum more) {
+    sum->weight += more.weight;
+    pk_noise_add(&sum->noise, more.noise);
+}
+
 static bool add_self(struct pk_rollup *rollup, const struct pk_selection *selection, size_t index, uint32_t key,
                      struct pk_error *err) {
     if (!pk_vec_extend(&rollup->rows, (size_t)key + 1, err))
@@ -28,29 +33,34 @@ static void add_cum(struct pk_row *row, pk_weight weight, struct pk_noise noise)
 static bool add_subtrees(struct pk_rollup *rollup, const struct pk_selection *selection, const struct pk_tree *tree,
                          const uint32_t *item_nodes, const uint32_t *node_rows, struct pk_error *err) {
     uint32_t *slots = NULL, used = 0;
-    struct sum *sums = NULL;
-    bool ok = pk_array_new(slots, tree->nodes.count, err) && pk_array_new(sums, selection->items.count + 1, err);
+    struct sum *sums = NULL, *cums = NULL; /* `cums` and `reached` stand for the rows, and fit the cache better */
+    bool *reached = NULL;
+    bool ok = pk_array_new(slots, tree->nodes.count, err) && pk_array_new(sums, selection->items.count + 1, err) &&
+              pk_array_new(cums, rollup->rows.count, err) && pk_array_new(reached, rollup->rows.count, err);
     for (size_t i = 0; ok && i < selection->items.count; i++) {
         const struct pk_item *item = &selection->items.items[i];
         uint32_t *slot = &slots[item_nodes ? item_nodes[i] : item->sample.stack];
         if (!*slot)
             *slot = ++used;
-        sums[*slot].weight += item->weight;
-        pk_noise_add(&sums[*slot].noise, item->noise);
+        add_sum(&sums[*slot], (struct sum){item->weight, item->noise});
     }
     for (uint32_t node = pk_tree_size(tree) - 1; ok && node > 0; node--) {
         if (!slots[node])
             continue;
         struct sum sum = sums[slots[node]];
-        add_cum(&rollup->rows.items[node_rows[node]], sum.weight, sum.noise);
+        add_sum(&cums[node_rows[node]], sum);
+        reached[node_rows[node]] = true;
         uint32_t *above = &slots[tree->nodes.items[node].parent];
-        if (*above) {
-            sums[*above].weight += sum.weight;
-            pk_noise_add(&sums[*above].noise, sum.noise);
-        } else {
+        if (*above)
+            add_sum(&sums[*above], sum);
+        else
             *above = slots[node];
-        }
     }
+    for (size_t row = 0; ok && row < rollup->rows.count; row++)
+        if (reached[row])
+            add_cum(&rollup->rows.items[row], cums[row].weight, cums[row].noise);
+    free(cums);
+    free(reached);
     free(slots);
     free(sums);
     return ok;
@@ -63,15 +73,19 @@ static bool roll_up_frames(struct pk_rollup *rollup, const struct pk_selection *
     bool ok = pk_vec_extend(&rollup->rows, keys, err) &&
               pk_tree_outermost(stacks, grouping->frame_keys, keys, &outermost, err) &&
               add_subtrees(rollup, selection, stacks, NULL, outermost, err);
-    /* The same array now gets each stack's innermost visible frame. */
+    /* The same array now gets each stack's innermost visible frame, if that is not always its own. */
     uint32_t *innermost = outermost;
-    for (uint32_t id = 1; ok && id < stacks->nodes.count; id++) {
+    bool hides_any = false;
+    for (size_t frame = 1; frame < selection->run->frames.count; frame++)
+        hides_any |= !grouping->frame_keys[frame];
+    for (uint32_t id = 1; ok && hides_any && id < stacks->nodes.count; id++) {
         uint32_t key = grouping->frame_keys[stacks->nodes.items[id].key];
         innermost[id] = key ? key : innermost[stacks->nodes.items[id].parent];
     }
     for (size_t i = 0; ok && i < selection->items.count; i++) {
         const struct pk_item *item = &selection->items.items[i];
-        uint32_t key = innermost[item->sample.stack];
+        pk_stack_id stack = item->sample.stack;
+        uint32_t key = hides_any || !stack ? innermost[stack] : grouping->frame_keys[stacks->nodes.items[stack].key];
         if (!key)
             add_cum(&rollup->rows.items[grouping->no_frames], item->weight, item->noise);
         ok = add_self(rollup, selection, i, key ? key : grouping->no_frames, err);

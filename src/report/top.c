@@ -41,23 +41,48 @@ static void round_rows(struct pk_top *top) {
     }
 }
 
+/* Puts the `shown` first rows in their places, and leaves the others in any order. Only a row that comes before the
+ * last of the best so far is sorted at all. */
+static void sort_shown(struct pk_top *top, int (*compare)(const void *, const void *)) {
+    struct pk_row *rows = top->rows.items;
+    size_t shown = top->shown, kept = shown;
+    if (!shown)
+        return;
+    if (shown >= top->rows.count / 4) {
+        pk_vec_sort(&top->rows, compare);
+        return;
+    }
+    qsort(rows, kept, sizeof *rows, compare);
+    for (size_t i = shown; i < top->rows.count; i++) {
+        if (compare(&rows[i], &rows[shown - 1]) < 0) {
+            struct pk_row better = rows[i];
+            rows[i] = rows[kept];
+            rows[kept++] = better;
+        }
+        if (kept == 2 * shown || i + 1 == top->rows.count) {
+            qsort(rows, kept, sizeof *rows, compare);
+            kept = shown;
+        }
+    }
+}
+
 bool pk_top_build(const struct pk_selection *selection, struct pk_top_options options, struct pk_top *out,
                   struct pk_error *err) {
     *out = (struct pk_top){.selection = selection, .by_cum = options.by_cum};
-    if (!pk_rollup_weigh(selection, &out->rollup, err))
+    if (!pk_rollup_weigh(selection, &out->rollup, err) || !pk_vec_reserve(&out->rows, out->rollup.rows.count, err))
         return false;
     for (size_t i = 0; i < out->rollup.rows.count; i++) {
         const struct pk_row *row = &out->rollup.rows.items[i];
         if ((row->self || row->cum) && !pk_vec_push(&out->rows, *row, err))
             return false;
     }
+    out->shown = options.limit && options.limit < out->rows.count ? options.limit : out->rows.count;
     if (options.whole_numbers) {
         round_rows(out);
-        pk_vec_sort(&out->rows, options.by_cum ? pk_row_order_by_cum : pk_row_order_by_self);
+        sort_shown(out, options.by_cum ? pk_row_order_by_cum : pk_row_order_by_self);
     } else {
-        pk_vec_sort(&out->rows, options.by_cum ? compare_by_cum_size : compare_by_self_size);
+        sort_shown(out, options.by_cum ? compare_by_cum_size : compare_by_self_size);
     }
-    out->shown = options.limit && options.limit < out->rows.count ? options.limit : out->rows.count;
     for (size_t i = 0; i < out->shown; i++)
         if (!pk_rollup_name(&out->rollup, &out->rows.items[i], err))
             return false;

@@ -9,7 +9,7 @@ struct pk_top {
     bool by_cum;
     struct pk_rollup rollup; /* owns the names */
     PK_VEC(struct pk_row) rows;
-    size_t shown; /* the first so many rows; the others may have no name */
+    size_t shown; /* the first so many rows; the others are in no order, and may have no name */
 };
 
 struct pk_top_options {

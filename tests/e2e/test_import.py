@@ -107,6 +107,14 @@ def test_bad_input_is_named_and_nothing_is_stored(pk, content, words):
     assert names(pk) == ["good"]
 
 
+@pytest.mark.parametrize("between", [0, 5000, 50_000])
+def test_of_two_faults_in_a_long_folded_file_the_first_is_named(pk, between):
+    overflow, unweighed = "main 9223372036854775807\n", "main;lost\n"
+    for first, second, cause in [(overflow, unweighed, "overflow"), (unweighed, overflow, "no weight")]:
+        said = pk.refuses("top", pk.write("a", FOLDED * 20_000 + first + FOLDED * between + second))
+        assert "line 60001:" in said and cause in said, said
+
+
 def test_a_heaptrack_error_names_its_line_among_plain_events(pk):
     start = "v 10400 3\na 8 0\na 9 0\n" + "+ 0\n- 0\n" * 100
     assert "line 204: allocation class 2" in pk.refuses("top", pk.write("a", start + "+ 2\n" + "+ 0\n" * 9))

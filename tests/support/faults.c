@@ -77,6 +77,8 @@ WRAP(bool, pk_index_add, (struct pk_index *index, uint32_t hash, uint32_t id, st
      (index, hash, id, err), INSERTION, pk_fail_memory(err))
 WRAP(bool, pk_map_set, (struct pk_map *map, uint64_t key, uint32_t id, struct pk_error *err), (map, key, id, err),
      INSERTION, pk_fail_memory(err))
+WRAP(bool, pk_map_set_digest, (struct pk_map *map, struct pk_digest key, uint32_t id, struct pk_error *err),
+     (map, key, id, err), INSERTION, pk_fail_memory(err))
 WRAP(int, mkostemp, (char *pattern, int flags), (pattern, flags), WRITE, -1)
 WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t length, off_t offset), (fd, bytes, length, offset), WRITE, -1)
 /* clang-format on */

@@ -217,6 +217,8 @@ static void texts_with_a_second_thread(void **state) {
         pk_out_char(&perf, '\n');
         pk_out_char(&folded, '\n');
     }
+    for (int i = 0; i < 6000; i++)
+        pk_out_printf(&folded, "%d;a;b;c;d;e;f;g;h 1\n", i % 2);
     sweep_output("long.perf", &perf, "a+0x2");
     sweep_compressed("long.folded.zst", pk_out_text(&folded), "f2");
     pk_out_fini(&folded);

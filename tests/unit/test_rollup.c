@@ -167,11 +167,41 @@ static void whole_stacks_are_merged_and_ordered_as_they_are_spelled(void **state
     }
 }
 
+static void a_limit_shows_the_first_rows_of_the_whole_list(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_strtab spellings = {0};
+        struct pk_run *run = run_of_awkward_names(seed, &spellings);
+        struct pk_selection selection;
+        struct pk_top all, few;
+        struct pk_top_options options = {.by_cum = seed % 2, .whole_numbers = seed % 3};
+        assert_ok(pk_select(run, &(struct pk_query){.group = "stack"}, &selection, &err) &&
+                  pk_top_build(&selection, options, &all, &err));
+        options.limit = 1 + seed % 50;
+        assert_ok(pk_top_build(&selection, options, &few, &err));
+        assert_int_equal(few.shown, options.limit);
+        pk_weight sum = 0;
+        for (size_t i = 0; i < few.rows.count; i++) {
+            sum += few.rows.items[i].self;
+            if (i < few.shown)
+                assert_string_equal(few.rows.items[i].name, all.rows.items[i].name);
+        }
+        assert_true(sum == selection.total);
+        pk_top_fini(&all);
+        pk_top_fini(&few);
+        pk_selection_fini(&selection);
+        pk_strtab_fini(&spellings);
+        pk_run_free(run);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(self_weights_sum_to_the_total_under_every_grouping),
         cmocka_unit_test(rows_equal_a_walk_of_every_stack),
         cmocka_unit_test(whole_stacks_are_merged_and_ordered_as_they_are_spelled),
+        cmocka_unit_test(a_limit_shows_the_first_rows_of_the_whole_list),
         cmocka_unit_test(the_roots_of_an_inverted_tree_are_the_self_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
