@@ -331,23 +331,22 @@ static bool note_doubts(const struct pk_resolver *resolver, const struct file *f
                                  path, doubt);
 }
 
-#define STRIPPED_NOTE "Stripped code in "
-
 static int compare_names(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Repeats meet different libraries by chance, and each should be named once in a run. */
-static bool is_noted_as_stripped(const struct pk_run *run, const char *name) {
-    for (size_t i = 0; i < run->notes.count; i++) {
-        struct pk_text rest = pk_text_of(pk_run_text(run, run->notes.items[i].text)), word;
-        for (bool listed = pk_text_take(&rest, STRIPPED_NOTE); listed && pk_text_take_word(&rest, &word);) {
-            listed = pk_text_ends(word, ",");
-            if (pk_text_is((struct pk_text){word.at, word.length - listed}, name))
-                return true;
-        }
-    }
-    return false;
+/* Repeats meet different libraries by chance, and each should be named once in a run. A property marks those that are.
+ */
+static bool list_if_new(struct pk_run *run, const char *name, pk_string_list *stripped, struct pk_error *err) {
+    char key[NAME_MAX + sizeof "stripped."];
+    snprintf(key, sizeof key, "stripped.%.*s", NAME_MAX, name);
+    pk_string_id id;
+    if (!pk_run_string(run, pk_text_of(key), &id, err))
+        return false;
+    for (size_t i = 0; i < run->properties.count; i++)
+        if (run->properties.items[i].key == id)
+            return true;
+    return pk_run_set_property(run, key, 1, err) && pk_vec_push(stripped, name, err);
 }
 
 static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
@@ -356,8 +355,7 @@ static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
         const struct file *file = &resolver->files.items[i];
         if (file->unnamed > file->outside && file->located.binary && pk_binary_is_stripped(file->located.binary) &&
             !pk_is_allocator_library(file->raw_path) &&
-            !is_noted_as_stripped(resolver->run, pk_base_name(file->raw_path)) &&
-            !pk_vec_push(&stripped, pk_base_name(file->raw_path), err)) {
+            !list_if_new(resolver->run, pk_base_name(file->raw_path), &stripped, err)) {
             pk_vec_free(&stripped);
             return false;
         }
@@ -372,8 +370,8 @@ static bool note_stripped(struct pk_resolver *resolver, struct pk_error *err) {
         pk_out_printf(names, " and %zu more", count - MAX_NOTED_FILES);
     bool ok = !count || (pk_out_flush(names, err) &&
                          pk_run_note(resolver->run, NULL, err,
-                                     STRIPPED_NOTE "%s is named by offset. For names, install its debug symbols or "
-                                                   "give --debug-dir=DIR, then import or record again.",
+                                     "Stripped code in %s is named by offset. For names, install its debug symbols or "
+                                     "give --debug-dir=DIR, then import or record again.",
                                      pk_out_text(names).at));
     pk_out_clear(names);
     return ok;

@@ -218,6 +218,19 @@ def test_repeats_share_the_note_on_stripped_code(pk):
     assert re.findall(r"Stripped code in (.*?) is", notes(pk.top())) == ["liba.so, libb.so"]
 
 
+def test_a_stripped_library_is_noted_once_whatever_its_name_or_place_in_the_list(pk):
+    library = compile_program(MILL, pk.folder / "mill.so", "-shared", "-fPIC")
+    offset = symbols(library)["fill_sacks"][0]
+    output("strip", library)
+    copies = {n << 16: shutil.copy(library, pk.folder / f"lib {n}.so") for n in range(1, 7)}
+    maps = "".join(f"{start:x}-{start + 0x10000:x} r-xp 0 00:00 1 {path}\n" for start, path in copies.items())
+    pk.write("a.prof", cpu_profile([(1, [start + offset]) for start in copies], maps))
+    pk("import", "--name=all", "a.prof", "a.prof")
+    pk("import", "--name=all", "--append", "a.prof")
+    said = [row["note"] for row in pk.json("sql", "SELECT note FROM notes")["rows"]]
+    assert re.findall(r"Stripped code in (.*?) is", str(said)) == ["lib 1.so, lib 2.so, lib 3.so, lib 4.so and 2 more"]
+
+
 def test_stripped_code_is_grouped_by_unwind_entry(pk):
     library = compile_program(MILL, pk.folder / "libmill.so.0", "-shared", "-fPIC")
     functions = {name: function_addresses(library, name) for name in ("main", "turn_wheel", "fill_sacks")}
