@@ -86,11 +86,23 @@ static void derive_name(struct pk_batch *batch) {
     batch->stored_name[length] = '\0';
 }
 
-static bool number_name(struct pk_store *store, struct pk_batch *batch, struct pk_error *err) {
+/* --replace takes a stored run's name, but two files of one name, from different folders, must not replace each other.
+ */
+static bool is_taken(struct session *session, const struct pk_batch *batch, bool *taken, struct pk_error *err) {
+    int64_t id = 0;
+    if (batch->destination.replace)
+        id = pk_strtab_find(&session->replaced, pk_text_of(batch->stored_name));
+    else if (!pk_store_find(session->store, batch->stored_name, &id, err))
+        return false;
+    *taken = id != 0;
+    return true;
+}
+
+static bool number_name(struct session *session, struct pk_batch *batch, struct pk_error *err) {
     size_t length = strlen(batch->stored_name);
-    int64_t id = 1;
-    for (unsigned number = 2; pk_store_find(store, batch->stored_name, &id, err); number++) {
-        if (!id)
+    bool taken;
+    for (unsigned number = 2; is_taken(session, batch, &taken, err); number++) {
+        if (!taken)
             return true;
         snprintf(batch->stored_name + length, sizeof batch->stored_name - length, "-%u", number);
     }
@@ -128,25 +140,18 @@ static bool start_run(struct session *session, const struct pk_batch *batch, str
     return true;
 }
 
-/* Two files of one name, from different folders, must not replace each other. */
-static bool number_past_own_runs(struct session *session, struct pk_batch *batch, struct pk_error *err) {
-    size_t length = strlen(batch->stored_name);
-    for (unsigned number = 2; pk_strtab_find(&session->replaced, pk_text_of(batch->stored_name)); number++)
-        snprintf(batch->stored_name + length, sizeof batch->stored_name - length, "-%u", number);
-    uint32_t id;
-    return pk_strtab_intern(&session->replaced, pk_text_of(batch->stored_name), &id, err);
-}
-
 static bool make_room(struct session *session, struct pk_batch *batch, struct pk_error *err) {
     const struct pk_destination *destination = &batch->destination;
     int64_t id = 0;
+    uint32_t kept;
     if (destination->replace)
-        return number_past_own_runs(session, batch, err) &&
+        return number_name(session, batch, err) &&
+               pk_strtab_intern(&session->replaced, pk_text_of(batch->stored_name), &kept, err) &&
                pk_store_find(session->store, batch->stored_name, &id, err) &&
                (!id || pk_store_remove(session->store, id, err));
     if (destination->name || destination->append)
         return check_name_is_free(session->store, destination, err);
-    return number_name(session->store, batch, err);
+    return number_name(session, batch, err);
 }
 
 static bool summarize(struct session *session, const struct pk_run *run, size_t first_note, struct pk_error *err) {

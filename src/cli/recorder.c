@@ -168,11 +168,11 @@ bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *lau
     if (!pk_child_check(launch->argv[0], err))
         return false;
     struct stat status;
-    bool replaces = stat(recording->path, &status) == 0;
-    if (replaces && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-        return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
+    bool replaces = stat(recording->path, &status) == 0 && S_ISREG(status.st_mode);
     recording->former_fd = replaces ? pk_os_open(recording->path, O_RDONLY) : -1;
     errno = pk_pkp_file_create(&recording->file, recording->path, &recorder->settings);
+    if (errno == EINVAL && !replaces)
+        return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
     bool created = !errno || pk_fail_errno(err, "cannot create %s", recording->path);
     if (created && spawn(recorder, launch, recording, err))
         return true;

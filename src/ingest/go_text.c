@@ -107,7 +107,7 @@ static bool name_by_addresses(struct reader *reader, struct pk_error *err) {
     for (size_t i = 0; i < reader->addresses.addresses.count; i++) {
         struct pk_frame frame = {0};
         pk_frame_id id;
-        if (!pk_name_address(reader->import->run, &frame, reader->addresses.addresses.items[i], err) ||
+        if (!pk_name_address(reader->import->run, &frame, PK_AT_ADDRESS, reader->addresses.addresses.items[i], err) ||
             !pk_run_frame(reader->import->run, frame, &id, err) || !pk_vec_push(&reader->frames, id, err))
             return false;
     }

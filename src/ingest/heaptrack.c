@@ -88,7 +88,7 @@ static bool read_instruction(struct reader *r, struct pk_text rest, struct pk_er
         frame.line = line <= INT32_MAX ? (uint32_t)line : 0;
         frame.inlined = rest.length > 0;
         if (!check_room(r->frames.count + 1, 2 * PK_MAX_FRAMES, "frames", err) ||
-            (!frame.function && !pk_name_address(r->run, &frame, address, err)) ||
+            (!frame.function && !pk_name_address(r->run, &frame, PK_AT_ADDRESS, address, err)) ||
             !pk_run_frame(r->run, frame, &id, err) || !pk_vec_push(&r->frames, id, err))
             return false;
         instruction.count++;

@@ -64,14 +64,6 @@ static bool read_place(struct pk_run *run, struct pk_text place, struct pk_frame
 }
 
 /* The address keeps massif's capitals, so that it can be found in the file. */
-static bool name_address(struct pk_run *run, struct pk_text address, struct pk_frame *frame, struct pk_error *err) {
-    struct pk_out name = {0};
-    if (frame->module)
-        pk_out_printf(&name, "%s@", pk_base_name(pk_run_text(run, frame->module)));
-    pk_out_bytes(&name, address.at, address.length);
-    return pk_name_intern(run, &name, &frame->function, err);
-}
-
 static bool read_label(struct reader *r, struct pk_text label, struct node *node, struct pk_error *err) {
     if (pk_text_starts(label, "in "))
         return pk_run_named_frame(r->run, pk_text_of(BELOW_THRESHOLD), &node->frame, err);
@@ -83,7 +75,7 @@ static bool read_label(struct reader *r, struct pk_text label, struct node *node
     struct pk_frame frame = {0};
     if (!pk_text_is(label, "(below main)") && !read_place(r->run, take_place(&label), &frame, err))
         return false;
-    return (pk_text_is(label, "???") ? name_address(r->run, address, &frame, err)
+    return (pk_text_is(label, "???") ? pk_name_place(r->run, &frame, PK_AT_ADDRESS, address, err)
                                      : pk_run_string(r->run, label, &frame.function, err)) &&
            pk_run_frame(r->run, frame, &node->frame, err);
 }

@@ -10,11 +10,18 @@ bool pk_name_intern(struct pk_run *run, struct pk_out *text, pk_string_id *id, s
     return ok;
 }
 
-bool pk_name_address(struct pk_run *run, struct pk_frame *frame, uint64_t address, struct pk_error *err) {
+bool pk_name_place(struct pk_run *run, struct pk_frame *frame, char sign, struct pk_text number, struct pk_error *err) {
     struct pk_out name = {0};
-    pk_out_printf(&name, "%s%s0x%" PRIx64, pk_base_name(pk_run_text(run, frame->module)), frame->module ? "@" : "",
-                  address);
+    if (frame->module)
+        pk_out_printf(&name, "%s%c", pk_base_name(pk_run_text(run, frame->module)), sign);
+    pk_out_bytes(&name, number.at, number.length);
     return pk_name_intern(run, &name, &frame->function, err);
+}
+
+bool pk_name_address(struct pk_run *run, struct pk_frame *frame, char sign, uint64_t address, struct pk_error *err) {
+    char number[sizeof "0x" + 2 * sizeof address];
+    snprintf(number, sizeof number, "0x%" PRIx64, address);
+    return pk_name_place(run, frame, sign, pk_text_of(number), err);
 }
 
 bool pk_name_owner(struct pk_run *run, pk_labels_id *labels, const char *key, struct pk_text name, struct pk_text id,

@@ -2,8 +2,6 @@
 
 #include "ingest/names.h"
 
-#include <inttypes.h>
-
 static bool is_named(struct pk_text name) {
     return name.length && !pk_text_is(name, "[unknown]");
 }
@@ -13,12 +11,9 @@ static bool name_address(struct pk_run *run, const struct pk_perf_frame *parsed,
                          struct pk_error *err) {
     if (!frame->module && parsed->symbol.length)
         return true;
-    if (!frame->module || !in_chain || parsed->address > INT64_MAX)
-        return pk_name_address(run, frame, parsed->address, err);
-    struct pk_out name = {0};
-    frame->offset = parsed->address;
-    pk_out_printf(&name, "%s+0x%" PRIx64, pk_base_name(pk_run_text(run, frame->module)), parsed->address);
-    return pk_name_intern(run, &name, &frame->function, err);
+    bool is_offset = frame->module && in_chain && parsed->address <= INT64_MAX;
+    frame->offset = is_offset ? parsed->address : 0;
+    return pk_name_address(run, frame, is_offset ? PK_AT_OFFSET : PK_AT_ADDRESS, parsed->address, err);
 }
 
 static bool parse_entry(struct pk_perf_stack *stack, struct pk_text line, bool in_chain, struct pk_perf_entry *entry,

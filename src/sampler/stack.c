@@ -142,13 +142,16 @@ uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, con
 
 static __attribute__((noinline)) uint32_t learn_site(struct pk_stack_space *space, struct pk_stream *stream,
                                                      const struct pk_site *site, size_t max_depth) {
+    if (!stream->trails) {
+        if (stream->blocks % BLOCKS_BEFORE_TRAILS == BLOCKS_BEFORE_TRAILS - 1)
+            stream->trails = pk_trails_new();
+        struct pk_stack stack = pk_stack_of_site(space, site, max_depth);
+        return pk_stack_id(space, stream, &stack);
+    }
     size_t found = pk_unwind_leaving_trail(site, space->captured, max_depth + 1, &space->trail);
     struct pk_stack stack = captured_stack(space, found, max_depth);
     uint32_t id = pk_stack_id(space, stream, &stack);
-    if (stream->trails)
-        pk_trails_remember(stream->trails, site, &space->trail, space->captured, found, id);
-    else if (stream->blocks % BLOCKS_BEFORE_TRAILS == BLOCKS_BEFORE_TRAILS - 1)
-        stream->trails = pk_trails_new();
+    pk_trails_remember(stream->trails, site, &space->trail, space->captured, found, id);
     return id;
 }
 

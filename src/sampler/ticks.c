@@ -54,11 +54,10 @@ static void add_pending(struct pk_thread *thread, enum pkp_clock clock, uint64_t
 }
 
 /* With no `stack`, CPU ticks go to the thread's last one. */
-static void write_pending(struct pk_thread *thread, const struct pk_stack *stack, bool wanted) {
+static void write_pending(struct pk_thread *thread, const struct pk_stack *stack, uint64_t flags, bool wanted) {
     static const struct pk_stack none = {.bytes = ""};
     pk_poke(&thread->has_pending, false);
     uint32_t id = !wanted ? 0 : stack ? pk_stack_id(&thread->space, &thread->stream, stack) : thread->last_cpu_stack;
-    uint64_t flags = stack && stack->bytes == thread->entry_frames ? PKP_TICK_UNSEEN : 0;
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         for (enum profkit_state state = 0; state < (enum profkit_state)PKP_STATES; state++) {
             _Atomic uint64_t *pending = &thread->pending[clock][state];
@@ -75,14 +74,14 @@ static void write_pending(struct pk_thread *thread, const struct pk_stack *stack
 }
 
 void pk_ticks_write_pending(struct pk_thread *thread, const struct pk_stack *stack) {
-    write_pending(thread, stack, true);
+    write_pending(thread, stack, 0, true);
 }
 
 void pk_ticks_write_leftovers(struct pk_thread *thread) {
     if (!pk_peek(&thread->has_pending))
         return;
     thread->last_cpu_stack = 0;
-    write_pending(thread, NULL, pk_thread_begin_sample(thread));
+    write_pending(thread, NULL, 0, pk_thread_begin_sample(thread));
 }
 
 static void stop_timers(struct pk_thread *thread) {
@@ -99,9 +98,9 @@ void pk_ticks_collect(const struct pk_site *site, size_t skip) {
         return;
     if (pk_thread_begin_sample(thread)) {
         struct pk_stack stack = pk_thread_stack(thread, site, skip);
-        write_pending(thread, &stack, true);
+        write_pending(thread, &stack, 0, true);
     } else {
-        write_pending(thread, NULL, false);
+        write_pending(thread, NULL, 0, false);
         if (!pk_thread_stamp(thread))
             stop_timers(thread);
     }
@@ -248,7 +247,7 @@ void pk_ticks_count_loading(void) {
     if (periods) {
         struct pk_stack entry = entry_stack(thread);
         add_pending(thread, PKP_CLOCK_CPU, periods);
-        write_pending(thread, &entry, pk_thread_begin_sample(thread));
+        write_pending(thread, &entry, PKP_TICK_UNSEEN, pk_thread_begin_sample(thread));
     }
     pk_thread_leave(thread);
 }
@@ -262,7 +261,10 @@ static void settle_cpu_ticks(struct pk_thread *thread) {
         return;
     struct pk_stack entry = entry_stack(thread);
     bool wanted = pk_thread_begin_sample(thread);
-    write_pending(thread, thread->last_cpu_stack ? NULL : &entry, wanted);
+    if (thread->last_cpu_stack)
+        write_pending(thread, NULL, 0, wanted);
+    else
+        write_pending(thread, &entry, PKP_TICK_UNSEEN, wanted);
 }
 
 void pk_ticks_finish_thread(void) {
