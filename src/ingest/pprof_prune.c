@@ -14,7 +14,8 @@ struct pruner {
     const struct pk_run *run;
     regex_t drop, keep;
     bool has_keep;
-    uint8_t *verdicts; /* by string */
+    struct pk_map verdicts; /* by function */
+    PK_VEC(pk_stack_id) path;
     struct pk_out name;
 };
 
@@ -74,35 +75,48 @@ static const char *bare_name(const char *name, struct pk_out *scratch) {
     return pk_out_text(scratch).at;
 }
 
-static bool judge(struct pruner *pruner, pk_string_id function, struct pk_error *err) {
-    if (pruner->verdicts[function] != UNTRIED)
+static bool judge(struct pruner *pruner, pk_string_id function, uint32_t *verdict, struct pk_error *err) {
+    if ((*verdict = pk_map_get(&pruner->verdicts, function)) != UNTRIED)
         return true;
     const char *name = bare_name(pk_run_text(pruner->run, function), &pruner->name);
     bool drops, keeps = false;
     if (!pk_match(&pruner->drop, name, &drops, err) ||
         (pruner->has_keep && !pk_match(&pruner->keep, name, &keeps, err)))
         return false;
-    pruner->verdicts[function] = drops && !keeps ? DROPPABLE : KEPT;
+    *verdict = drops && !keeps ? DROPPABLE : KEPT;
+    return pk_map_set(&pruner->verdicts, function, *verdict, err);
+}
+
+/* Takes `*left` from what is left of the stack `above` to what is left of `stack`, which is one location deeper. */
+static bool cut_location(struct pruner *pruner, pk_stack_id above, pk_stack_id stack, pk_stack_id *left,
+                         struct pk_error *err) {
+    for (pruner->path.count = 0; stack != above; stack = pk_run_parent(pruner->run, stack))
+        if (!pk_vec_push(&pruner->path, stack, err))
+            return false;
+    for (size_t i = pruner->path.count; i-- > 0 && (!*left || *left == above); above = pruner->path.items[i]) {
+        uint32_t verdict;
+        if (!judge(pruner, pk_run_leaf(pruner->run, pruner->path.items[i])->function, &verdict, err))
+            return false;
+        *left = verdict == DROPPABLE ? *left : pruner->path.items[i];
+    }
     return true;
 }
 
-static bool cut_stacks(struct pruner *pruner, pk_stack_id *stacks, size_t count, struct pk_error *err) {
-    const struct pk_run *run = pruner->run;
-    /* By stack: what is left of it, or 0 while it holds only droppable frames, which are spared at the very root. */
+/* It looks only at the file's stacks: the run may hold those of a thousand others. */
+static bool cut_stacks(struct pruner *pruner, const struct pk_tree *tree, pk_stack_id *stacks, struct pk_error *err) {
+    /* By node: what is left of it, or 0 while it holds only droppable frames, which are spared at the very root. */
     pk_stack_id *left = NULL;
-    bool ok = pk_array_new(left, run->stacks.nodes.count, err) &&
-              pk_array_new(pruner->verdicts, pk_strtab_size(&run->strings), err);
-    for (pk_stack_id stack = 1; ok && stack < run->stacks.nodes.count; stack++) {
-        pk_stack_id parent = pk_run_parent(run, stack);
-        bool is_cut = left[parent] && left[parent] != parent;
-        pk_string_id function = pk_run_leaf(run, stack)->function;
-        ok = judge(pruner, function, err);
-        left[stack] = is_cut || pruner->verdicts[function] == DROPPABLE ? left[parent] : stack;
+    bool ok = pk_array_new(left, tree->nodes.count, err);
+    for (size_t node = 1; ok && node < tree->nodes.count; node++) {
+        uint32_t parent = tree->nodes.items[node].parent;
+        left[node] = left[parent];
+        ok = cut_location(pruner, stacks[parent], stacks[node], &left[node], err);
     }
-    for (size_t i = 0; ok && i < count; i++)
-        stacks[i] = left[stacks[i]] ? left[stacks[i]] : stacks[i];
+    for (size_t node = 1; ok && node < tree->nodes.count; node++)
+        stacks[node] = left[node] ? left[node] : stacks[node];
     free(left);
-    free(pruner->verdicts);
+    pk_map_fini(&pruner->verdicts);
+    pk_vec_free(&pruner->path);
     return ok;
 }
 
@@ -115,7 +129,7 @@ bool pk_pprof_prune(struct pk_run *run, const struct pk_pprof *file, pk_stack_id
     pruner.has_keep = keep.length && compile(keep, &pruner.keep, &pruner.name);
     bool ok =
         has_drop && (pruner.has_keep || !keep.length)
-            ? cut_stacks(&pruner, stacks, file->stacks.nodes.count, err)
+            ? cut_stacks(&pruner, &file->stacks, stacks, err)
             : pk_run_note(run, NULL, err,
                           "The file's expressions for dropping frames could not be used, so all frames are shown.");
     if (has_drop)

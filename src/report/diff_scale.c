@@ -77,6 +77,8 @@ static bool add_seconds(const struct pk_diff_pair *pair, int side, const struct 
     const struct pk_run *run = selection->run;
     const char *end = query->to ? query->to : query->at;
     pk_weight from = 0, to = PK_WEIGHT_MAX;
+    if (end && strcmp(end, "peak") == 0)
+        return pk_fail(err, PK_E_USAGE, "--per=second needs a span of time, and the peak is a moment; leave one out");
     if ((query->from && !pk_parse_amount(query->from, PK_UNIT_NS, &from, err)) ||
         (end && !pk_parse_amount(end, PK_UNIT_NS, &to, err)))
         return false;

@@ -1,5 +1,7 @@
 """Writes small pprof files, so that a test can state exactly what one holds."""
 
+INLINES = " inlines "
+
 
 def varint(n):
     n &= 2**64 - 1
@@ -19,7 +21,10 @@ def message(field, body):
 
 
 def pprof(types, samples, *, packed=True, period=None, drop=None, keep=None):
-    """`types` are (type, unit). A sample is ("root;leaf", values) or ("root;leaf", values, labels)."""
+    """`types` are (type, unit). A sample is ("root;leaf", values) or ("root;leaf", values, labels).
+
+    "outer inlines inner" is one location, with an inlined call.
+    """
     strings, functions = [""], []
 
     def string(text):
@@ -45,7 +50,8 @@ def pprof(types, samples, *, packed=True, period=None, drop=None, keep=None):
             body += message(3, number(1, string(key)) + field)
         out += message(2, body)
     for n, name in enumerate(functions, 1):
-        out += message(4, number(1, n) + message(4, number(1, n) + number(2, 10 * n)))
+        lines = [message(4, number(1, location(part)) + number(2, 10 * n)) for part in reversed(name.split(INLINES))]
+        out += message(4, number(1, n) + b"".join(lines))
         out += message(5, number(1, n) + number(2, string(name)) + number(4, string("main.go")))
     if period:
         out += message(11, number(1, string(period[0])) + number(2, string(period[1]))) + number(12, period[2])

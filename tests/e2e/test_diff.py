@@ -225,6 +225,8 @@ def test_amounts_of_work_may_differ(pk):
         report = diff(pk, "short", "long", f"--per={per}", "--fail-over=5%")
         assert (report["base"]["total"], report["new"]["total"]) == (total, total)
     assert "does not say how long" in pk.refuses("diff", *CASE, "--per=second")
+    heap = FIXTURES / "corpus/heaptrack/pantry.heaptrack.zst"
+    assert "the peak is a moment" in pk.refuses("diff", heap, heap, "--per=second", "--at=peak")
     assert "1000,1500" in pk.refuses("diff", *CASE, "--per=5,0")
 
 

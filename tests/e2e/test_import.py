@@ -157,6 +157,13 @@ def test_pprof_drop_frames_cuts_at_the_frame_but_spares_the_root(pk):
     assert report["rows"]["tc_start"]["cum"] == 5
 
 
+def test_pprof_drops_frames_inside_a_location_and_only_from_its_own_file(pk):
+    samples = [("main;a inlines tc_new inlines b;c", [1, 5]), ("tc_start inlines d;e inlines f", [1, 7])]
+    plain, pruned = pk.write("a", pprof(CPU, samples)), pk.write("b", pprof(CPU, samples, drop="tc_.*"))
+    pk("import", "--name=all", plain, pruned, pruned, plain)
+    assert selfs(pk.top()) == {"c": 10, "a": 10, "f": 28}
+
+
 @pytest.mark.parametrize("drop", [r"[^:]\w\d\.b(\[\])?", r"[[:alpha:]]+\d\..*"])
 def test_a_drop_expression_may_have_classes_and_escapes(pk, drop):
     assert selfs(pk.top(pk.write("a", pprof(CPU, [("main;ab1.b[]", [1, 5])], drop=drop)))) == {"main": 5}
