@@ -122,7 +122,7 @@ static bool find_outermost(const struct pk_tree *tree, struct walk walk) {
         uint32_t id = walk.order ? walk.order[place] : place, parent = nodes[id].parent, above = walk.depths[parent];
         if (above > last_depth || walk.path[above] != parent)
             return false;
-        uint32_t key = walk.rename[nodes[id].key];
+        uint32_t key = walk.rename ? walk.rename[nodes[id].key] : nodes[id].key;
         struct visit holder = walk.holders[key];
         bool is_inside = (holder.node != 0) & (holder.depth <= above) & (walk.path[holder.depth] == holder.node);
         last_depth = walk.depths[id] = above + 1;

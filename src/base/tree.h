@@ -65,7 +65,8 @@ static inline uint32_t pk_tree_size(const struct pk_tree *tree) {
 PK_MUST_USE bool pk_tree_sort(struct pk_tree *tree, uint32_t **new_ids, struct pk_error *err);
 
 /* Sets `*out` (one per node; free it) to each node's key, or to 0 where an ancestor has that key already. Keys are
- * first translated by `rename`, whose results are below `key_count`. This is what counts a recursive function once. */
+ * first translated by `rename`, unless it is NULL, and are then below `key_count`. This is what counts a recursive
+ * function once. */
 PK_MUST_USE bool pk_tree_outermost(const struct pk_tree *tree, const uint32_t *rename, uint32_t key_count,
                                    uint32_t **out, struct pk_error *err);
 

@@ -2,6 +2,9 @@
 
 #include "model/totals.h"
 
+/* Inverting takes a step for each frame of each stack: billions, for a recursion that was sampled at every depth. */
+enum { LEVELS_ALWAYS_CLIMBED = 1000, MOST_STEPS = 1 << 24 };
+
 struct merger {
     struct pk_calltree *calltree;
     const struct pk_run *run;
@@ -177,8 +180,13 @@ bool pk_calltree_invert(struct pk_calltree *calltree, pk_weight least, struct pk
         }
     }
     /* The sizes are rounded, so err on the side of expanding. */
-    while (ok && climbers.count)
-        ok = climb(calltree, &inverted, climbers.items, &climbers.count, pk_weight_real(least) * (1 - 1e-9), err);
+    for (size_t levels = 0, steps = 0; ok && climbers.count && !calltree->cut_depth; levels++) {
+        steps += climbers.count;
+        if (least && levels >= LEVELS_ALWAYS_CLIMBED && steps > MOST_STEPS)
+            calltree->cut_depth = levels;
+        else
+            ok = climb(calltree, &inverted, climbers.items, &climbers.count, pk_weight_real(least) * (1 - 1e-9), err);
+    }
     pk_vec_free(&climbers);
     pk_tree_fini(&calltree->tree);
     pk_vec_free(&calltree->called);

@@ -13,6 +13,7 @@ struct pk_calltree {
     PK_VEC(const struct pk_frame *) frames; /* by key: a frame of that name, NULL for a label */
     PK_VEC(const struct pk_run *) runs;     /* by key: the run that this frame is in */
     PK_VEC(bool) called;                    /* by node: false if all the frames merged in it were inlined */
+    size_t cut_depth;                       /* if not 0, the inverted tree has only this many of its levels */
     size_t side_count;
     struct pk_calltree_side {
         const struct pk_selection *selection;
@@ -26,7 +27,8 @@ struct pk_calltree {
 PK_MUST_USE bool pk_calltree_build(const struct pk_selection *selection, const struct pk_selection *base,
                                    pk_rename_fn *rename, struct pk_calltree *out, struct pk_error *err);
 /* Turns the tree round, so that the root's children are the leaves of the stacks and theirs are their callers. That
- * can multiply its size, so nodes that weigh less than `least` on every side are not expanded. */
+ * can multiply its size, so nodes that weigh less than `least` on every side are not expanded. Unless `least` is 0,
+ * very many very deep stacks are also cut short. */
 PK_MUST_USE bool pk_calltree_invert(struct pk_calltree *calltree, pk_weight least, struct pk_error *err);
 void pk_calltree_fini(struct pk_calltree *calltree);
 

@@ -116,7 +116,7 @@ bool pk_outline_build(const struct pk_selection *selection, struct pk_outline_op
         self[out->calltree.sides[PK_SIDE_NEW].item_nodes[i]] += selection->items.items[i].weight;
     pk_vec_sort(&chosen, compare_by_family);
     ok = ok && list_lines(out, &chosen, self, err);
-    out->is_cut = chosen.count + 1 < out->calltree.tree.nodes.count;
+    out->is_cut = out->calltree.cut_depth || chosen.count + 1 < out->calltree.tree.nodes.count;
     pk_vec_free(&chosen);
     free(self);
     return ok;

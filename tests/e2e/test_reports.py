@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 from harness import FIXTURES
@@ -199,3 +200,17 @@ def test_names_are_shortened_for_a_terminal_only(pk):
     assert pk("top", "a", env=narrow).stdout.splitlines()[2].endswith("  std::vector<…>::emplace_back(…)")
     assert name in pk("top", "a").stdout
     assert pk.json("top", "a", env=narrow)["rows"][0]["name"] == name
+
+
+def test_a_recursion_that_was_sampled_at_every_depth(pk):
+    depth = 20_000
+    frames = [{"functionName": "walk" if n else "(root)"} for n in range(depth + 1)]
+    nodes = [{"id": n, "callFrame": frame, "children": [n + 1] * (n < depth)} for n, frame in enumerate(frames)]
+    samples = {"samples": list(range(1, depth + 1)), "timeDeltas": [1] * depth}
+    pk("import", pk.write("a", json.dumps({"nodes": nodes, "startTime": 0, "endTime": depth + 1, **samples})))
+    report = pk.json("callers", "walk", "--by=samples")
+    assert [(row["name"], row["weight"]) for row in report["callers"]] == [("walk", depth - 1)]
+    report = pk.json("tree", "--inverted", "--by=samples", "--limit=2000")
+    assert [row["cum"] for row in report["rows"]] == list(range(depth, depth - 1000, -1))
+    assert not report["complete"]
+    assert "Only the innermost 1,000 frames" in pk("flame", "--inverted").stdout

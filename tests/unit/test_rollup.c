@@ -1,3 +1,4 @@
+#include "report/callers.h"
 #include "report/calltree.h"
 #include "report/top.h"
 #include "support/check.h"
@@ -83,6 +84,63 @@ static void rows_equal_a_walk_of_every_stack(void **state) {
                  row->cum_noise.observations != walked.cum_noise.observations))
                 fail_msg("seed %" PRIu64 ", row %s", seed, row->name);
         }
+        pk_rollup_fini(&rollup);
+        pk_selection_fini(&selection);
+        pk_run_free(run);
+    }
+}
+
+/* The weight of the stacks in which one function calls another, by walking each. */
+static pk_weight walk_calls(const struct pk_selection *selection, const char *caller, const char *callee) {
+    const struct pk_run *run = selection->run;
+    pk_weight sum = 0;
+    for (size_t i = 0; i < selection->items.count; i++) {
+        const char *below = "";
+        bool found = false;
+        for (pk_stack_id stack = selection->items.items[i].sample.stack; stack; stack = pk_run_parent(run, stack)) {
+            if (selection->hidden[run->stacks.nodes.items[stack].key])
+                continue;
+            const char *name = pk_run_text(run, pk_run_leaf(run, stack)->function);
+            found |= strcmp(name, caller) == 0 && strcmp(below, callee) == 0;
+            below = name;
+        }
+        sum += found ? selection->items.items[i].weight : 0;
+    }
+    return sum / selection->divisor;
+}
+
+static pk_weight weight_of(const struct pk_neighbours *neighbours, const char *name) {
+    for (size_t i = 0; i < neighbours->rows.count; i++)
+        if (strcmp(neighbours->rows.items[i].name, name) == 0)
+            return neighbours->rows.items[i].weight;
+    return 0;
+}
+
+static void check_callers(const struct pk_selection *selection, const struct pk_rollup *all, const struct pk_row *row) {
+    struct pk_error err;
+    struct pk_callers found;
+    assert_ok(pk_callers_build(selection, row->name, 0, &found, &err));
+    assert_true(found.self == row->self && found.cum == row->cum);
+    for (size_t i = 1; i < all->rows.count; i++) {
+        const char *other = all->rows.items[i].name;
+        assert_true(weight_of(&found.callers, other) == walk_calls(selection, other, row->name));
+        assert_true(weight_of(&found.callees, other) == walk_calls(selection, row->name, other));
+    }
+    pk_callers_fini(&found);
+}
+
+static void callers_and_callees_equal_a_walk_of_every_stack(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS / 3; seed++) {
+        struct pk_run *run = test_random_run(seed);
+        struct pk_query query = query_for(seed, NULL);
+        struct pk_selection selection;
+        struct pk_rollup rollup;
+        assert_ok(pk_select(run, &query, &selection, &err) && pk_rollup_build(&selection, NULL, &rollup, &err));
+        for (size_t i = 1; i < rollup.rows.count; i++)
+            if (rollup.rows.items[i].used && rollup.rows.items[i].name[0] == 'f')
+                check_callers(&selection, &rollup, &rollup.rows.items[i]);
         pk_rollup_fini(&rollup);
         pk_selection_fini(&selection);
         pk_run_free(run);
@@ -202,6 +260,7 @@ int main(void) {
         cmocka_unit_test(rows_equal_a_walk_of_every_stack),
         cmocka_unit_test(whole_stacks_are_merged_and_ordered_as_they_are_spelled),
         cmocka_unit_test(a_limit_shows_the_first_rows_of_the_whole_list),
+        cmocka_unit_test(callers_and_callees_equal_a_walk_of_every_stack),
         cmocka_unit_test(the_roots_of_an_inverted_tree_are_the_self_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
