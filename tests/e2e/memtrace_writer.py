@@ -60,6 +60,12 @@ class Domain:
         self.times.append(START_US + time_us)
         self.body += struct.pack("<I", kind << 25 | self.times[-1] % (1 << 25)) + body
 
+    def repeat(self, kind, time_us, body, count):
+        """The same event `count` times, without the cost of writing each."""
+        start = len(self.body)
+        self.event(kind, time_us, body)
+        self.body += self.body[start:] * (count - 1)
+
     def flush(self, pid=77):
         if not self.body:
             return
@@ -114,8 +120,8 @@ class Domain:
         self.next_id += 1
         return self.next_id - 1
 
-    def promote(self, time_us, block):
-        self.event(3, time_us, vint(self.next_id - 1 - block))
+    def promote(self, time_us, block, count=1):
+        self.repeat(3, time_us, vint(self.next_id - 1 - block), count)
 
     def collect(self, time_us, block):
         self.event(4, time_us, vint(self.next_id - 1 - block))

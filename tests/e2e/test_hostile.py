@@ -138,23 +138,37 @@ def too_many_nodes():
     return b"".join(gzip.compress(b"root%d" % n) + tail for n in range(300))
 
 
-def repeated_definitions():
-    return gzip.compress(b"v 10400 2\ns\n") + gzip.compress(b"s\n" * 2**20) * 8
-
-
 def huge_record():
     return message(1, number(1, 1)) + varint(2 << 3 | 2) + varint(1 << 40) + bytes(100)
 
 
-@pytest.mark.parametrize(
-    "make", [endless_line, nested_gzip, expanding_comments, too_many_nodes, repeated_definitions, huge_record]
-)
-def test_input_past_a_limit_is_refused_within_a_gigabyte(pk, make):
+def refusal_within_a_gigabyte(pk, content):
     child = subprocess.Popen(
-        [PROFKIT, "import", pk.write("big", make())], cwd=pk.folder, env=pk.env, stderr=subprocess.PIPE
+        [PROFKIT, "import", pk.write("big", content)], cwd=pk.folder, env=pk.env, stderr=subprocess.PIPE
     )
     words = child.stderr.read()
     _, status, usage = os.wait4(child.pid, 0)
-    assert (os.waitstatus_to_exitcode(status), b"limit" in words) == (2, True), words
+    assert os.waitstatus_to_exitcode(status) == 2, words
     assert SANITIZED or usage.ru_maxrss < 10**6
     assert not pk.store.exists()
+    return words.decode()
+
+
+@pytest.mark.parametrize("make", [endless_line, nested_gzip, expanding_comments, too_many_nodes, huge_record])
+def test_input_past_a_limit_is_refused_within_a_gigabyte(pk, make):
+    assert "limit" in refusal_within_a_gigabyte(pk, make())
+
+
+@pytest.mark.parametrize(
+    "what, line, most",
+    [
+        ("strings", b"s\n", 8 << 20),
+        ("frames", b"i 0 0 1\n", 8 << 20),
+        ("stack nodes", b"t 0 0\n", 32 << 20),
+        ("allocation classes", b"a 8 0\n", 16 << 20),
+    ],
+    ids=["strings", "frames", "nodes", "classes"],
+)
+def test_repeated_heaptrack_definitions_count_towards_a_limit(pk, what, line, most):
+    content = gzip.compress(b"v 10400 2\ns f\n" + line) + gzip.compress(line * 2**20, 1) * (most >> 20)
+    assert f"more than {most} {what}, which is the limit" in refusal_within_a_gigabyte(pk, content)

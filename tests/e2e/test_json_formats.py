@@ -113,6 +113,13 @@ def test_a_heap_profile_may_be_very_deep_or_empty(pk):
     assert selves(pk, empty) == {}
 
 
+def test_a_heap_sample_without_a_size_does_not_take_the_previous_one(pk):
+    head = {"selfSize": 4000, "id": 1, **call("f")}
+    samples = [{"size": 1000, "nodeId": 1}, {"nodeId": 1}]
+    report = pk.top(pk.write("p.json", json.dumps({"head": head, "samples": samples})))
+    assert (report["samples"], report["margin"]) == (2, pytest.approx(1.96 * 1000))
+
+
 # speedscope
 
 

@@ -80,6 +80,20 @@ def test_domains_are_merged_by_time(pk):
     assert samples(pk, path, "--by=bytes", "--group=thread") == {"domain 0": 4, "domain 1": 3}
 
 
+def test_a_huge_packet_does_not_widen_the_reordering_window(pk):
+    """Only the last 2^18 events stay held back. An event from before them takes the time of the last one let go."""
+    trace = Trace(3)
+    main, other = trace.domains[0], trace.spawn()
+    for time_us in (2_000, 4_000, 6_000):
+        main.promote(time_us, main.alloc(time_us, [at("main")]), count=2**18 - 1)
+    main.flush()
+    other.alloc(3_000, [at("before")])
+    other.alloc(5_000, [at("within")])
+    pk("import", pk.write("t.ctf", trace.finish()))
+    assert samples(pk, "--by=bytes", "--from=3.5ms", "--to=4.5ms") == {"main": 1, "before": 1}
+    assert samples(pk, "--by=bytes", "--from=4.5ms", "--to=5.5ms") == {"within": 1}
+
+
 def test_sharing_more_than_a_cut_backtrace_keeps_that_backtrace(pk):
     trace = Trace()
     trace.domains[0].alloc(1, [at("outer"), at("cut")])
