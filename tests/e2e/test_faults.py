@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 from harness import FIXTURES, PROFKIT, PROGRAMS, SANITIZED, compile_program
+from pprof_writer import pprof
 
 RECURSION = FIXTURES / "cases/recursion.folded"
 CPU = FIXTURES / "corpus/pprof/postroom-cpu.pb.gz"
@@ -126,6 +127,46 @@ def test_a_report_that_runs_out_of_memory_is_right_or_refused(pk, shim, args):
     for call in range(opening, calls + 1, max(1, (calls - opening) // 150)):
         done = pk(*args, status=None, text=False, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
         assert done.returncode == 2 or (done.returncode, done.stdout) == (0, right), (call, done.stderr)
+
+
+def check_each_allocation(pk, shim, *args):
+    """Whichever allocation fails, the command either gives the same output or blames memory."""
+    right = pk(*args)
+    refusals = 0
+    for call in range(1, count_calls(pk, shim, "alloc", args) + 1):
+        done = pk(*args, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
+        if done.returncode:
+            assert done.returncode == 2 and done.stderr.endswith("out of memory\n"), (call, done.stderr)
+            refusals += 1
+        else:
+            assert (done.stdout, done.stderr) == (right.stdout, right.stderr), call
+    assert refusals
+
+
+@needs_preload
+def test_a_lack_of_memory_in_zstd_is_not_blamed_on_the_file(pk, shim):
+    # One raw block. The frame does not state its size, so the decoder has to allocate a window.
+    text = b"main;f 1\n"
+    frame = b"\x28\xb5\x2f\xfd\0\0" + (len(text) << 3 | 1).to_bytes(3, "little") + text
+    check_each_allocation(pk, shim, "top", pk.write("a.zst", frame))
+
+
+@needs_preload
+def test_a_lack_of_memory_in_a_drop_or_keep_expression_is_not_blamed_on_it(pk, shim):
+    path = pk.write("a", pprof([("cpu", "nanoseconds")], [("main;ab", [5]), ("main;ac", [7])], drop="a.", keep="ac"))
+    assert set(pk.top(path)["rows"]) == {"main", "ac"}
+    check_each_allocation(pk, shim, "top", path)
+
+
+@needs_preload
+def test_output_that_cannot_be_synced_leaves_the_old_file(pk, shim):
+    out = pk.write("out.txt", "old\n")
+    args = ["top", RECURSION, "-o", out.name]
+    message = pk.refuses(*args, env={"LD_PRELOAD": str(shim), "PK_FAULT": "sync:1"})
+    assert "out.txt" in message and "cannot write" in message
+    assert (list(pk.folder.iterdir()), out.read_text()) == ([out], "old\n")
+    assert count_calls(pk, shim, "sync", args) == 1
+    assert out.read_text() == pk("top", RECURSION).stdout
 
 
 def test_an_import_is_killed_at_random_moments(pk):

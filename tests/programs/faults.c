@@ -1,6 +1,7 @@
 /* Preloaded into profkit to make one call go wrong. PK_FAULT is "KIND:N", and the Nth call of that kind is the one:
  *   alloc  an allocation fails      write  a write or a sync fails with EIO
  *   full   so does every later one, with ENOSPC     kill   the process dies halfway through that write
+ *   sync   a sync fails with EIO, and writes are not counted
  * At exit, the number of calls of that kind goes to the file that PK_FAULT_COUNT names. */
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +45,7 @@ static bool allocation_fails(void) {
 }
 
 static bool write_fails(int fd, const void *bytes, size_t length, off64_t offset) {
-    if (!kind || kind == 'a' || fd == STDERR_FILENO)
+    if (!kind || kind == 'a' || kind == 's' || fd == STDERR_FILENO)
         return false;
     long call = ++calls;
     if (!chosen || call < chosen || (call > chosen && kind != 'f'))
@@ -84,6 +85,10 @@ ssize_t pwrite(int fd, const void *bytes, size_t length, off_t offset) {
 
 /* No test outlives the machine, so a sync that succeeds need do nothing. */
 int fsync(int fd) {
+    if (kind == 's' && ++calls == chosen) {
+        errno = EIO;
+        return -1;
+    }
     return write_fails(fd, "", 0, 0) ? -1 : 0;
 }
 
