@@ -28,6 +28,8 @@ QUESTIONS = [
     "timeline runtime",
     "diff repeats parts",
 ]
+# The only pinned options that may be missing from the help. They must still be accepted.
+UNLISTED = [("record", "--type"), ("record", "--measure"), ("compare", "--type"), ("compare", "--measure")]
 
 
 @pytest.fixture(params=sorted(COMPAT.glob("v*.db.gz")), ids=lambda path: path.name)
@@ -65,8 +67,7 @@ def interface(pk):
 def test_options_json_keys_and_views_are_all_still_there(old):
     pinned = set((COMPAT / "interface.txt").read_text().splitlines())
     present = interface(old)
-    # An option may leave the help, as long as it is accepted.
-    for _, command, name in (line.split() for line in pinned - present if line.startswith("option ")):
+    for command, name in UNLISTED:
         old(command, f"{name}=x", "--help")
         present.add(f"option {command} {name}")
     assert sorted(pinned - present) == []
