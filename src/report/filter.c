@@ -10,6 +10,8 @@ static bool mark_frames(const struct pk_run *run, const char *option, const char
     enum verdict { UNTRIED, MISSES, MATCHES };
     regex_t regex;
     int status = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
+    if (status == REG_ESPACE)
+        return pk_fail_memory(err);
     if (status) {
         char why[128];
         regerror(status, &regex, why, sizeof why);

@@ -159,6 +159,11 @@ def test_a_lack_of_memory_in_a_drop_or_keep_expression_is_not_blamed_on_it(pk, s
 
 
 @needs_preload
+def test_a_lack_of_memory_in_a_filter_is_not_blamed_on_it(pk, shim):
+    check_each_allocation(pk, shim, "top", RECURSION, "--focus=main")
+
+
+@needs_preload
 def test_output_that_cannot_be_synced_leaves_the_old_file(pk, shim):
     out = pk.write("out.txt", "old\n")
     args = ["top", RECURSION, "-o", out.name]

@@ -170,5 +170,7 @@ def test_input_past_a_limit_is_refused_within_a_gigabyte(pk, make):
     ids=["strings", "frames", "nodes", "classes"],
 )
 def test_repeated_heaptrack_definitions_count_towards_a_limit(pk, what, line, most):
+    if SANITIZED and what != "strings":
+        pytest.skip("tens of millions of lines take a minute under a sanitizer")
     content = gzip.compress(b"v 10400 2\ns f\n" + line) + gzip.compress(line * 2**20, 1) * (most >> 20)
     assert f"more than {most} {what}, which is the limit" in refusal_within_a_gigabyte(pk, content)
