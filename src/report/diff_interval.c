@@ -27,6 +27,21 @@ void pk_diff_tally_add(struct pk_diff_tally *tally, const struct pk_noise_model 
         tally->pair_squares += (steps[0] - steps[1]) * (steps[0] - steps[1]) * kept;
 }
 
+void pk_diff_tally_add_zeros(struct pk_diff_tally *tally, const struct pk_noise_model *model, uint32_t first,
+                             uint32_t end) {
+    double difference = tally->mean[0] - tally->mean[1];
+    for (int side = 0; side < 2; side++) {
+        uint32_t count = end < model->repeats[side] ? end : model->repeats[side];
+        if (first >= count)
+            continue;
+        /* Chan's formula for joining two samples. */
+        double share = (double)first / count, kept = share * (count - first);
+        tally->squares[side] += tally->mean[side] * tally->mean[side] * kept;
+        tally->mean[side] *= share;
+        tally->pair_squares += model->paired && !side ? difference * difference * kept : 0;
+    }
+}
+
 /* An estimated variance, and its degrees of freedom. */
 struct spread {
     double variance, freedom;

@@ -40,6 +40,9 @@ static inline double pk_diff_tally_delta(const struct pk_diff_tally *tally) {
 /* Adds the values of the repeat with this index, to each side that has so many. */
 void pk_diff_tally_add(struct pk_diff_tally *tally, const struct pk_noise_model *model, uint32_t repeat,
                        const double values[2]);
+/* The same for the repeats from `first` up to `end`, in which the weight is 0 on both sides. */
+void pk_diff_tally_add_zeros(struct pk_diff_tally *tally, const struct pk_noise_model *model, uint32_t first,
+                             uint32_t end);
 /* Misses the true change with a chance of about `alpha`, or less. */
 struct pk_interval pk_diff_tally_interval(const struct pk_diff_tally *tally, const struct pk_noise_model *model,
                                           double alpha);

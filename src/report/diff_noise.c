@@ -28,12 +28,45 @@ static bool order_items(const struct pk_diff_pair *pair, int side, struct item_o
     return true;
 }
 
+/* One repeat's weights. Among many repeats each has few of the cells, so only those that it touches are visited. */
+struct repeat_sums {
+    pk_weight (*sums)[2];
+    uint64_t *touched; /* a bit for each cell */
+    uint32_t *tallied; /* by cell: the repeats that its tally has */
+};
+
+static void add_to_cell(const struct repeat_sums *all, size_t cell, int side, pk_weight weight) {
+    all->sums[cell][side] += weight;
+    all->touched[cell / 64] |= (uint64_t)1 << cell % 64;
+}
+
+/* Goes down the cells, so that children come before their parent, and leaves all of them empty. */
+static void tally_repeat(const struct repeat_sums *all, const struct pk_noise_model *model, uint32_t repeat,
+                         const uint32_t *parents, struct pk_diff_tally *tallies, size_t count) {
+    for (size_t word = count / 64 + 1; word-- > 0;) {
+        while (all->touched[word]) {
+            size_t cell = word * 64 + 63 - (size_t)__builtin_clzll(all->touched[word]);
+            all->touched[word] ^= (uint64_t)1 << cell % 64;
+            double values[2] = {pk_weight_real(all->sums[cell][0]), pk_weight_real(all->sums[cell][1])};
+            pk_diff_tally_add_zeros(&tallies[cell], model, all->tallied[cell], repeat);
+            pk_diff_tally_add(&tallies[cell], model, repeat, values);
+            all->tallied[cell] = repeat + 1;
+            for (int side = 0; side < 2; side++) {
+                if (parents && cell)
+                    add_to_cell(all, parents[cell], side, all->sums[cell][side]);
+                all->sums[cell][side] = 0;
+            }
+        }
+    }
+}
+
 bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
                          struct pk_diff_tally *tallies, size_t count, struct pk_error *err) {
     struct item_order orders[2] = {{0}};
-    pk_weight(*sums)[2] = NULL;
+    struct repeat_sums all = {0};
     bool ok = order_items(pair, 0, &orders[0], err) && order_items(pair, 1, &orders[1], err) &&
-              pk_array_new(sums, count, err);
+              pk_array_new(all.sums, count, err) && pk_array_new(all.touched, count / 64 + 1, err) &&
+              pk_array_new(all.tallied, count, err);
     const uint32_t *repeats = pair->model.repeats;
     for (uint32_t repeat = 0; ok && (repeat < repeats[0] || repeat < repeats[1]); repeat++) {
         for (int side = 0; side < 2; side++) {
@@ -43,27 +76,23 @@ bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *cells
             for (size_t at = repeat ? order->ends[repeat - 1] : 0; at < order->ends[repeat]; at++) {
                 size_t index = order->indexes ? order->indexes[at] : at, cell = cells ? cells[side][index] : 0;
                 const struct pk_item *item = &pair->sides[side].items.items[index];
-                sums[cell][side] += item->weight;
+                add_to_cell(&all, cell, side, item->weight);
                 tallies[cell].sampling[side] += item->noise.variance / repeats[side] / repeats[side];
             }
         }
-        for (size_t cell = count; cell-- > 0;) {
-            double values[2] = {pk_weight_real(sums[cell][0]), pk_weight_real(sums[cell][1])};
-            pk_diff_tally_add(&tallies[cell], &pair->model, repeat, values);
-            for (int side = 0; side < 2; side++) {
-                if (parents && cell)
-                    sums[parents[cell]][side] += sums[cell][side];
-                sums[cell][side] = 0;
-            }
-        }
+        tally_repeat(&all, &pair->model, repeat, parents, tallies, count);
     }
+    for (size_t cell = 0; ok && cell < count; cell++)
+        pk_diff_tally_add_zeros(&tallies[cell], &pair->model, all.tallied[cell], UINT32_MAX);
     for (int side = 0; side < 2; side++) {
         for (size_t cell = count; ok && parents && cell-- > 1;)
             tallies[parents[cell]].sampling[side] += tallies[cell].sampling[side];
         free(orders[side].ends);
         free(orders[side].indexes);
     }
-    free(sums);
+    free(all.sums);
+    free(all.touched);
+    free(all.tallied);
     return ok;
 }
 

@@ -246,8 +246,40 @@ static void the_suggested_repeats_usually_settle_it(void **state) {
     assert_share("settled", 0, settled, TRIALS, 75, 90);
 }
 
+static bool is_near(double a, double b) {
+    return fabs(a - b) <= 1e-9 * fabs(b);
+}
+
+static void zeros_added_at_once_equal_those_added_one_by_one(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        uint64_t chance = seed;
+        struct pk_noise_model model = {.paired = seed % 2, .repeats = {2 + test_below(&chance, 30)}};
+        model.repeats[1] = model.paired ? model.repeats[0] : 1 + test_below(&chance, 30);
+        struct pk_diff_tally each = {0}, at_once = {0};
+        uint32_t tallied = 0;
+        for (uint32_t repeat = 0; repeat < model.repeats[0] || repeat < model.repeats[1]; repeat++) {
+            double values[2] = {0, 0};
+            if (!test_below(&chance, 4)) {
+                values[0] = test_below(&chance, 1000);
+                values[1] = test_below(&chance, 1000);
+                pk_diff_tally_add_zeros(&at_once, &model, tallied, repeat);
+                pk_diff_tally_add(&at_once, &model, repeat, values);
+                tallied = repeat + 1;
+            }
+            pk_diff_tally_add(&each, &model, repeat, values);
+        }
+        pk_diff_tally_add_zeros(&at_once, &model, tallied, UINT32_MAX);
+        assert_true(is_near(at_once.pair_squares, each.pair_squares));
+        for (int side = 0; side < 2; side++)
+            assert_true(is_near(at_once.mean[side], each.mean[side]) &&
+                        is_near(at_once.squares[side], each.squares[side]));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(zeros_added_at_once_equal_those_added_one_by_one),
         cmocka_unit_test(critical_values_match_the_tables),
         cmocka_unit_test(repeats_cover_the_truth),
         cmocka_unit_test(sampling_error_covers_the_truth_down_to_a_few_samples),
