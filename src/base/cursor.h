@@ -111,7 +111,7 @@ static inline uint64_t pk_cursor_varint(struct pk_cursor *cur) {
     return 0;
 }
 
-/* Reads a list of them up to its end, or to one that is cut off or longer than four bytes, and returns their number.
+/* Reads varints up to the end, or to one that is cut off or longer than four bytes, and returns their number.
  * `values` has room for one for each byte that is left. */
 size_t pk_cursor_short_varints(struct pk_cursor *cur, uint32_t *values);
 

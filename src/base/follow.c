@@ -101,8 +101,7 @@ static void take_shortcuts(const struct pk_follower *follower, struct group grou
     }
 }
 
-/* Walks one stride of each path, and keeps it as a shortcut if the tree has all of it. Drops the paths that end there.
- */
+/* Walks one stride of each path. If the tree has it all, it becomes a shortcut and the path stays in the group. */
 static void learn_shortcuts(const struct pk_follower *follower, struct group *group) {
     struct pk_path strides[SIDE_BY_SIDE];
     struct group of_strides = {.count = group->count};
@@ -123,7 +122,7 @@ static void learn_shortcuts(const struct pk_follower *follower, struct group *gr
             group->paths[group->count++] = path;
         }
         path->node = strides[i].node;
-        path->left = (uint32_t)(strides[i].keys - path->keys) + strides[i].left;
+        path->left = (path->left < STRIDE ? 0 : path->left - STRIDE) + strides[i].left;
     }
 }
 

@@ -35,7 +35,7 @@ static inline uint32_t pk_map_get_digest(const struct pk_map *map, struct pk_dig
 }
 
 /* Asks for the memory that a lookup of the digest `key` will read. */
-#define pk_map_prefetch(map, key)                                                                                      \
+#define pk_map_prefetch_digest(map, key)                                                                               \
     __builtin_prefetch((map)->count ? &(map)->slots[(key).hash & ((map)->capacity - 1)] : NULL)
 
 #endif

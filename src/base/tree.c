@@ -1,7 +1,5 @@
 #include "base/tree.h"
 
-#include <string.h>
-
 enum { NODES_AHEAD = 32 };
 
 bool pk_tree_init(struct pk_tree *tree, struct pk_error *err) {
@@ -66,12 +64,12 @@ static bool number_depth_first(const struct pk_tree *tree, uint32_t **out, struc
         __builtin_prefetch(&below[nodes[id > NODES_AHEAD ? id - NODES_AHEAD : 0].parent]);
         places[id] = below[nodes[id].parent] += below[id] + 1;
     }
-    /* From here on, `below` is where a node's subtree ends. */
-    below[0]++;
+    uint32_t *ends = below; /* adding its first place turns a subtree's count into where it ends */
+    ends[0]++;
     for (uint32_t id = 1; id < size; id++) {
-        __builtin_prefetch(&below[nodes[id + NODES_AHEAD < size ? id + NODES_AHEAD : 0].parent]);
-        places[id] = below[nodes[id].parent] - places[id];
-        below[id] += places[id] + 1;
+        __builtin_prefetch(&ends[nodes[id + NODES_AHEAD < size ? id + NODES_AHEAD : 0].parent]);
+        places[id] = ends[nodes[id].parent] - places[id];
+        ends[id] += places[id] + 1;
     }
     free(below);
     *out = places;
@@ -107,7 +105,7 @@ struct visit {
 
 struct walk {
     const uint32_t *rename;
-    uint32_t *order;       /* the nodes by their place in the walk; NULL to try them as they are */
+    const uint32_t *order; /* the nodes by their place in the walk; NULL to try them as they are */
     uint32_t *path;        /* by depth: the last node visited there */
     uint32_t *depths;      /* by node */
     struct visit *holders; /* by key: the last node that was the outermost with it */
@@ -133,32 +131,33 @@ static bool find_outermost(const struct pk_tree *tree, struct walk walk) {
     return true;
 }
 
-static bool order_depth_first(const struct pk_tree *tree, uint32_t **order, struct pk_error *err) {
-    uint32_t *places = NULL;
-    bool ok = number_depth_first(tree, &places, err) && pk_array_new(*order, tree->nodes.count, err);
-    for (uint32_t id = 1; ok && id < tree->nodes.count; id++)
-        (*order)[places[id]] = id;
-    free(places);
+/* Sets `*out` to NULL if the order is not depth first. */
+static bool try_order(const struct pk_tree *tree, struct walk walk, uint32_t key_count, uint32_t **out,
+                      struct pk_error *err) {
+    uint32_t size = pk_tree_size(tree);
+    bool ok = pk_array_new(walk.outermost, size, err) && pk_array_new(walk.depths, size, err) &&
+              pk_array_new(walk.path, size, err) && pk_array_new(walk.holders, key_count, err);
+    *out = ok && find_outermost(tree, walk) ? walk.outermost : NULL;
+    if (!*out)
+        free(walk.outermost);
+    free(walk.path);
+    free(walk.depths);
+    free(walk.holders);
     return ok;
 }
 
 bool pk_tree_outermost(const struct pk_tree *tree, const uint32_t *rename, uint32_t key_count, uint32_t **out,
                        struct pk_error *err) {
-    uint32_t size = pk_tree_size(tree);
-    struct walk walk = {.rename = rename};
-    bool ok = pk_array_new(walk.outermost, size, err) && pk_array_new(walk.depths, size, err) &&
-              pk_array_new(walk.path, size, err) && pk_array_new(walk.holders, key_count, err);
-    if (ok && !find_outermost(tree, walk)) {
-        memset(walk.holders, 0, key_count * sizeof *walk.holders);
-        ok = order_depth_first(tree, &walk.order, err) && find_outermost(tree, walk);
-    }
-    if (ok)
-        *out = walk.outermost;
-    else
-        free(walk.outermost);
-    free(walk.order);
-    free(walk.path);
-    free(walk.depths);
-    free(walk.holders);
+    if (!try_order(tree, (struct walk){.rename = rename}, key_count, out, err))
+        return false;
+    if (*out)
+        return true;
+    uint32_t *places = NULL, *order = NULL;
+    bool ok = number_depth_first(tree, &places, err) && pk_array_new(order, tree->nodes.count, err);
+    for (uint32_t id = 1; ok && id < tree->nodes.count; id++)
+        order[places[id]] = id;
+    free(places);
+    ok = ok && try_order(tree, (struct walk){.rename = rename, .order = order}, key_count, out, err);
+    free(order);
     return ok;
 }

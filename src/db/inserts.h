@@ -5,17 +5,18 @@
 
 #include "db/sql.h"
 
-enum { PK_GROUP_ROWS = 16 };
-
 /* The statements for one row and for a group. Keep it in a static variable. */
 struct pk_insert {
     const char *one, *group;
 };
 
 #define PK_FOUR_TIMES(row) row "," row "," row "," row
+#define PK_GROUP_OF(row) PK_FOUR_TIMES(PK_FOUR_TIMES(row))
+enum { PK_GROUP_ROWS = sizeof PK_GROUP_OF("") }; /* the commas, and the NUL */
+
 /* OR FAIL spares SQLite a journal to undo one statement: on failure, the whole transaction is given up. */
 #define PK_INSERT(table, row)                                                                                          \
-    { "INSERT INTO " table " VALUES " row, "INSERT OR FAIL INTO " table " VALUES " PK_FOUR_TIMES(PK_FOUR_TIMES(row)) }
+    { "INSERT INTO " table " VALUES " row, "INSERT OR FAIL INTO " table " VALUES " PK_GROUP_OF(row) }
 
 /* A zeroed one has no store, and only collects. That needs no lock, so another thread may do it. */
 struct pk_inserts {

@@ -201,7 +201,7 @@ struct totals {
 
 static void add_up(const struct pk_run *run, uint32_t index, struct pk_scope scope, struct totals *totals) {
     const struct pk_measure *measure = &run->measures.items[index];
-    if (index)
+    if (index) /* the first finds it empty */
         memset(totals->nodes, 0, run->stacks.nodes.count * sizeof(pk_weight));
     memset(totals->self, 0, pk_strtab_size(&run->strings) * sizeof(pk_weight));
     memset(totals->cum, 0, pk_strtab_size(&run->strings) * sizeof(pk_weight));

@@ -40,7 +40,7 @@ static bool find_frame(struct builder *builder, size_t index, pk_frame_id *id, s
     const struct pk_folded_batch *batch = &builder->batch;
     const struct pk_folded_name *entry = &batch->names.items[index];
     if (index + NAMES_AHEAD < batch->names.count)
-        pk_map_prefetch(&builder->frames, entry[NAMES_AHEAD].digest);
+        pk_map_prefetch_digest(&builder->frames, entry[NAMES_AHEAD].digest);
     if ((*id = pk_map_get_digest(&builder->frames, entry->digest)))
         return true;
     struct pk_text name = {batch->text.items + entry->offset, entry->length};
@@ -83,19 +83,20 @@ static bool add_batch(void *context, struct pk_error *err) {
 /* Of two faults, the one on the earlier line is reported. */
 static bool read_lines(struct builder *builder, struct pk_folded_scanner *scanner, struct pk_error *err) {
     struct pk_folded_batch scanned = {0};
-    struct pk_task task = {.work = add_batch, .context = builder, .ok = true};
-    bool ok = true;
-    while (ok && !scanner->at_end) {
-        ok = pk_folded_scan(scanner, &scanned, err);
-        if (!pk_task_finish(&task, true, err))
-            break;
+    struct pk_task task = {.work = add_batch, .context = builder};
+    bool is_scanned = pk_folded_scan(scanner, &scanned, err), is_added = true;
+    for (bool more = true; more && is_added;) {
         struct pk_folded_batch spent = builder->batch;
         builder->batch = scanned;
         scanned = spent;
-        pk_task_start(&task, ok && !scanner->at_end);
+        more = is_scanned && !scanner->at_end;
+        pk_task_start(&task, more);
+        if (more)
+            is_scanned = pk_folded_scan(scanner, &scanned, err);
+        is_added = pk_task_finish(&task, true, err);
     }
     pk_folded_batch_fini(&scanned);
-    return pk_task_finish(&task, true, err) && ok;
+    return is_scanned && is_added;
 }
 
 static bool declare_measure(struct builder *builder, const char *option, struct pk_error *err) {

@@ -114,7 +114,7 @@ static bool scan_line(struct pk_folded_scanner *scanner, struct pk_text line, st
 
 bool pk_folded_scan(struct pk_folded_scanner *scanner, struct pk_folded_batch *batch, struct pk_error *err) {
     batch->lines.count = batch->names.count = batch->text.count = 0;
-    while (batch->lines.count + batch->names.count < BATCH_ENTRIES && batch->text.count < BATCH_TEXT_BYTES) {
+    for (size_t read = 0; read + batch->names.count < BATCH_ENTRIES && batch->text.count < BATCH_TEXT_BYTES; read++) {
         struct pk_text line;
         if (!pk_lines_next(scanner->input, &line, err))
             return pk_wrap_line(scanner->input, err);

@@ -80,7 +80,7 @@ static bool scan_lines(struct pk_perf_scanner *scanner, const struct pk_text *li
     struct look looks[SIDE_BY_SIDE];
     for (size_t i = 0; i < count; i++) {
         look_at(lines[i], batch->ends_cut, &looks[i]);
-        pk_map_prefetch(&scanner->ids, looks[i].key);
+        pk_map_prefetch_digest(&scanner->ids, looks[i].key);
     }
     bool ok = pk_vec_reserve(&batch->tokens, batch->tokens.count + count, err);
     for (size_t i = 0; ok && i < count; i++)

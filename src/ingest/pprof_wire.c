@@ -139,6 +139,7 @@ static bool read_locations(struct reader *reader, struct field *field, size_t mo
         return fail_past_limit(err);
     if (!pk_vec_reserve(&batch->keys, batch->keys.count + pk_cursor_left(ids) + 1, err))
         return false;
+    /* A short id is below FIRST_LARGE_KEY, and so is its own key. */
     batch->keys.count += pk_cursor_short_varints(ids, batch->keys.items + batch->keys.count);
     while (pk_cursor_left(ids))
         if (!add_location(reader, pk_cursor_varint(ids), err))
@@ -171,14 +172,14 @@ static bool read_sample_fields(struct reader *reader, struct pk_cursor *cur, str
             (field.number == 2 && !read_values(reader->file, &field, first_value + PK_MAX_MEASURES, err)) ||
             (field.number == 3 && !read_label(reader, &field, err)) || !check(&field.body, "sample", err))
             return false;
-    return check(cur, "sample", err) && pk_vec_reserve(&batch->keys, 1, err) &&
+    return check(cur, "sample", err) &&
            pk_vec_push(&batch->paths, ((struct pk_path){.left = (uint32_t)(batch->keys.count - first_key)}), err);
 }
 
 static bool place_batch(void *context, struct pk_error *err) {
     struct batch *batch = context;
     for (size_t i = 0, start = 0; i < batch->paths.count; start += batch->paths.items[i++].left)
-        batch->paths.items[i].keys = batch->keys.items + start;
+        batch->paths.items[i].keys = batch->paths.items[i].left ? batch->keys.items + start : NULL;
     return pk_follow(batch->follower, batch->paths.items, batch->paths.count, err);
 }
 

@@ -115,6 +115,12 @@ def test_of_two_faults_in_a_long_folded_file_the_first_is_named(pk, between):
         assert "line 60001:" in said and cause in said, said
 
 
+def test_a_fault_in_a_folded_stream_is_reported_without_reading_to_its_end(pk):
+    endless = subprocess.Popen(["sh", "-c", "echo 'a;b 1e30'; exec yes '#'"], stdout=subprocess.PIPE)
+    with endless:
+        assert "line 1:" in pk.refuses("top", "-", stdin=endless.stdout)
+
+
 def test_a_heaptrack_error_names_its_line_among_plain_events(pk):
     start = "v 10400 3\na 8 0\na 9 0\n" + "+ 0\n- 0\n" * 100
     assert "line 204: allocation class 2" in pk.refuses("top", pk.write("a", start + "+ 2\n" + "+ 0\n" * 9))
