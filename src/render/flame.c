@@ -151,7 +151,7 @@ static void add_heading(struct pk_flame_page *page) {
         pk_captions_add(captions, PK_CAPTION_BODY, "%s", spec->verdict);
     if (spec->calltree->cut_depth)
         pk_captions_add(captions, PK_CAPTION_NOTE,
-                        "Only the innermost %s frames of each stack are drawn. --min-width=0 draws all, slowly.",
+                        "Note: Only the innermost %s frames of each stack are drawn. --min-width=0 draws all, slowly.",
                         pk_format_amount(pk_weight_of_unsigned(spec->calltree->cut_depth), PK_UNIT_COUNT).text);
     pk_captions_add_notes(captions, spec->notes);
     if (page->layout.whole <= 0)

@@ -125,6 +125,14 @@ def test_recursion_counts_once(pk, page):
         assert dict(shown) == {row["name"]: f"{row['weight']:,}" for row in expected[side]}
 
 
+def test_small_amounts_keep_two_digits_as_in_the_text(pk, page):
+    stacks = pk.write("a.folded", "main;a 0.5\nmain;b 0.0123\nmain;c 0.0004\n")
+    page.open(stacks)
+    page.go(select="main")
+    assert page.texts("#callees .number") == ["0.50", "0.012", "0.00040"]
+    assert {"0.50", "0.012", "0.00040"} <= set(pk("top", stacks).stdout.split())
+
+
 def test_a_share_of_a_negative_total_has_the_sign_of_its_weight(pk, page):
     page.open(pk.write("a.pb", pprof([("samples", "count")], [("freed", [-30]), ("kept", [10])])))
     assert page.texts("#table-body .share") == ["50.0%", "50.0%", "-150.0%", "-150.0%"]

@@ -20,7 +20,8 @@ function amount(value, unit, brief = false) {
   let step = 0;
   for (; step + 1 < suffixes.length && size >= 0.9995 * base; step++) size /= base;
   const isWhole = !step && (Math.abs(size - Math.round(size)) < 1e-6 || size >= 1000);
-  const decimals = isWhole ? 0 : size < 9.995 ? 2 : size < 99.95 || !step ? 1 : 0;
+  const usual = size < 9.995 ? 2 : size < 99.95 || !step ? 1 : 0;
+  const decimals = isWhole ? 0 : size < 0.9995 ? 1 - Math.floor(Math.log10(size)) : usual;
   const [digits, fraction] = String(brief ? Number(size.toFixed(decimals)) : size.toFixed(decimals)).split(".");
   const number = digits.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
   return `${value < 0 ? "-" : ""}${number} ${suffixes[step]}`.trim();
