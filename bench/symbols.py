@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import PROFKIT, ROOT, Command, Cost, alternate, print_table, run, scratch, verdict
 
 ADDRESSES = 10_000
+ROUNDS = 31  # runs this short vary by a quarter on a shared host
 BASE = 0x7F0000000000
 
 
@@ -48,7 +49,8 @@ def libc_addresses(folder: Path) -> list[str]:
         {
             "profkit": lambda: run([PROFKIT, "top", profile]),
             "peer": lambda: run(["addr2line", "-fi", "-e", libc], stdin=listing),
-        }
+        },
+        ROUNDS,
     )
     return row(f"{ADDRESSES:,} addresses in libc", "addr2line -fi", costs, 1)
 
@@ -60,7 +62,8 @@ def gperftools_top(folder: Path, work: str, command: Command, stdin: Path | None
         {
             "profkit": lambda: run([PROFKIT, "top", profile]),
             "peer": lambda: run(["google-pprof", "--text", command[0], profile]),
-        }
+        },
+        ROUNDS,
     )
     return row(f"gperftools profile of {work} to `top`", "google-pprof --text", costs, 10)
 
