@@ -53,10 +53,9 @@ static inline struct pk_text pk_cursor_bytes(struct pk_cursor *cur, uint64_t len
 
 /* A cursor over the next `length` bytes, for a nested record. */
 static inline struct pk_cursor pk_cursor_sub(struct pk_cursor *cur, uint64_t length) {
-    struct pk_cursor sub = *cur;
-    sub.end = sub.at + pk_cursor_bytes(cur, length).length;
-    sub.failed = cur->failed;
-    return sub;
+    const unsigned char *first = cur->at;
+    pk_cursor_bytes(cur, length);
+    return (struct pk_cursor){cur->start, first, cur->at, cur->base, cur->failed, cur->big_endian, cur->word_bytes};
 }
 
 /* An unsigned integer of 1 to 8 bytes. */

@@ -2,11 +2,22 @@
 #include "db/sql.h"
 
 #include "base/cursor.h"
+#include "base/task.h"
 
 #include <math.h>
 
+enum { NODES_WORTH_A_THREAD = 50000 };
+
+/* The node blocks as they are stored. A second thread decodes them while the other tables are read. */
+struct node_text {
+    struct pk_tree *stacks;
+    struct pk_out arrays; /* each block's rises and frames, with a NUL after each array */
+    size_t blocks;
+};
+
 struct loader {
     struct pk_run *run;
+    struct node_text nodes;
     struct pk_label labels[PK_MAX_LABELS]; /* of the set being read */
     size_t label_count;
     uint32_t measure;
@@ -42,13 +53,10 @@ static bool column_choice(sqlite3_stmt *row, int column, const char *const names
     return expect(*choice < 3, "properties", err);
 }
 
-/* Reads a JSON array of ids that has the form that save.c gives it. `*count` is 0, or the number it must have. */
-static bool column_ids(sqlite3_stmt *row, int column, uint32_t ids[PK_BLOCK_ITEMS], size_t *count,
-                       struct pk_error *err) {
-    struct pk_text text;
-    if (!pk_sql_bytes(row, column, &text, err))
-        return false;
-    const char *at = text.at;
+/* Reads a JSON array of ids that has the form that save.c gives it, and a NUL. `*count` is 0, or the number it must
+ * have. */
+static bool take_ids(const char **text, uint32_t ids[PK_BLOCK_ITEMS], size_t *count, struct pk_error *err) {
+    const char *at = *text;
     size_t found = 0;
     for (char separator = '['; *at == separator && found < PK_BLOCK_ITEMS; separator = ',') {
         uint32_t id = 0;
@@ -56,9 +64,17 @@ static bool column_ids(sqlite3_stmt *row, int column, uint32_t ids[PK_BLOCK_ITEM
             id = id * 10 + (uint32_t)(*at - '0');
         ids[found++] = id;
     }
-    bool as_wanted = found && (!*count || found == *count);
+    if (!expect(found && (!*count || found == *count) && at[0] == ']' && !at[1], "lists", err))
+        return false;
     *count = found;
-    return expect(*at == ']' && as_wanted, "lists", err);
+    *text = at + 2;
+    return true;
+}
+
+static bool column_ids(sqlite3_stmt *row, int column, uint32_t ids[PK_BLOCK_ITEMS], size_t *count,
+                       struct pk_error *err) {
+    struct pk_text text;
+    return pk_sql_bytes(row, column, &text, err) && take_ids(&text.at, ids, count, err);
 }
 
 static bool is_next_block(sqlite3_stmt *row, size_t items, size_t most) {
@@ -155,24 +171,46 @@ static bool read_label(void *context, sqlite3_stmt *row, struct pk_error *err) {
 }
 
 static bool reserve_blocks(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
+    enum { USUAL_NODE_BYTES = 9 };
+    struct loader *loader = context;
+    struct pk_run *run = loader->run;
     size_t nodes = ((size_t)column_u32(row, 0) + 1) * PK_BLOCK_ITEMS,
            samples = ((size_t)column_u32(row, 1) + 1) * PK_BLOCK_ITEMS;
     return expect(nodes <= PK_MAX_NODES + PK_BLOCK_ITEMS && samples <= PK_MAX_SAMPLES, "lists", err) &&
-           pk_vec_reserve(&run->stacks.nodes, nodes, err) && pk_vec_reserve(&run->samples, samples, err);
+           pk_vec_reserve(&run->stacks.nodes, nodes, err) && pk_vec_reserve(&run->samples, samples, err) &&
+           pk_vec_reserve(&loader->nodes.arrays.bytes, nodes * USUAL_NODE_BYTES, err);
 }
 
-static bool read_nodes(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_tree *stacks = &((struct loader *)context)->run->stacks;
-    uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
-    /* The root is there before the first block, which has it too. */
-    size_t count = 0, first = stacks->nodes.count == 1 ? 0 : stacks->nodes.count;
-    if (!expect(is_next_block(row, first, PK_MAX_NODES), "stacks", err) || !column_ids(row, 1, rises, &count, err) ||
-        !column_ids(row, 2, frames, &count, err) || !pk_vec_reserve(&stacks->nodes, first + count, err))
+static bool gather_nodes(void *context, sqlite3_stmt *row, struct pk_error *err) {
+    struct node_text *nodes = &((struct loader *)context)->nodes;
+    if (!expect(is_next_block(row, nodes->blocks++ * PK_BLOCK_ITEMS, PK_MAX_NODES), "stacks", err))
         return false;
-    for (size_t i = !first; i < count; i++)
-        stacks->nodes.items[first + i] = (struct pk_node){.parent = (uint32_t)(first + i) - rises[i], .key = frames[i]};
-    stacks->nodes.count = first + count;
+    for (int column = 1; column <= 2; column++) {
+        struct pk_text text;
+        if (!pk_sql_bytes(row, column, &text, err) ||
+            !expect(text.length <= PK_BLOCK_ITEMS * sizeof "4294967295,", "lists", err))
+            return false;
+        pk_out_bytes(&nodes->arrays, text.at, text.length + 1);
+    }
+    return pk_out_flush(&nodes->arrays, err);
+}
+
+static bool decode_nodes(void *context, struct pk_error *err) {
+    const struct node_text *text = context;
+    struct pk_tree *stacks = text->stacks;
+    const char *at = text->arrays.bytes.items;
+    size_t first = 0;
+    for (size_t block = 0, count = 0; block < text->blocks; block++, first += count) {
+        uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
+        count = block + 1 < text->blocks ? PK_BLOCK_ITEMS : 0;
+        if (!take_ids(&at, rises, &count, err) || !take_ids(&at, frames, &count, err) ||
+            !pk_vec_reserve(&stacks->nodes, first + count, err))
+            return false;
+        struct pk_node *nodes = stacks->nodes.items + first;
+        for (size_t i = !first; i < count; i++) /* the root stays as it is */
+            nodes[i] = (struct pk_node){.parent = (uint32_t)(first + i) - rises[i], .key = frames[i]};
+    }
+    stacks->nodes.count = first ? first : 1;
     return true;
 }
 
@@ -186,7 +224,6 @@ static bool read_samples(void *context, sqlite3_stmt *row, struct pk_error *err)
         return false;
     for (size_t i = 0; i < count; i++)
         run->samples.items[run->samples.count++] = (struct pk_sample){profiles[i], stacks[i], labels[i]};
-    run->newest_sampled = pk_tree_size(&run->stacks) - 1;
     return true;
 }
 
@@ -257,7 +294,7 @@ static void release_origin(void *context) {
     free(context);
 }
 
-static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, struct pk_error *err) {
+static bool read_tables(struct pk_store *store, int64_t id, struct loader *loader, struct pk_error *err) {
     static const struct {
         const char *sql;
         pk_row_fn *read;
@@ -277,17 +314,36 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
          " ORDER BY key",
          read_frame},
         {"SELECT id, key, text, number, unit FROM pk_labels WHERE run = ? ORDER BY id, position", read_label},
-        {"SELECT (SELECT max(key) FROM pk_node_blocks" PK_OF_RUN "), (SELECT max(key) FROM pk_sample_blocks" PK_OF_RUN
-         ")",
-         reserve_blocks},
-        {"SELECT key, rises, frames FROM pk_node_blocks" PK_OF_RUN " ORDER BY key", read_nodes},
         {"SELECT key, profiles, stacks, labels FROM pk_sample_blocks" PK_OF_RUN " ORDER BY key", read_samples},
         {"SELECT id, profile, kind, start_ns, end_ns, size FROM pk_chunks WHERE run = ? ORDER BY id", read_chunk_row},
     };
-    struct loader loader = {.run = run};
     for (size_t i = 0; i < PK_COUNT(tables); i++)
-        if (!pk_sql_each(store, tables[i].sql, PK_VALUES(PK_INT(id)), tables[i].read, &loader, err))
+        if (!pk_sql_each(store, tables[i].sql, PK_VALUES(PK_INT(id)), tables[i].read, loader, err))
             return false;
+    return true;
+}
+
+static bool read_beside_nodes(struct pk_store *store, int64_t id, struct loader *loader, struct pk_error *err) {
+    if (!pk_sql_each(store,
+                     "SELECT (SELECT max(key) FROM pk_node_blocks" PK_OF_RUN
+                     "), (SELECT max(key) FROM pk_sample_blocks" PK_OF_RUN ")",
+                     PK_VALUES(PK_INT(id)), reserve_blocks, loader, err) ||
+        !pk_sql_each(store, "SELECT key, rises, frames FROM pk_node_blocks" PK_OF_RUN " ORDER BY key",
+                     PK_VALUES(PK_INT(id)), gather_nodes, loader, err))
+        return false;
+    struct pk_task task = {.work = decode_nodes, .context = &loader->nodes};
+    pk_task_start(&task, loader->nodes.blocks * PK_BLOCK_ITEMS >= NODES_WORTH_A_THREAD);
+    bool ok = read_tables(store, id, loader, err);
+    return pk_task_finish(&task, ok, err) || (ok && pk_wrap(err, "%s", store->path));
+}
+
+static bool read_whole_run(struct pk_store *store, int64_t id, struct pk_run *run, struct pk_error *err) {
+    struct loader loader = {.run = run, .nodes.stacks = &run->stacks};
+    bool ok = read_beside_nodes(store, id, &loader, err);
+    pk_out_fini(&loader.nodes.arrays);
+    if (!ok)
+        return false;
+    run->newest_sampled = pk_tree_size(&run->stacks) - 1;
     if (end_label_set(&loader, err) && expect(run->measures.count > 0, "measures", err) && pk_run_validate(run, err))
         return true;
     return pk_wrap(err, err->code == PK_E_FORMAT ? "%s: the store is damaged" : "%s", store->path);
@@ -296,7 +352,7 @@ static bool read_tables(struct pk_store *store, int64_t id, struct pk_run *run, 
 bool pk_store_load(struct pk_store *store, int64_t id, struct pk_run **out, struct pk_error *err) {
     struct pk_run *run = NULL;
     struct origin *origin;
-    if (!pk_run_new(PK_RUN_PARTS, &run, err) || !read_tables(store, id, run, err) || !pk_array_new(origin, 1, err)) {
+    if (!pk_run_new(PK_RUN_PARTS, &run, err) || !read_whole_run(store, id, run, err) || !pk_array_new(origin, 1, err)) {
         pk_run_free(run);
         return false;
     }

@@ -52,7 +52,8 @@ struct reader {
 
 static inline void read_header(struct pk_cursor *cur, struct field *field) {
     uint64_t tag = pk_cursor_varint(cur);
-    *field = (struct field){.number = tag >> 3, .wire = tag & 7};
+    field->number = tag >> 3;
+    field->wire = tag & 7;
     if (field->wire == VARINT || field->wire == BYTES)
         field->value = pk_cursor_varint(cur);
     else
@@ -163,16 +164,17 @@ static bool read_label(struct reader *reader, const struct field *field, struct 
 }
 
 /* Adds the stack to the batch and the values to the file's, and leaves the labels in the reader. */
-static bool read_sample_fields(struct reader *reader, struct pk_cursor *cur, struct pk_error *err) {
+static bool read_sample_fields(struct reader *reader, struct pk_text body, struct pk_error *err) {
+    struct pk_cursor cur = pk_cursor_over(body, 0);
     struct batch *batch = reader->filling;
     size_t first_key = batch->keys.count, first_value = reader->file->values.count;
     reader->labels.count = 0;
-    for (struct field field; next_field(cur, &field);)
+    for (struct field field; next_field(&cur, &field);)
         if ((field.number == 1 && !read_locations(reader, &field, first_key + PK_MAX_DEPTH, err)) ||
             (field.number == 2 && !read_values(reader->file, &field, first_value + PK_MAX_MEASURES, err)) ||
             (field.number == 3 && !read_label(reader, &field, err)) || !check(&field.body, "sample", err))
             return false;
-    return check(cur, "sample", err) &&
+    return check(&cur, "sample", err) &&
            pk_vec_push(&batch->paths, ((struct pk_path){.left = (uint32_t)(batch->keys.count - first_key)}), err);
 }
 
@@ -198,11 +200,11 @@ static bool swap_batches(struct reader *reader, struct pk_error *err) {
     return true;
 }
 
-static bool read_sample(struct reader *reader, struct pk_cursor *cur, struct pk_error *err) {
+static bool read_sample(struct reader *reader, struct pk_text body, struct pk_error *err) {
     struct pk_pprof *file = reader->file;
     size_t first_value = file->values.count;
     bool is_batch_full = reader->filling->keys.count + reader->filling->paths.count >= 2 * BATCH_KEYS;
-    if ((is_batch_full && !swap_batches(reader, err)) || !read_sample_fields(reader, cur, err))
+    if ((is_batch_full && !swap_batches(reader, err)) || !read_sample_fields(reader, body, err))
         return false;
     size_t values = file->values.count - first_value;
     if (!file->samples.count)
@@ -233,24 +235,25 @@ static bool read_location(struct pk_pprof *file, struct pk_cursor cur, struct pk
     return pk_vec_push(&file->locations, location, err);
 }
 
-static bool read_message(struct pk_pprof *file, struct field *field, struct pk_error *err) {
+static bool read_message(struct pk_pprof *file, uint64_t number, struct pk_text body, struct pk_error *err) {
+    struct pk_cursor cur = pk_cursor_over(body, 0);
     uint64_t n[6];
-    switch (field->number) {
+    switch (number) {
     case SAMPLE_TYPE:
-        return read_numbers(field->body, n, 2, "sample type", err) &&
+        return read_numbers(cur, n, 2, "sample type", err) &&
                pk_vec_push(&file->types, ((struct pk_pprof_type){n[0], n[1]}), err);
     case MAPPING:
-        return read_numbers(field->body, n, 6, "mapping", err) &&
+        return read_numbers(cur, n, 6, "mapping", err) &&
                pk_vec_push(&file->mappings, ((struct pk_pprof_mapping){n[0], n[1], n[2], n[3], n[4], n[5]}), err);
     case LOCATION:
-        return read_location(file, field->body, err);
+        return read_location(file, cur, err);
     case FUNCTION:
-        return read_numbers(field->body, n, 4, "function", err) &&
+        return read_numbers(cur, n, 4, "function", err) &&
                pk_vec_push(&file->functions, ((struct pk_pprof_function){n[0], n[1], n[2], n[3]}), err);
     case STRING:
-        return pk_strtab_append(&file->strings, pk_cursor_bytes(&field->body, field->value), err);
+        return pk_strtab_append(&file->strings, body, err);
     case PERIOD_TYPE:
-        if (!read_numbers(field->body, n, 2, "period type", err))
+        if (!read_numbers(cur, n, 2, "period type", err))
             return false;
         file->period_type = (struct pk_pprof_type){n[0], n[1]};
         return true;
@@ -259,9 +262,9 @@ static bool read_message(struct pk_pprof *file, struct field *field, struct pk_e
     }
 }
 
-static bool read_field(struct reader *reader, struct field *field, struct pk_error *err) {
+static bool read_field(struct reader *reader, const struct field *field, struct pk_text body, struct pk_error *err) {
     if (field->number == SAMPLE && field->wire == BYTES)
-        return read_sample(reader, &field->body, err);
+        return read_sample(reader, body, err);
     struct pk_pprof *file = reader->file;
     uint64_t *numbers[] = {
         [DROP_FRAMES] = &file->drop_frames, [KEEP_FRAMES] = &file->keep_frames, [TIME] = &file->time_ns,
@@ -270,7 +273,7 @@ static bool read_field(struct reader *reader, struct field *field, struct pk_err
         return pk_fail(err, PK_E_FORMAT, "a second profile starts here; import the two as separate files");
     if (field->wire == VARINT && field->number < PK_COUNT(numbers) && numbers[field->number])
         *numbers[field->number] = field->value;
-    if (field->wire == BYTES && !read_message(file, field, err))
+    if (field->wire == BYTES && !read_message(file, field->number, body, err))
         return false;
     size_t entries = file->mappings.count | file->locations.count | file->lines.count | file->functions.count |
                      file->strings.texts.count / 2;
@@ -280,9 +283,9 @@ static bool read_field(struct reader *reader, struct field *field, struct pk_err
 }
 
 /* Makes the next field of the stream available. `field->number` is 0 at the end. */
-static bool stream_field(struct pk_input *input, struct field *field, struct pk_error *err) {
+static bool stream_field(struct pk_input *input, struct field *field, struct pk_text *body, struct pk_error *err) {
     struct pk_text bytes;
-    *field = (struct field){0};
+    field->number = 0;
     if (!pk_input_peek(input, LONGEST_HEADER, &bytes, err))
         return false;
     if (!bytes.length)
@@ -298,11 +301,11 @@ static bool stream_field(struct pk_input *input, struct field *field, struct pk_
         return pk_fail(err, PK_E_LIMIT, "a record is longer than %zu MiB, which is the limit",
                        PK_MAX_RECORD_BYTES >> 20);
     size_t length = header + body_bytes(field);
-    if (!pk_input_peek(input, length, &bytes, err))
+    if (bytes.length < length && !pk_input_peek(input, length, &bytes, err))
         return false;
     if (bytes.length < length)
         return pk_fail(err, PK_E_FORMAT, "the file is truncated inside a record");
-    field->body = pk_cursor_over(pk_text_between(bytes.at + header, bytes.at + length), 0);
+    *body = pk_text_between(bytes.at + header, bytes.at + length);
     pk_input_skip(input, length);
     return true;
 }
@@ -342,7 +345,8 @@ bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error
     bool ok = pk_tree_init(&out->stacks, err);
     for (struct field field = {.number = 1}; ok && field.number;) {
         uint64_t offset = pk_input_offset(input);
-        ok = (stream_field(input, &field, err) && read_field(&reader, &field, err)) ||
+        struct pk_text body = {0};
+        ok = (stream_field(input, &field, &body, err) && (!field.number || read_field(&reader, &field, body, err))) ||
              pk_wrap(err, "byte %" PRIu64, offset);
     }
     for (size_t i = 0; i < PK_COUNT(reader.batches); i++)
