@@ -1,7 +1,9 @@
 #include "base/decode.h"
 
+#include "base/cursor.h"
 #include "base/utf8.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -18,13 +20,35 @@ static bool is_gzip(struct pk_text head) {
     return pk_text_starts(head, "\x1f\x8b");
 }
 
+/* zlib's checksum would take a tenth of its time, so libdeflate's is used, and a member's trailer is checked here. */
+struct gzip {
+    z_stream stream;
+    uint32_t crc;
+    char trailer[8]; /* the last bytes that zlib took */
+};
+
 static void *gzip_open(void) {
-    z_stream *stream = calloc(1, sizeof *stream);
-    if (stream && inflateInit2(stream, 16 + MAX_WBITS) != Z_OK) {
-        free(stream);
+    struct gzip *gzip = calloc(1, sizeof *gzip);
+    if (!gzip || inflateInit2(&gzip->stream, 16 + MAX_WBITS) != Z_OK) {
+        free(gzip);
         return NULL;
     }
-    return stream;
+    inflateValidate(&gzip->stream, false);
+    return gzip;
+}
+
+static void keep_trailer(struct gzip *gzip, const char *taken, size_t count) {
+    size_t fresh = count < sizeof gzip->trailer ? count : sizeof gzip->trailer, kept = sizeof gzip->trailer - fresh;
+    memmove(gzip->trailer, gzip->trailer + fresh, kept);
+    memcpy(gzip->trailer + kept, taken + count - fresh, fresh);
+}
+
+static bool check_trailer(const struct gzip *gzip, struct pk_error *err) {
+    struct pk_cursor cur = pk_cursor_over((struct pk_text){gzip->trailer, sizeof gzip->trailer}, 0);
+    const char *wrong = pk_cursor_u32(&cur) != gzip->crc                          ? "data"
+                        : pk_cursor_u32(&cur) != (uint32_t)gzip->stream.total_out ? "length"
+                                                                                  : NULL;
+    return !wrong || pk_fail(err, PK_E_FORMAT, "the gzip stream is damaged (incorrect %s check)", wrong);
 }
 
 static uInt clamp(size_t size) {
@@ -32,7 +56,8 @@ static uInt clamp(size_t size) {
 }
 
 static bool gzip_step(struct pk_decoding *decoding, struct pk_error *err) {
-    z_stream *stream = decoding->state;
+    struct gzip *gzip = decoding->state;
+    z_stream *stream = &gzip->stream;
     if (decoding->may_end) {
         /* Members may follow each other, and gzip itself ignores zeros after the last. */
         while (decoding->source.length && !decoding->source.at[0])
@@ -40,24 +65,28 @@ static bool gzip_step(struct pk_decoding *decoding, struct pk_error *err) {
         if (!decoding->source.length)
             return true;
         inflateReset(stream);
+        gzip->crc = 0;
     }
     stream->next_in = (const Bytef *)decoding->source.at;
     stream->avail_in = clamp(decoding->source.length);
     stream->next_out = (Bytef *)decoding->target;
     stream->avail_out = clamp(decoding->room);
     int status = inflate(stream, Z_NO_FLUSH);
-    advance(decoding, (size_t)((const char *)stream->next_in - decoding->source.at),
-            (size_t)((char *)stream->next_out - decoding->target));
+    size_t used = (size_t)((const char *)stream->next_in - decoding->source.at);
+    size_t written = (size_t)((char *)stream->next_out - decoding->target);
+    keep_trailer(gzip, decoding->source.at, used);
+    gzip->crc = libdeflate_crc32(gzip->crc, decoding->target, written);
+    advance(decoding, used, written);
     decoding->may_end = status == Z_STREAM_END;
     if (status == Z_MEM_ERROR)
         return pk_fail_memory(err);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
         return pk_fail(err, PK_E_FORMAT, "the gzip stream is damaged (%s)", stream->msg ? stream->msg : "bad data");
-    return true;
+    return status != Z_STREAM_END || check_trailer(gzip, err);
 }
 
 static void gzip_close(void *state) {
-    inflateEnd(state);
+    inflateEnd(&((struct gzip *)state)->stream);
     free(state);
 }
 

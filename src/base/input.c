@@ -212,10 +212,6 @@ void pk_input_close(struct pk_input *in) {
     }
 }
 
-void pk_input_decode_inline(struct pk_input *in) {
-    in->may_read_ahead = false;
-}
-
 static bool choose_newline(struct pk_input *in, struct pk_error *err) {
     struct pk_text head;
     if (!pk_input_peek(in, PK_BLOCK_BYTES / 2, &head, err))

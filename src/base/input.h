@@ -24,8 +24,6 @@ PK_MUST_USE bool pk_input_open_fd(int fd, const struct pk_progress *progress, st
 /* `bytes` must outlive the input. */
 PK_MUST_USE bool pk_input_open_memory(struct pk_text bytes, struct pk_input **out, struct pk_error *err);
 void pk_input_close(struct pk_input *in);
-/* Keeps decompression on the reader's thread: for a reader that would only wait for a second thread of its own. */
-void pk_input_decode_inline(struct pk_input *in);
 
 /* Shows at least `wanted` unread bytes, often more, and fewer only at the end. Consumes nothing. The buffer grows as
  * data arrives, not as `wanted` says; the caller sets the limit. */

@@ -341,7 +341,6 @@ bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error
                             .task = {.work = place_batch, .ok = true}};
     reader.filling = &reader.batches[0];
     reader.placing = &reader.batches[1];
-    pk_input_decode_inline(input);
     bool ok = pk_tree_init(&out->stacks, err);
     for (struct field field = {.number = 1}; ok && field.number;) {
         uint64_t offset = pk_input_offset(input);

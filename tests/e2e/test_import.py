@@ -55,6 +55,18 @@ def test_a_long_compressed_file_is_read_whole_or_called_truncated(pk):
     assert "truncated" in pk.refuses("top", pk.write("cut", packed[:-1000]))
 
 
+@pytest.mark.parametrize("past", range(10))
+def test_a_gzip_trailer_is_checked_wherever_a_read_splits_it(pk, past):
+    read_bytes = 128 * 1024
+    texts = (FOLDED + "#" * (read_bytes - less) + "\n" for less in range(40, 120))
+    packed = next(p for text in texts if len(p := gzip.compress(text.encode(), 0)) == read_bytes + past)
+    assert pk.top(pk.write("a", packed * 2))["total"] == 200
+    for at, cause in (-8, "data check"), (-4, "length check"):
+        damaged = bytearray(packed)
+        damaged[at] ^= 1
+        assert cause in pk.refuses("top", pk.write("a", bytes(damaged) + packed))
+
+
 def test_a_long_pprof_file_equals_the_folded_file_of_its_stacks(pk):
     chance = random.Random(1)
     stacks = [(";".join(chance.choices("abcdef", k=chance.randrange(40))), chance.randrange(99)) for _ in range(25_000)]
