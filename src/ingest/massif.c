@@ -63,7 +63,6 @@ static bool read_place(struct pk_run *run, struct pk_text place, struct pk_frame
     return pk_run_string(run, pk_text_between(place.at, colon), &frame->file, err);
 }
 
-/* The address keeps massif's capitals, so that it can be found in the file. */
 static bool read_label(struct reader *r, struct pk_text label, struct node *node, struct pk_error *err) {
     if (pk_text_starts(label, "in "))
         return pk_run_named_frame(r->run, pk_text_of(BELOW_THRESHOLD), &node->frame, err);
@@ -75,6 +74,7 @@ static bool read_label(struct reader *r, struct pk_text label, struct node *node
     struct pk_frame frame = {0};
     if (!pk_text_is(label, "(below main)") && !read_place(r->run, take_place(&label), &frame, err))
         return false;
+    /* The address keeps massif's capitals, so that it can be found in the file. */
     return (pk_text_is(label, "???") ? pk_name_place(r->run, &frame, PK_AT_ADDRESS, address, err)
                                      : pk_run_string(r->run, label, &frame.function, err)) &&
            pk_run_frame(r->run, frame, &node->frame, err);
