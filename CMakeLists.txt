@@ -16,9 +16,9 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-# Everything but the command line and the sampler, as one library that the tests link too.
-file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/ingest/*.c src/symbol/*.c src/db/*.c
-     src/report/*.c src/render/*.c)
+# Everything but the command line, the recorder and the sampler, as one library that the tests link too.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/unwind/*.c src/ingest/*.c
+     src/symbol/*.c src/db/*.c src/report/*.c src/render/*.c)
 
 # A file src/LAYER/assets/NAME.EXT becomes the string `pk_asset_NAME_EXT`.
 file(GLOB assets CONFIGURE_DEPENDS src/*/assets/*.*)
@@ -40,7 +40,7 @@ target_link_libraries(pk_core PUBLIC dep::sqlite dep::zlib dep::libdeflate dep::
 profkit_warnings(pk_core)
 profkit_sanitize(pk_core)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/record/*.c src/tui/*.c)
 add_executable(profkit ${cli_sources})
 target_link_libraries(profkit PRIVATE pk_core)
 profkit_warnings(profkit)

@@ -3,7 +3,7 @@
 #ifndef PK_BASE_ESCAPE_H
 #define PK_BASE_ESCAPE_H
 
-#include "base/out.h"
+#include "base/io/out.h"
 
 /* For a terminal, and for text drawn in a picture. */
 void pk_escape_plain(struct pk_out *out, const char *text);

@@ -4,7 +4,7 @@
 
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "ingest/importer.h"
+#include "ingest/kit/importer.h"
 #include "render/format.h"
 
 struct pk_cli {

@@ -1,5 +1,5 @@
 /* Finds the command, gives it its arguments and its output, and turns the outcome into an exit status. */
-#include "cli/help.h"
+#include "cli/help/help.h"
 #include "cli/output.h"
 #include "db/store.h"
 #include "ingest/import.h"

@@ -2,7 +2,7 @@
 #ifndef PK_CLI_MESSAGES_H
 #define PK_CLI_MESSAGES_H
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "report/notes.h"
 
 /* One escaped line. */

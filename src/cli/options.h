@@ -2,7 +2,7 @@
 #ifndef PK_CLI_OPTIONS_H
 #define PK_CLI_OPTIONS_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #ifndef PK_CLI_OUTPUT_H
 #define PK_CLI_OUTPUT_H
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "cli/parse.h"
 
 struct pk_output {

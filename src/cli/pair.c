@@ -1,6 +1,6 @@
 #include "cli/pair.h"
 
-#include "render/diff.h"
+#include "render/text/diff.h"
 
 #define FIELD(name) offsetof(struct pk_diff_options, name)
 

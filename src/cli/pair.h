@@ -3,7 +3,7 @@
 #define PK_CLI_PAIR_H
 
 #include "cli/runs.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 
 /* Rows for a struct pk_diff_options: --normalize, --per and --assume; and --fail-over and --each-row. */
 extern const struct pk_option pk_scale_options[], pk_gate_options[];

@@ -1,6 +1,6 @@
 #include "cli/recorder.h"
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "cli/child.h"
 #include "cli/scratch.h"
 #include "model/units.h"

@@ -2,9 +2,9 @@
 #ifndef PK_CLI_RECORDER_H
 #define PK_CLI_RECORDER_H
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "cli/options.h"
-#include "sampler/file.h"
+#include "sampler/file/file.h"
 
 /* What to record. With none of the first three, it is CPU and heap. */
 struct pk_record_options {

@@ -1,6 +1,6 @@
 #include "cli/scratch.h"
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 #include <limits.h>
 #include <signal.h>

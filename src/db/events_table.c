@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "db/sql.h"
-#include "model/replay.h"
+#include "model/events/replay.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Reading a run back. A store may be damaged, so nothing in it is trusted. */
 #include "db/sql.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "base/task.h"
 
 #include <math.h>

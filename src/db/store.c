@@ -1,7 +1,7 @@
 /* Opening a store, its transactions, and finding runs. */
 #include "db/sql.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* What Go's runtime/pprof writes with debug=1. After a heading, each record is "FIGURES @ ADDRESSES" and then a line
  * "# ADDRESS NAME+OFFSET FILE:LINE" for each frame, leaf first. Those lines spare us the binary. */
-#include "ingest/heap_text.h"
-#include "ingest/lines.h"
-#include "ingest/mapped_stacks.h"
-#include "ingest/names.h"
+#include "ingest/kit/heap_text.h"
+#include "ingest/kit/lines.h"
+#include "ingest/kit/mapped_stacks.h"
+#include "ingest/kit/names.h"
 
 #include <inttypes.h>
 

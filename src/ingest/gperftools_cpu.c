@@ -1,6 +1,6 @@
 /* gperftools' binary CPU profile: a header, records and a trailer, all in the writer's words, then its maps as text. */
-#include "base/cursor.h"
-#include "ingest/mapped_stacks.h"
+#include "base/io/cursor.h"
+#include "ingest/kit/mapped_stacks.h"
 
 #include <inttypes.h>
 

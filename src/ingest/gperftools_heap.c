@@ -1,7 +1,7 @@
 /* tcmalloc's text heap profiles: a heading, a line "N: B [N: B] @ ADDRESSES" for each stack, then the maps. */
-#include "ingest/heap_text.h"
-#include "ingest/lines.h"
-#include "ingest/mapped_stacks.h"
+#include "ingest/kit/heap_text.h"
+#include "ingest/kit/lines.h"
+#include "ingest/kit/mapped_stacks.h"
 
 struct reader {
     const struct pk_import *import;

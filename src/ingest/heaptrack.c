@@ -1,9 +1,9 @@
 /* heaptrack's data files, after heaptrack_interpret. Each line is a letter and hexadecimal fields. Strings,
  * instructions and stack nodes count from 1, and classes of allocation from 0. */
-#include "ingest/importer.h"
-#include "ingest/lines.h"
-#include "ingest/names.h"
-#include "model/events.h"
+#include "ingest/kit/importer.h"
+#include "ingest/kit/lines.h"
+#include "ingest/kit/names.h"
+#include "model/events/events.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef PK_INGEST_IMPORT_H
 #define PK_INGEST_IMPORT_H
 
-#include "ingest/importer.h"
+#include "ingest/kit/importer.h"
 
 /* Adds the file, or standard input for "-", as one more profile. Errors name the file. After one, free the run.
  * Call pk_run_validate after the last file. */

@@ -1,10 +1,10 @@
 /* jemalloc's heap_v2 dumps. Each "@ ADDRESSES" is followed by a row "t*: N: B [N: B]" for all threads and a row "t7:"
  * for each. The rows before the first stack sum up the process and name its threads. */
-#include "base/map.h"
-#include "ingest/heap_text.h"
-#include "ingest/lines.h"
-#include "ingest/mapped_stacks.h"
-#include "ingest/names.h"
+#include "base/containers/map.h"
+#include "ingest/kit/heap_text.h"
+#include "ingest/kit/lines.h"
+#include "ingest/kit/mapped_stacks.h"
+#include "ingest/kit/names.h"
 
 struct thread_row {
     pk_labels_id labels;

@@ -1,9 +1,9 @@
 /* Valgrind's massif.out files: snapshots of the live heap. Only some have a tree of stacks. The others feed a counter
  * alone, except for the last, which `live` must not miss. */
-#include "ingest/importer.h"
-#include "ingest/lines.h"
-#include "ingest/names.h"
-#include "model/events.h"
+#include "ingest/kit/importer.h"
+#include "ingest/kit/lines.h"
+#include "ingest/kit/names.h"
+#include "model/events/events.h"
 
 #define NO_DETAIL "[snapshot without stacks]"
 #define BELOW_THRESHOLD "[below massif's threshold]"

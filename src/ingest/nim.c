@@ -1,7 +1,7 @@
 /* Nim's profile_results.txt, from the nimprof module: the heaviest stacks, each an "Entry:" line and its frames, leaf
  * first. */
-#include "ingest/importer.h"
-#include "ingest/lines.h"
+#include "ingest/kit/importer.h"
+#include "ingest/kit/lines.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* speedscope's JSON: a list of frames, and for each thread either samples or the events that open and close frames.
  * The frames and a thread's unit may come last, so stacks are first kept as paths of frame numbers. */
-#include "ingest/importer.h"
-#include "ingest/json_walk.h"
-#include "ingest/names.h"
-#include "model/events.h"
+#include "ingest/kit/importer.h"
+#include "ingest/kit/json_walk.h"
+#include "ingest/kit/names.h"
+#include "model/events/events.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* What a profile carries beside its samples: notes, properties and chunks. */
 #include "model/run.h"
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 #include <stdarg.h>
 #include <stdio.h>

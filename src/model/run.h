@@ -6,9 +6,9 @@
 #ifndef PK_MODEL_RUN_H
 #define PK_MODEL_RUN_H
 
+#include "base/containers/strtab.h"
+#include "base/containers/tree.h"
 #include "base/limits.h"
-#include "base/strtab.h"
-#include "base/tree.h"
 #include "model/units.h"
 #include "model/weight.h"
 

@@ -4,7 +4,7 @@
 #ifndef PK_MODEL_WEIGHT_H
 #define PK_MODEL_WEIGHT_H
 
-#include "base/out.h"
+#include "base/io/out.h"
 
 typedef __int128 pk_weight;
 

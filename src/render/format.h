@@ -2,8 +2,8 @@
 #ifndef PK_RENDER_FORMAT_H
 #define PK_RENDER_FORMAT_H
 
-#include "base/out.h"
-#include "report/select.h"
+#include "base/io/out.h"
+#include "report/query/select.h"
 
 enum pk_format {
     PK_FORMAT_TEXT,

@@ -2,8 +2,8 @@
 #ifndef PK_RENDER_JSON_H
 #define PK_RENDER_JSON_H
 
-#include "base/out.h"
-#include "report/select.h"
+#include "base/io/out.h"
+#include "report/query/select.h"
 
 struct pk_json {
     struct pk_out *out;

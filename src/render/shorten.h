@@ -2,7 +2,7 @@
 #ifndef PK_RENDER_SHORTEN_H
 #define PK_RENDER_SHORTEN_H
 
-#include "base/out.h"
+#include "base/io/out.h"
 
 /* Replaces the content of the memory output `scratch`, and returns the result, unescaped, or `name` if it fits. */
 const char *pk_shorten(struct pk_out *scratch, const char *name, size_t columns);

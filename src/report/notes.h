@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_NOTES_H
 #define PK_REPORT_NOTES_H
 
-#include "base/strtab.h"
+#include "base/containers/strtab.h"
 
 struct pk_notes {
     struct pk_strtab texts;

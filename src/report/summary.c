@@ -1,12 +1,12 @@
 #include "report/summary.h"
 
-#include "model/journal.h"
-#include "report/heap_query.h"
-#include "report/rising.h"
-#include "report/rollup.h"
-#include "report/series.h"
-#include "report/source.h"
-#include "report/timeline.h"
+#include "model/events/journal.h"
+#include "report/query/items.h"
+#include "report/query/rollup.h"
+#include "report/time/heap_query.h"
+#include "report/time/rising.h"
+#include "report/time/series.h"
+#include "report/time/timeline.h"
 
 /* Rows for all the sections together, and the most for one. */
 enum { SCREEN_ROWS = 16, MOST_FITTED_ROWS = 10, FEWEST_FITTED_ROWS = 3 };

@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_SUMMARY_H
 #define PK_REPORT_SUMMARY_H
 
-#include "report/select.h"
+#include "report/query/select.h"
 
 struct pk_summary_total {
     const char *measure, *unit;

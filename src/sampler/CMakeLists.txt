@@ -6,10 +6,11 @@ if(NOT HAVE_DL_FIND_OBJECT)
   message(FATAL_ERROR "The sampler needs glibc 2.35 or later, for _dl_find_object.")
 endif()
 
-set(core cfi.c clock.c consumers.c file.c live.c memory.c modules.c os.c pools.c session.c stack.c stream.c tally.c
-         thread.c ticks.c trails.c unwinder.c watcher.c)
-set(engine control.c engine.c heap.c)
-file(GLOB wrappers CONFIGURE_DEPENDS preload/*.c)
+file(GLOB core CONFIGURE_DEPENDS *.c ticks/*.c stacks/*.c file/*.c ../unwind/*.c)
+list(APPEND core api/consumers.c heap/live.c heap/pools.c)
+file(GLOB engine CONFIGURE_DEPENDS api/control.c api/engine.c heap/*.c)
+list(FILTER engine EXCLUDE REGEX "/heap/(live|pools)\\.c$")
+file(GLOB_RECURSE wrappers CONFIGURE_DEPENDS preload/*.c)
 
 # Optimized in every preset: the wrappers' frames and costs should be the same in a test as in use.
 function(sampler_target target)
@@ -28,12 +29,12 @@ function(sampler_library target name map)
                                         "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map}")
 endfunction()
 
-add_library(profkit_shared SHARED ${core} ${engine} api.c)
+add_library(profkit_shared SHARED ${core} ${engine} api/api.c)
 sampler_library(profkit_shared profkit profkit.map)
 set_target_properties(profkit_shared PROPERTIES EXPORT_NAME profkit)
 
 # The archive holds one object whose internal names are local, so that they cannot clash with a program's.
-add_library(pk_static_objects OBJECT ${core} ${engine} api.c)
+add_library(pk_static_objects OBJECT ${core} ${engine} api/api.c)
 sampler_target(pk_static_objects)
 profkit_sanitize(pk_static_objects)
 target_compile_definitions(pk_static_objects PRIVATE PK_STATIC_LIBRARY)
@@ -65,7 +66,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # `record` creates the file with the sampler's own code, and is no use without the library.
-target_sources(profkit PRIVATE file.c os.c)
+target_sources(profkit PRIVATE file/file.c os.c)
 target_compile_definitions(profkit PRIVATE PK_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
                                            PK_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
 add_dependencies(profkit profkit_preload)

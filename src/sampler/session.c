@@ -9,12 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sampler/consumers.h"
+#include "sampler/api/consumers.h"
+#include "sampler/heap/pools.h"
 #include "sampler/memory.h"
-#include "sampler/pools.h"
+#include "sampler/stacks/unwinder.h"
 #include "sampler/thread.h"
-#include "sampler/ticks.h"
-#include "sampler/unwinder.h"
+#include "sampler/ticks/ticks.h"
 
 enum { RSS_PERIOD_NS = 10 * 1000 * 1000, STAT_START_TIME_FIELD = 22 };
 

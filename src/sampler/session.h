@@ -2,7 +2,7 @@
 #ifndef PK_SAMPLER_SESSION_H
 #define PK_SAMPLER_SESSION_H
 
-#include "sampler/file.h"
+#include "sampler/file/file.h"
 
 struct pk_session {
     _Atomic bool on;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "sampler/memory.h"
-#include "sampler/ticks.h"
+#include "sampler/ticks/ticks.h"
 
 enum { NAME_PERIOD_NS = 2 * 1000 * 1000 };
 

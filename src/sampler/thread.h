@@ -5,7 +5,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/session.h"
-#include "sampler/stack.h"
+#include "sampler/stacks/stack.h"
 
 enum { PK_NAME_BYTES = 16, PK_MAX_LABELS = 16, PK_SIGNAL_STACK_BYTES = 128 * 1024, PK_ENTRY_DEPTH = 4 };
 enum pk_holder { PK_HELD_BY_NONE, PK_HELD_BY_OWNER, PK_HELD_BY_STOPPER };

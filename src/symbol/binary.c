@@ -1,11 +1,11 @@
 #include "symbol/binary.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "base/task.h"
-#include "symbol/debug_file.h"
 #include "symbol/demangle.h"
+#include "symbol/elf/debug_file.h"
+#include "symbol/elf/symtab.h"
 #include "symbol/names.h"
-#include "symbol/symtab.h"
 
 struct pk_binary {
     struct pk_elf *elf, *debug, *supplement; /* the last two may be NULL */
@@ -126,7 +126,7 @@ static bool find_local_symbol(struct pk_binary *binary, const struct pk_unit *un
                               const struct pk_symbol **symbol, struct pk_error *err) {
     bool is_indexed = pk_map_get(&binary->indexed_units, (uintptr_t)unit);
     for (size_t i = 1; !is_indexed && i < unit->scopes.count; i++) {
-        const struct pk_scope *scope = &unit->scopes.items[i];
+        const struct pk_dwarf_scope *scope = &unit->scopes.items[i];
         const struct pk_symbol *own = scope->caller ? NULL : pk_symtab_find(&binary->symtab, scope->entry);
         struct pk_declaration declaration;
         if (own && own->local && pk_is_mangled(own->name) &&
@@ -145,7 +145,7 @@ static bool is_public_alias(const struct pk_symbol *symbol, const char *name) {
     return !symbol->local && strspn(symbol->name, "_") < strspn(name, "_");
 }
 
-static bool name_scope(struct pk_binary *binary, const struct pk_unit *unit, struct pk_scope *scope,
+static bool name_scope(struct pk_binary *binary, const struct pk_unit *unit, struct pk_dwarf_scope *scope,
                        struct pk_error *err) {
     struct pk_declaration declaration;
     if (!pk_declaration_read(unit->info, scope->die, &declaration, err))
@@ -171,7 +171,7 @@ static bool add_described_places(struct pk_binary *binary, struct pk_unit *unit,
     uint64_t file = row ? row->file : UINT64_MAX;
     uint32_t line = row ? row->line : 0, at = range ? range->value : 0;
     do {
-        struct pk_scope *scope = &unit->scopes.items[at];
+        struct pk_dwarf_scope *scope = &unit->scopes.items[at];
         if (at && !scope->name && !name_scope(binary, unit, scope, err))
             return false;
         struct pk_place place = {.function = at && *scope->name ? scope->name : NULL, .line = line};

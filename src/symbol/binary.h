@@ -2,7 +2,7 @@
 #ifndef PK_SYMBOL_BINARY_H
 #define PK_SYMBOL_BINARY_H
 
-#include "symbol/elf_file.h"
+#include "symbol/elf/file.h"
 
 struct pk_binary;
 

@@ -2,7 +2,7 @@
 #ifndef PK_SYMBOL_DEMANGLE_H
 #define PK_SYMBOL_DEMANGLE_H
 
-#include "base/out.h"
+#include "base/io/out.h"
 
 static inline bool pk_is_mangled(const char *symbol) {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');

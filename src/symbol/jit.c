@@ -1,6 +1,6 @@
 #include "symbol/jit.h"
 
-#include "base/input.h"
+#include "base/io/input.h"
 
 #include <sys/stat.h>
 

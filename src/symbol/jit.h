@@ -2,8 +2,8 @@
 #ifndef PK_SYMBOL_JIT_H
 #define PK_SYMBOL_JIT_H
 
-#include "base/arena.h"
-#include "symbol/ranges.h"
+#include "base/containers/arena.h"
+#include "symbol/dwarf/ranges.h"
 
 struct pk_jit_map {
     pk_ranges ranges; /* their values index `names` */

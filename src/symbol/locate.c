@@ -1,6 +1,6 @@
 #include "symbol/locate.h"
 
-#include "symbol/debug_file.h"
+#include "symbol/elf/debug_file.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,8 +2,8 @@
 #ifndef PK_SYMBOL_NAMES_H
 #define PK_SYMBOL_NAMES_H
 
-#include "base/out.h"
-#include "symbol/units.h"
+#include "base/io/out.h"
+#include "symbol/dwarf/units.h"
 
 /* What an entry and those that it refers to say. */
 struct pk_declaration {

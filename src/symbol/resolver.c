@@ -1,7 +1,7 @@
 #include "symbol/resolver.h"
 
+#include "base/containers/map.h"
 #include "base/limits.h"
-#include "base/map.h"
 #include "symbol/allocator.h"
 #include "symbol/jit.h"
 #include "symbol/locate.h"

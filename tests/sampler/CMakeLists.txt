@@ -22,5 +22,5 @@ function(inner_test name)
 endfunction()
 
 inner_test(test_clock clock.c)
-inner_test(test_unwinder cfi.c modules.c os.c unwinder.c)
-inner_test(test_trails cfi.c modules.c os.c trails.c unwinder.c)
+inner_test(test_unwinder os.c stacks/cfi.c stacks/modules.c stacks/unwinder.c)
+inner_test(test_trails os.c stacks/cfi.c stacks/modules.c stacks/trails.c stacks/unwinder.c)

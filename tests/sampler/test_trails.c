@@ -1,6 +1,6 @@
 /* A stack that is recognised by its trail must be the one that libgcc unwinds. */
 #include "sampler/os.h"
-#include "sampler/trails.h"
+#include "sampler/stacks/trails.h"
 #include "support/check.h"
 
 #include <stdlib.h>

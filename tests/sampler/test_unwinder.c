@@ -1,6 +1,6 @@
 /* The cached unwinder against libgcc's, wherever a timer happens to interrupt real code. */
-#include "sampler/cfi.h"
-#include "sampler/unwinder.h"
+#include "sampler/stacks/cfi.h"
+#include "sampler/stacks/unwinder.h"
 #include "support/check.h"
 
 #include <signal.h>

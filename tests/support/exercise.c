@@ -1,12 +1,12 @@
 #include "support/exercise.h"
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "db/store.h"
 #include "ingest/import.h"
-#include "report/hist.h"
-#include "report/rollup.h"
+#include "report/query/rollup.h"
 #include "report/summary.h"
-#include "report/timeline.h"
+#include "report/time/hist.h"
+#include "report/time/timeline.h"
 #include "symbol/resolver.h"
 
 #include <dirent.h>

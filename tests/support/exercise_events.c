@@ -3,7 +3,7 @@
 #include "support/exercise.h"
 
 #include "ingest/import.h"
-#include "model/chunks.h"
+#include "model/events/chunks.h"
 
 enum { MOST_CHUNKS = 16, MOST_EDITS = 16 };
 

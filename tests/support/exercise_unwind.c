@@ -2,7 +2,7 @@
  * The first byte is the length of the CIE's body, and the FDE's is what is left. */
 #include "support/exercise.h"
 
-#include "sampler/cfi.h"
+#include "sampler/stacks/cfi.h"
 
 enum { INDEX_BYTES = 20, ENTRY_HEAD_BYTES = 8, ADDRESSES = 8 };
 

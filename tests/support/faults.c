@@ -1,8 +1,8 @@
 #include "support/faults.h"
 
-#include "base/arena.h"
-#include "base/index.h"
-#include "base/map.h"
+#include "base/containers/arena.h"
+#include "base/containers/index.h"
+#include "base/containers/map.h"
 
 #include <errno.h>
 #include <execinfo.h>

@@ -1,4 +1,4 @@
-#include "render/axis.h"
+#include "render/draw/axis.h"
 #include "support/check.h"
 
 static void assert_labels(struct pk_axis axis, const char *per, const char *expected) {

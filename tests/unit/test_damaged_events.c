@@ -1,9 +1,9 @@
 /* Chunks that pass their checksum, and hold figures that no import writes. */
 #include "support/check.h"
 
-#include "model/heap.h"
-#include "model/journal.h"
-#include "report/select.h"
+#include "model/events/heap.h"
+#include "model/events/journal.h"
+#include "report/query/select.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #include "support/check.h"
 #include "support/random_run.h"
 
-#include "report/diff.h"
-#include "report/diff_tree.h"
+#include "report/diff/diff.h"
+#include "report/diff/tree.h"
 
 #include <math.h>
 

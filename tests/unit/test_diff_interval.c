@@ -1,9 +1,9 @@
 /* Seeded simulations: intervals must cover a known truth as often as they claim, and be of some use. */
 #include "support/check.h"
 
-#include "report/diff_interval.h"
-#include "report/diff_looks.h"
-#include "report/diff_student.h"
+#include "report/stats/interval.h"
+#include "report/stats/looks.h"
+#include "report/stats/student.h"
 
 #include <math.h>
 

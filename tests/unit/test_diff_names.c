@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "report/diff_pair.h"
+#include "report/diff/pair.h"
 
 static void assert_renamed(const char *name, const char *expected) {
     struct pk_out out = {0};

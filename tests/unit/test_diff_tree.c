@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "report/diff_tree.h"
+#include "report/diff/tree.h"
 
 struct stack {
     const char *frames; /* one letter each, from the root */

@@ -1,9 +1,9 @@
 /* Every time query against a naive replay of random events. */
 #include "support/check.h"
 
-#include "model/events.h"
-#include "report/slices.h"
-#include "report/timeline.h"
+#include "model/events/events.h"
+#include "report/time/slices.h"
+#include "report/time/timeline.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "render/flame_layout.h"
+#include "render/flame/layout.h"
 #include "support/check.h"
 
 #include <math.h>

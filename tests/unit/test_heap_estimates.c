@@ -1,10 +1,10 @@
 /* Lifetimes, and the margins of sampled figures, on heaps whose truth is known. */
 #include "support/check.h"
 
-#include "model/events.h"
-#include "report/hist.h"
-#include "report/rising.h"
-#include "report/timeline.h"
+#include "model/events/events.h"
+#include "report/time/hist.h"
+#include "report/time/rising.h"
+#include "report/time/timeline.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 #include "support/check.h"
 #include "support/faults.h"
 
-#include "base/file.h"
-#include "base/pack.h"
+#include "base/io/file.h"
+#include "base/io/pack.h"
 #include "db/store.h"
 #include "ingest/import.h"
 #include "sampler/format.h"

@@ -1,6 +1,6 @@
 /* Lists of numbers are read and written many at a time, which must equal doing so one by one. */
-#include "base/cursor.h"
-#include "base/out.h"
+#include "base/io/cursor.h"
+#include "base/io/out.h"
 #include "support/check.h"
 
 enum { SEEDS = 2000, LONGEST = 100 };

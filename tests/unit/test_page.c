@@ -1,8 +1,8 @@
 /* The slices of the HTML report, where there are more ticks than it keeps entries. */
 #include "support/check.h"
 
-#include "model/events.h"
-#include "report/page.h"
+#include "model/events/events.h"
+#include "report/page/page.h"
 
 enum { TICKS = 2000000, FINEST = 200 /* slices of 10 µs */ };
 

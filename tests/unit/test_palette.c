@@ -1,4 +1,4 @@
-#include "render/palette.h"
+#include "render/draw/palette.h"
 #include "support/check.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "report/callers.h"
-#include "report/calltree.h"
-#include "report/top.h"
+#include "report/stacks/callers.h"
+#include "report/stacks/calltree.h"
+#include "report/stacks/top.h"
 #include "support/check.h"
 #include "support/random_run.h"
 

@@ -1,5 +1,5 @@
 /* The quick ways to build and to walk a tree, against the plain ones. */
-#include "base/follow.h"
+#include "base/containers/tree_paths.h"
 #include "support/check.h"
 
 #include <string.h>
@@ -43,19 +43,19 @@ static void following_paths_together_equals_following_each(void **state) {
     enum { PATHS = 40000, BATCH = 1000 };
     struct pk_error err;
     struct pk_tree quick, plain;
-    struct pk_follower follower = {.tree = &quick};
+    struct pk_path_inserter inserter = {.tree = &quick};
     struct paths paths = random_paths(1, PATHS);
     assert_ok(pk_tree_init(&quick, &err) && pk_tree_init(&plain, &err));
     for (size_t first = 0; first < PATHS; first += BATCH) {
         struct pk_path batch[BATCH];
         memcpy(batch, paths.list.items + first, sizeof batch);
-        assert_ok(pk_follow(&follower, batch, BATCH, &err));
+        assert_ok(pk_insert_paths(&inserter, batch, BATCH, &err));
         for (size_t i = 0; i < BATCH; i++)
             assert_int_equal(batch[i].node, follow_plainly(&plain, paths.list.items[first + i]));
     }
-    assert_non_null(follower.shortcuts);
+    assert_non_null(inserter.shortcuts);
     assert_int_equal(quick.nodes.count, plain.nodes.count);
-    pk_follower_fini(&follower);
+    pk_path_inserter_fini(&inserter);
     pk_tree_fini(&quick);
     pk_tree_fini(&plain);
     paths_fini(&paths);

@@ -2,7 +2,7 @@
 #include "base/limits.h"
 #include "base/utf8.h"
 #include "model/units.h"
-#include "render/label.h"
+#include "render/draw/label.h"
 #include "render/shorten.h"
 #include "support/check.h"
 

@@ -1,4 +1,4 @@
-// Unpacks what src/render/html_data.c wrote.
+// Unpacks what src/render/html/data.c wrote.
 /* exported loadProfile */
 
 /**

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "sampler/gperftools/profiler.h"
-#include "sampler/watcher.h"
+#include "sampler/ticks/watcher.h"
 
 enum { INHERITED_BIT = 0x80 };
 

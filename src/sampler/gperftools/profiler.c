@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "sampler/consumers.h"
-#include "sampler/modules.h"
-#include "sampler/unwinder.h"
-#include "sampler/watcher.h"
+#include "sampler/api/consumers.h"
+#include "sampler/stacks/modules.h"
+#include "sampler/stacks/unwinder.h"
+#include "sampler/ticks/watcher.h"
 
 enum { MAX_FRAMES = 254, MAX_HZ = 4000, TALLY_BYTES = 256 << 20 };
 

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 
-#include "sampler/heap.h"
+#include "sampler/heap/heap.h"
 
 /* Joins or starts the recording, the first time. Other libraries' constructors run before ours and allocate, so every
  * wrapper calls this. False until that is done. */

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "sampler/preload/preload.h"
-#include "sampler/ticks.h"
+#include "sampler/ticks/ticks.h"
 
 const sigset_t *pk_preload_without_tick(const sigset_t *set, sigset_t *copy) {
     if (!set || !pk_ticks_installed() || !sigismember(set, PK_TICK_SIGNAL))

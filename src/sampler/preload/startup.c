@@ -4,10 +4,10 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "sampler/engine.h"
-#include "sampler/modules.h"
+#include "sampler/api/engine.h"
 #include "sampler/preload/preload.h"
-#include "sampler/ticks.h"
+#include "sampler/stacks/modules.h"
+#include "sampler/ticks/ticks.h"
 
 enum stage { UNTOUCHED, STARTING, READY };
 

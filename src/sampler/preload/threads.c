@@ -2,9 +2,9 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "sampler/modules.h"
 #include "sampler/preload/preload.h"
-#include "sampler/ticks.h"
+#include "sampler/stacks/modules.h"
+#include "sampler/ticks/ticks.h"
 
 struct launch {
     void *(*routine)(void *argument);

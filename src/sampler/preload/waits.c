@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "sampler/preload/preload.h"
-#include "sampler/ticks.h"
+#include "sampler/ticks/ticks.h"
 
 enum { NS_PER_MS = 1000 * 1000 };
 

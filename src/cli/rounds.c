@@ -1,0 +1,109 @@
+#include "cli/rounds.h"
+
+#include "cli/child.h"
+#include "report/stacks/calltree.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+static bool parse_command(struct pk_roundsant *side, const char *command, struct pk_arena *arena,
+                          struct pk_error *err) {
+    side->command = command;
+    /* Without a shell where none is needed, so that the profile holds only the program. */
+    bool needs_shell = strpbrk(command, "|&;<>()$`\\\"'*?[]{}#~!\n");
+    struct pk_text rest = pk_text_of(command), word;
+    while (pk_text_take_word(&rest, &word)) {
+        const char *copy = pk_arena_copy(arena, word.at, word.length);
+        if (!copy || !pk_vec_push(&side->argv, copy, err))
+            return pk_fail_memory(err);
+        if (!side->program && strchr(copy, '='))
+            needs_shell = true; /* it sets a variable */
+        else if (!side->program)
+            side->program = pk_base_name(copy);
+    }
+    if (!side->program)
+        return pk_fail(err, PK_E_USAGE, "'%s' is not a command", command);
+    const char *const shell[] = {"/bin/sh", "-c", command};
+    side->argv.count = needs_shell ? 0 : side->argv.count;
+    for (size_t i = 0; needs_shell && i < PK_COUNT(shell); i++)
+        if (!pk_vec_push(&side->argv, shell[i], err))
+            return false;
+    return pk_vec_push(&side->argv, NULL, err);
+}
+
+bool pk_rounds_init(struct pk_rounds *pairing, const char *base, const char *new, const struct pk_record_options *what,
+                    bool together, struct pk_error *err) {
+    pairing->together = together;
+    return parse_command(&pairing->sides[PK_SIDE_BASE], base, &pairing->arena, err) &&
+           parse_command(&pairing->sides[PK_SIDE_NEW], new, &pairing->arena, err) &&
+           pk_recorder_init(&pairing->recorder, what, err);
+}
+
+/* Every run reads the same input: our own if that is a file, through a description of its own, and otherwise none. */
+static bool start(struct pk_rounds *pairing, int side, struct pk_recording *recording, struct pk_error *err) {
+    int64_t offset = pairing->recorder.stdin_offset;
+    struct pk_launch launch = {.argv = pairing->sides[side].argv.items,
+                               .stdin_fd = open(offset >= 0 ? "/proc/self/fd/0" : "/dev/null", O_RDONLY | O_CLOEXEC),
+                               .stdout_fd = open("/dev/null", O_WRONLY | O_CLOEXEC)};
+    bool ok =
+        launch.stdin_fd >= 0 && launch.stdout_fd >= 0 && (offset <= 0 || lseek(launch.stdin_fd, offset, SEEK_SET) >= 0);
+    ok = (ok || pk_fail_errno(err, "cannot set up the input and output of '%s'", pairing->sides[side].command)) &&
+         pk_recorder_start(&pairing->recorder, &launch, recording, err);
+    if (launch.stdin_fd >= 0)
+        close(launch.stdin_fd);
+    if (launch.stdout_fd >= 0)
+        close(launch.stdout_fd);
+    return ok;
+}
+
+static bool finish(struct pk_rounds *pairing, int side, struct pk_recording *recording, struct pk_error *err) {
+    struct pk_roundsant *contestant = &pairing->sides[side];
+    bool ok = pk_recording_wait(recording, err);
+    if (pk_child_interruption())
+        return pk_fail(err, PK_E_USAGE, "interrupted; nothing was stored");
+    if (ok && recording->status)
+        return pk_fail(err, PK_E_USAGE,
+                       "'%s' ended with status %d in repeat %zu, so nothing was stored. If that is "
+                       "normal for it, add '|| true'",
+                       contestant->command, recording->status, contestant->paths.count + 1);
+    return ok && pk_vec_push(&contestant->paths, recording->path, err);
+}
+
+static bool run_together(struct pk_rounds *pairing, int first, struct pk_error *err) {
+    cpu_set_t allowed, one;
+    int core = sched_getcpu();
+    CPU_ZERO(&one);
+    CPU_SET((size_t)core, &one);
+    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || sched_setaffinity(0, sizeof one, &one) != 0)
+        return pk_fail_errno(err, "--together: cannot keep the commands on one core");
+    struct pk_recording recordings[2];
+    int started = 0;
+    while (started < 2 && start(pairing, first ^ started, &recordings[started], err))
+        started++;
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    bool ok = started == 2;
+    struct pk_error later; /* the first error is the one to report */
+    for (int i = 0; i < started; i++)
+        ok &= finish(pairing, first ^ i, &recordings[i], ok ? err : &later);
+    return ok;
+}
+
+bool pk_rounds_next(struct pk_rounds *pairing, struct pk_error *err) {
+    /* The order alternates, so that neither a steady drift nor going first favours a side. */
+    int first = pairing->sides[0].paths.count % 2 ? PK_SIDE_NEW : PK_SIDE_BASE;
+    if (pairing->together)
+        return run_together(pairing, first, err);
+    struct pk_recording recording;
+    return start(pairing, first, &recording, err) && finish(pairing, first, &recording, err) &&
+           start(pairing, !first, &recording, err) && finish(pairing, !first, &recording, err);
+}
+
+void pk_rounds_fini(struct pk_rounds *pairing) {
+    for (int side = 0; side < 2; side++) {
+        pk_vec_free(&pairing->sides[side].argv);
+        pk_vec_free(&pairing->sides[side].paths);
+    }
+    pk_recorder_fini(&pairing->recorder);
+    pk_arena_fini(&pairing->arena);
+}

@@ -1,0 +1,87 @@
+/* What the files of the .pkp importer share. It reads the streams twice: one by one, to survey processes and thread
+ * names, which may come late, and then merged by time, to replay the events. */
+#ifndef PK_INGEST_PKP_PKP_H
+#define PK_INGEST_PKP_PKP_H
+
+#include "base/containers/map.h"
+#include "ingest/kit/importer.h"
+#include "ingest/pkp/reader.h"
+#include "model/events/events.h"
+#include "symbol/allocator.h"
+#include "symbol/resolver.h"
+
+/* A process between one `fork` or `exec` and the next. */
+struct pkp_image {
+    uint32_t pid;
+    uint64_t started; /* with the pid, names its process */
+    uint64_t flags;
+    pk_string_id name, command;
+    bool exited, stopped, replaced; /* the last by `exec` */
+    bool allocates;
+    uint32_t open_streams;
+    pk_module_id jit;
+};
+
+/* The meaning of an id. Which members are set depends on `kind`. */
+struct pkp_definition {
+    uint8_t kind;
+    bool from_malloc;    /* of an origin */
+    uint32_t id;         /* a pk_module_id, pk_frame_id, pk_stack_id, or for an origin a pk_labels_id */
+    uint32_t heap_stack; /* 1 + the stack without the allocator's frames, once that is known */
+    uint64_t address;    /* of a module's start, as linked */
+};
+
+/* A frame of the stack that a stream defined last, and the stack down to it. */
+struct pkp_level {
+    uint64_t definition, offset;
+    pk_stack_id stack;
+};
+
+struct pkp_stream {
+    uint32_t id, image; /* the latter indexes `images` */
+    struct pkp_position position;
+    int64_t first_ns;
+    PK_VEC(struct pkp_definition) definitions;
+    PK_VEC(struct pkp_level) levels;
+    bool levels_cut;
+    uint64_t blocks;
+    uint32_t tid;
+    pk_labels_id thread_labels;
+    uint64_t last_label_key; /* and what it gave */
+    pk_labels_id last_labels;
+};
+
+struct pkp_import {
+    struct pk_run *run;
+    struct pkp_reader reader;
+    PK_VEC(struct pkp_image) images; /* in the order in which they began */
+    PK_VEC(struct pkp_stream) streams;
+    struct pk_map thread_names; /* by image and tid */
+    bool has_states, has_clock[PKP_CLOCKS];
+
+    struct pk_events *events;
+    struct pk_resolver *resolver;
+    struct pk_allocator_frames allocator;
+    struct pk_map modules, label_sets;
+    uint32_t clock_measures[PKP_CLOCKS], samples_measure;
+    enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
+    uint64_t cut_stacks;
+    double cpu_ns, unseen_cpu_ns;
+};
+
+/* pkp_survey.c. Fills `images`, `streams` and the members that follow them. */
+PK_MUST_USE bool pkp_survey(struct pkp_import *pkp, struct pk_error *err);
+/* Whether the image's blocks leave the timeline after its last event. */
+bool pkp_image_has_ended(const struct pkp_import *pkp, const struct pkp_image *image);
+/* Sets the profile's command, times and ending, and adds the notes. */
+PK_MUST_USE bool pkp_describe(struct pkp_import *pkp, struct pk_error *err);
+
+/* pkp_definitions.c. Reads the stream's present record, which is a MODULE, FRAME, STACK or ORIGIN. */
+PK_MUST_USE bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
+PK_MUST_USE bool pkp_find(const struct pkp_stream *stream, uint64_t id, enum pkp_kind kind,
+                          struct pkp_definition **found, struct pk_error *err);
+
+/* pkp_events.c. Reads the stream's present record, of any kind. */
+PK_MUST_USE bool pkp_replay_record(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
+
+#endif

@@ -1,0 +1,74 @@
+#include "render/html/html.h"
+
+#include <zlib.h>
+
+extern const char pk_asset_report_html[], pk_asset_report_css[], pk_asset_report_data_js[], pk_asset_report_words_js[],
+    pk_asset_report_dom_js[], pk_asset_report_search_js[], pk_asset_report_state_js[], pk_asset_report_sums_js[],
+    pk_asset_report_boxes_js[], pk_asset_report_flame_js[], pk_asset_report_timeline_js[], pk_asset_report_table_js[],
+    pk_asset_report_panels_js[], pk_asset_report_main_js[];
+
+static const char *const scripts[] = {
+    pk_asset_report_data_js,     pk_asset_report_words_js, pk_asset_report_dom_js,    pk_asset_report_search_js,
+    pk_asset_report_state_js,    pk_asset_report_sums_js,  pk_asset_report_boxes_js,  pk_asset_report_flame_js,
+    pk_asset_report_timeline_js, pk_asset_report_table_js, pk_asset_report_panels_js, pk_asset_report_main_js,
+};
+
+static void write_base64(struct pk_out *out, const unsigned char *bytes, size_t length) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    size_t digit_count = (length + 2) / 3 * 4;
+    char *at = pk_out_room(out, digit_count);
+    if (!at)
+        return;
+    for (size_t i = 0; i < length; i += 3) {
+        bool has_second = i + 1 < length, has_third = i + 2 < length;
+        unsigned bits = bytes[i] * 65536u + (has_second ? bytes[i + 1] * 256u : 0) + (has_third ? bytes[i + 2] : 0);
+        *at++ = digits[bits >> 18];
+        *at++ = digits[bits >> 12 & 63];
+        *at++ = (char)(has_second ? digits[bits >> 6 & 63] : '=');
+        *at++ = (char)(has_third ? digits[bits & 63] : '=');
+    }
+    out->bytes.count += digit_count;
+}
+
+/* As zlib data in base 64, which no name can break out of. Higher levels take much longer and save little. */
+static bool write_packed(struct pk_out *out, struct pk_out *plain, struct pk_error *err) {
+    struct pk_text text = pk_out_text(plain);
+    uLongf length = compressBound(text.length);
+    unsigned char *packed = NULL;
+    bool ok =
+        pk_out_flush(plain, err) && pk_array_new(packed, length, err) &&
+        (compress2(packed, &length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK || pk_fail_memory(err));
+    if (ok)
+        write_base64(out, packed, length);
+    free(packed);
+    return ok;
+}
+
+/* Writes the template up to `marker`, and moves `*rest` past it. */
+static void write_up_to(struct pk_out *out, const char **rest, const char *marker) {
+    const char *end = strstr(*rest, marker);
+    pk_out_bytes(out, *rest, (size_t)(end - *rest));
+    *rest = end + strlen(marker);
+}
+
+bool pk_html_write(struct pk_html *html, struct pk_out *out, struct pk_error *err) {
+    const char *rest = pk_asset_report_html;
+    write_up_to(out, &rest, "/*STYLE*/");
+    pk_out_string(out, pk_asset_report_css);
+    write_up_to(out, &rest, "/*JSON*/");
+    if (!write_packed(out, &html->text, err))
+        return false;
+    write_up_to(out, &rest, "/*COLUMNS*/");
+    if (!write_packed(out, &html->columns, err))
+        return false;
+    write_up_to(out, &rest, "/*SCRIPTS*/");
+    for (size_t i = 0; i < PK_COUNT(scripts); i++)
+        pk_out_string(out, scripts[i]);
+    pk_out_string(out, rest);
+    return true;
+}
+
+void pk_html_fini(struct pk_html *html) {
+    pk_out_fini(&html->text);
+    pk_out_fini(&html->columns);
+}

@@ -1,0 +1,11 @@
+/* The output of `profkit list`, in any of the table formats. */
+#ifndef PK_RENDER_TEXT_ANNOTATION_H
+#define PK_RENDER_TEXT_ANNOTATION_H
+
+#include "render/format.h"
+#include "report/stacks/annotation.h"
+
+void pk_render_annotation(struct pk_out *out, const struct pk_style *style, const struct pk_selection *selection,
+                          const struct pk_annotation *annotation);
+
+#endif

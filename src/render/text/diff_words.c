@@ -1,0 +1,282 @@
+/* The sentences at the head of a diff. */
+#include "render/text/diff.h"
+
+#include "render/shorten.h"
+
+#include <math.h>
+
+struct writer {
+    const struct pk_diff *diff;
+    const struct pk_selection *base, *new;
+    size_t name_columns;
+    struct pk_out line, scratch;
+};
+
+static void put_measure(struct writer *w) {
+    static const char *const nouns[][2] = {
+        {"cpu", "CPU time"},
+        {"wall", "elapsed time"},
+        {"bytes", "allocated memory"},
+        {"allocs", "the number of allocations"},
+        {"live", "memory in use"},
+        {"live-objects", "the number of live objects"},
+        {"leaked", "leaked memory"},
+        {"peak", "peak memory"},
+        {"growth", "memory growth"},
+        {"temporary", "the number of temporary allocations"},
+        {"promoted", "promoted memory"},
+        {"samples", "the number of samples"},
+    };
+    const char *noun = w->base->measure;
+    for (size_t i = 0; i < PK_COUNT(nouns); i++)
+        if (strcmp(nouns[i][0], w->base->measure) == 0)
+            noun = nouns[i][1];
+    pk_out_printf(&w->line, "%s%s", noun, w->diff->pair->per);
+}
+
+static void put_name(struct writer *w, const char *name) {
+    pk_out_string(&w->line, w->name_columns ? pk_shorten(&w->scratch, name, w->name_columns) : name);
+}
+
+static void put_amount(struct writer *w, const char *before, pk_weight amount) {
+    pk_out_printf(&w->line, "%s%s", before, pk_format_amount(amount, w->base->unit).text);
+}
+
+/* " (+4.1%)", of the base's total. */
+static void put_percent(struct writer *w, pk_weight change) {
+    double percent = pk_weight_percent(change, pk_weight_abs(w->base->total));
+    /* Weights that can be negative can fall by more than the base. As a percentage that only confuses. */
+    if (fabs(percent) >= 0.005 && percent >= -100)
+        pk_out_printf(&w->line, " (%+.*f%%)", fabs(percent) < 0.095 ? 2 : fabs(percent) < 99.95, percent);
+}
+
+static void put_change(struct writer *w, const char *before, pk_weight change) {
+    pk_out_printf(&w->line, "%s%s", before, pk_format_change(change, w->base->unit).text);
+    put_percent(w, change);
+}
+
+static void put_limit(struct writer *w) {
+    const char *typed = w->diff->pair->options.fail_over;
+    pk_out_string(&w->line, typed ? typed : "5%");
+}
+
+static void say_verdict(struct writer *w) {
+    static const char *const openings[] = {"Inconclusive", "Unchanged", "Regressed", "Improved"};
+    const struct pk_diff *diff = w->diff;
+    bool by_limit = diff->verdict == PK_UNCHANGED && !diff->equal;
+    pk_out_printf(&w->line, "%s%s", openings[diff->verdict], by_limit ? " within " : "");
+    if (by_limit)
+        put_limit(w);
+    pk_out_string(&w->line, diff->pair->options.normalize ? ": the shares of " : ": ");
+    put_measure(w);
+    if (diff->pair->options.normalize) {
+        pk_out_string(&w->line, diff->equal                        ? " are the same."
+                                : diff->verdict == PK_UNCHANGED    ? " are much the same."
+                                : diff->verdict == PK_INCONCLUSIVE ? " may or may not differ."
+                                                                   : " differ.");
+    } else if (!diff->delta) {
+        put_amount(w, " is ", w->base->total);
+        pk_out_printf(&w->line, " in both runs%s.", diff->equal ? ", and no row differs" : "");
+    } else {
+        put_amount(w, diff->delta > 0 ? " rose by " : " fell by ", pk_weight_abs(diff->delta));
+        put_percent(w, diff->delta);
+        put_amount(w, ", from ", w->base->total);
+        put_amount(w, " to ", w->new->total);
+        pk_out_string(&w->line, diff->verdict == PK_INCONCLUSIVE ? ", but that may be noise." : ".");
+    }
+}
+
+static void say_runs(struct writer *w) {
+    const struct pk_noise_model *model = &w->diff->pair->model;
+    for (int side = PK_SIDE_BASE; side >= PK_SIDE_NEW; side--) {
+        pk_out_printf(&w->line, side == PK_SIDE_BASE ? "Base: %s" : "; new: %s",
+                      pk_diff_pair_name(w->diff->pair, side));
+        if (model->repeats[side] > 1)
+            pk_out_printf(&w->line, " (mean of %u repeats)", model->repeats[side]);
+    }
+    pk_out_string(&w->line, model->paired ? "; compared in pairs." : ".");
+}
+
+static pk_weight net_change(const struct pk_diff_row *row) {
+    return pk_diff_delta(row->self) - row->moved;
+}
+
+/* The row that went furthest the way of the total. */
+static const struct pk_diff_row *leading_row(const struct pk_diff *diff) {
+    const struct pk_diff_row *leader = NULL;
+    pk_weight sign = diff->delta > 0 ? 1 : -1;
+    for (size_t i = 0; i < diff->rows.count; i++)
+        if (sign * net_change(&diff->rows.items[i]) > (leader ? sign * net_change(leader) : 0))
+            leader = &diff->rows.items[i];
+    return leader;
+}
+
+static bool has_most(const struct pk_diff *diff, const struct pk_diff_row *row) {
+    return row && pk_weight_abs(net_change(row)) > pk_weight_abs(diff->delta) / 2;
+}
+
+/* Whether a cause is worth naming: the change is real, or nothing can say that it is not. */
+static bool wants_cause(const struct pk_diff *diff) {
+    return diff->delta && (pk_verdict_is_change(diff->verdict) || diff->pair->model.unknown);
+}
+
+/* The path is told unless the change lies in a row that it does not lead to, or it holds nearly the whole run and so
+ * has most of any change. */
+static bool path_explains(const struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const struct pk_diff_row *leader = leading_row(diff);
+    if (!wants_cause(diff) || !diff->path.count)
+        return false;
+    if (has_most(diff, leader))
+        return strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
+    return pk_weight_percent(diff->path_base, w->base->total) < 90;
+}
+
+static void put_part(struct writer *w, pk_weight part) {
+    double percent = pk_weight_percent(part, w->diff->delta);
+    pk_out_printf(&w->line, ": %s", pk_format_change(part, w->base->unit).text);
+    if (percent > 150)
+        pk_out_string(&w->line, ", partly offset elsewhere.");
+    else if (percent >= 99.5)
+        pk_out_string(&w->line, ", all of the change.");
+    else
+        pk_out_printf(&w->line, ", %.0f%% of the change.", percent);
+}
+
+static void say_cause(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const struct pk_diff_row *leader = leading_row(diff);
+    if (!wants_cause(diff) || !leader)
+        return;
+    pk_out_string(&w->line, "Where: ");
+    if (path_explains(w)) {
+        put_name(w, diff->path.items[diff->path.count - 1]);
+        pk_out_string(&w->line, has_most(diff, leader) ? "" : " and what it calls");
+        if (diff->path.count > 1) {
+            pk_out_string(&w->line, ", called from ");
+            put_name(w, diff->path.items[diff->path.count - 2]);
+        }
+        put_part(w, diff->path_delta);
+    } else {
+        pk_out_string(&w->line, has_most(diff, leader) ? "" : "in many places. The largest is ");
+        put_name(w, leader->name);
+        put_part(w, net_change(leader));
+    }
+}
+
+static void say_path(struct writer *w) {
+    enum { SHOWN = 6 };
+    const pk_string_list *path = &w->diff->path;
+    if (!path_explains(w))
+        return;
+    size_t start = 0; /* what leads to main is the runtime's */
+    for (size_t i = path->count; i-- > 0;)
+        if (strcmp(path->items[i], "main") == 0 || pk_text_starts(pk_text_of(path->items[i]), "main "))
+            start = i;
+    if (path->count - start < 3)
+        return;
+    size_t first = path->count - start > SHOWN ? path->count - SHOWN : start;
+    pk_out_string(&w->line, first > start ? "Call path: … > " : "Call path: ");
+    for (size_t i = first; i < path->count; i++) {
+        pk_out_string(&w->line, i > first ? " > " : "");
+        put_name(w, path->items[i]);
+    }
+}
+
+/* Rows that changed under a total that did not. */
+static void say_rows(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    size_t count = 0;
+    for (size_t i = 0; !wants_cause(diff) && i < diff->rows.count; i++) {
+        const struct pk_diff_row *row = &diff->rows.items[i];
+        if (!pk_verdict_is_change(row->verdict) || ++count > 2)
+            continue;
+        pk_out_string(&w->line, count == 1 ? "Rows that did change: " : ", ");
+        put_name(w, row->name);
+        pk_out_printf(&w->line, " (%s)", pk_format_change(pk_diff_delta(row->self), w->base->unit).text);
+    }
+    if (count > 2)
+        pk_out_printf(&w->line, " and %zu more", count - 2);
+    pk_out_string(&w->line, count ? "." : "");
+}
+
+static void say_doubt_of_cause(struct writer *w) {
+    const struct pk_diff_row *leader = leading_row(w->diff);
+    if (pk_verdict_is_change(w->diff->verdict) && has_most(w->diff, leader) && leader->verdict == PK_INCONCLUSIVE)
+        pk_out_string(&w->line, "That place is the best estimate: one row among many needs more repeats than the total "
+                                "to be flagged.");
+}
+
+static void say_confidence(struct writer *w) {
+    const struct pk_diff *diff = w->diff;
+    const uint32_t *repeats = diff->pair->model.repeats;
+    if (isnan(diff->interval.low) || diff->pair->options.normalize || (diff->equal && diff->verdict == PK_UNCHANGED))
+        return;
+    if (diff->interval.low == diff->interval.high) {
+        pk_out_string(&w->line,
+                      repeats[0] > 1 || repeats[1] > 1 ? "The repeats agree exactly." : "The figures are exact.");
+        return;
+    }
+    put_change(w, "With 95% confidence, the true change is between ", pk_interval_end(diff->interval.low, diff->delta));
+    put_change(w, " and ", pk_interval_end(diff->interval.high, diff->delta));
+    pk_out_char(&w->line, '.');
+}
+
+static void say_gate(struct writer *w) {
+    static const char *const outcomes[] = {NULL, "is not", "is", "may or may not be"};
+    const struct pk_diff *diff = w->diff;
+    if (diff->gate == PK_GATE_NONE)
+        return;
+    const struct pk_diff_row *culprit = NULL;
+    for (size_t i = 0; diff->gate != diff->total_gate && !culprit && i < diff->rows.count; i++)
+        culprit = diff->rows.items[i].gate == diff->gate ? &diff->rows.items[i] : NULL;
+    bool rows_passed = diff->gate == PK_GATE_PASSED && (diff->pair->options.each_row || diff->pair->options.normalize);
+    pk_out_printf(&w->line, "Gate %s: the change%s", pk_gate_names[diff->gate],
+                  culprit       ? " in "
+                  : rows_passed ? ", in total and in each row,"
+                                : "");
+    if (culprit)
+        put_name(w, culprit->name);
+    pk_out_printf(&w->line, " %s over the limit of ", outcomes[diff->gate]);
+    put_limit(w);
+    if (strchr(diff->pair->options.fail_over, '%')) {
+        put_amount(w, culprit || rows_passed ? " of the total (" : " (", diff->limit);
+        pk_out_char(&w->line, ')');
+    }
+    pk_out_char(&w->line, '.');
+}
+
+static void say_repeats(struct writer *w) {
+    uint32_t needed = w->diff->repeats_needed;
+    if (needed >= PK_MANY_REPEATS)
+        pk_out_printf(&w->line,
+                      "Even %d repeats a side may not settle it: the noise is too large, or the change too "
+                      "near the limit.",
+                      PK_MANY_REPEATS);
+    else if (needed && w->diff->pair->model.unknown)
+        pk_out_printf(&w->line, "About %u repeats a side would show how much of it is noise.", needed);
+    else if (needed)
+        pk_out_printf(&w->line, "About %u repeats a side would settle it.", needed);
+}
+
+bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
+                      struct pk_error *err) {
+    static void (*const parts[])(struct writer *) = {say_verdict,        say_cause,   say_path,
+                                                     say_doubt_of_cause, say_rows,    say_confidence,
+                                                     say_gate,           say_repeats, say_runs};
+    struct writer w = {.diff = diff,
+                       .base = &diff->pair->sides[PK_SIDE_BASE],
+                       .new = &diff->pair->sides[PK_SIDE_NEW],
+                       .name_columns = name_columns};
+    bool ok = true;
+    for (size_t i = 0; ok && i < PK_COUNT(parts); i++) {
+        pk_out_clear(&w.line);
+        parts[i](&w);
+        struct pk_text sentence = pk_out_text(&w.line);
+        ok = pk_out_flush(&w.line, err) && pk_out_flush(&w.scratch, err) &&
+             (!sentence.length || pk_notes_add(sentences, err, "%s", sentence.at));
+    }
+    pk_out_fini(&w.line);
+    pk_out_fini(&w.scratch);
+    return ok;
+}

@@ -1,0 +1,12 @@
+/* From intervals to verdicts, and to the outcome of the gate. */
+#ifndef PK_REPORT_DIFF_VERDICT_H
+#define PK_REPORT_DIFF_VERDICT_H
+
+#include "report/diff/diff.h"
+
+/* Sets `limit` from the pair's options. */
+PK_MUST_USE bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err);
+/* Sets every interval, verdict and gate. `tallies` has one for each row, and the rows are still by id. */
+PK_MUST_USE bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, struct pk_error *err);
+
+#endif

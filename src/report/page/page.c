@@ -1,0 +1,119 @@
+#include "report/page/page.h"
+
+#include "report/query/items.h"
+
+enum { SUMMARY_ROWS = 5 };
+
+static void measure_fini(struct pk_page_measure *measure) {
+    pk_selection_fini(&measure->selection);
+    for (size_t part = 0; part < PK_PAGE_PARTS; part++)
+        pk_vec_free(&measure->parts[part]);
+}
+
+static bool add_measure(struct pk_page *page, struct pk_run *run, struct pk_query query, const char *name,
+                        struct pk_error *err) {
+    struct pk_page_measure measure = {0};
+    pk_page_entries *whole = &measure.parts[PK_PAGE_WHOLE];
+    query.by = name;
+    query.group = NULL;
+    bool ok = pk_select(run, &query, &measure.selection, err);
+    for (size_t i = 0; ok && i < measure.selection.items.count; i++) {
+        const struct pk_item *item = &measure.selection.items.items[i];
+        ok =
+            pk_vec_push(whole, ((struct pk_page_entry){item->weight, 0, item->sample.stack, item->sample.labels}), err);
+    }
+    pk_vec_free(&measure.selection.items);
+    if (ok && pk_vec_push(&page->measures, measure, err))
+        return true;
+    measure_fini(&measure);
+    return false;
+}
+
+/* A measure that the query makes no sense for, such as `leaked` in a window, is left out unless it was asked for. */
+static bool add_measures(struct pk_page *page, struct pk_run *run, const struct pk_query *query, struct pk_error *err) {
+    const char *wanted = pk_query_measure(run, query), *name;
+    if (!add_measure(page, run, *query, wanted, err))
+        return false;
+    page->measure = page->measures.items[0].selection.measure;
+    for (size_t i = 0; (name = pk_source_measure_at(run, i)); i++)
+        if (strcmp(name, page->measure) != 0 && !add_measure(page, run, *query, name, err) && err->code != PK_E_USAGE)
+            return false;
+    return true;
+}
+
+static bool add_group(struct pk_page *page, const char *name, struct pk_error *err) {
+    struct pk_strtab all = {0};
+    struct pk_grouping grouping;
+    bool ok = pk_grouping_init(&grouping, page->run, name, NULL, NULL, &all, err);
+    struct pk_page_group group = {.name = name, .by_label = grouping.by_label};
+    size_t count = group.by_label ? page->label_sets.count : page->frames.count;
+    ok = ok && pk_array_new(group.keys, count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct pk_text text = pk_strtab_text(&all, group.by_label ? grouping.label_keys[page->label_sets.items[i]]
+                                                                  : grouping.frame_keys[page->frames.items[i]]);
+        if (!group.by_label && i < PK_PAGE_FIRST_FRAME)
+            text = pk_text_of(i == PK_PAGE_NO_FRAME ? PK_NO_FRAMES_NAME : PK_PAGE_DROPPED_NAME);
+        ok = pk_strtab_intern(&page->names, text, &group.keys[i], err);
+    }
+    ok = ok && pk_vec_push(&page->groups, group, err);
+    if (!ok)
+        free(group.keys);
+    pk_grouping_fini(&grouping);
+    pk_strtab_fini(&all);
+    return ok;
+}
+
+/* The flame graph is the page's view of whole stacks, and a comma in a label's key would read as a list of groups. */
+static bool is_offered(const char *group) {
+    return strcmp(group, "stack") != 0 && !strchr(group, ',');
+}
+
+static bool add_groups(struct pk_page *page, struct pk_error *err) {
+    bool ok = true;
+    for (uint32_t id = 1; ok && id < pk_strtab_size(&page->group_names); id++) {
+        const char *name = pk_strtab_get(&page->group_names, id);
+        ok = !is_offered(name) || add_group(page, name, err);
+    }
+    return ok;
+}
+
+static bool choose_group(struct pk_page *page, const struct pk_query *query, struct pk_error *err) {
+    const char *group = pk_query_group(page->run, query);
+    page->group = group && *group ? group : "function";
+    if (!pk_group_list(page->run, &page->group_names, err))
+        return false;
+    if (is_offered(page->group) && pk_strtab_find(&page->group_names, pk_text_of(page->group)))
+        return true;
+    pk_error_set(err, PK_E_USAGE, "--group=%s: the report takes a single group of the run, other than stack",
+                 page->group);
+    pk_group_append_list(page->run, err);
+    return false;
+}
+
+bool pk_page_build(struct pk_run *run, const struct pk_query *query, size_t most_nodes, struct pk_page *out,
+                   struct pk_error *err) {
+    *out = (struct pk_page){.run = run};
+    return choose_group(out, query, err) && pk_summary_build(run, query, SUMMARY_ROWS, &out->summary, err) &&
+           add_measures(out, run, query, err) && pk_page_slice(out, run, query, err) &&
+           pk_page_renumber(out, most_nodes, err) && add_groups(out, err);
+}
+
+void pk_page_fini(struct pk_page *page) {
+    for (size_t i = 0; i < page->measures.count; i++)
+        measure_fini(&page->measures.items[i]);
+    for (size_t i = 0; i < page->groups.count; i++)
+        free(page->groups.items[i].keys);
+    pk_summary_fini(&page->summary);
+    pk_notes_fini(&page->notes);
+    pk_vec_free(&page->measures);
+    pk_vec_free(&page->nodes);
+    pk_vec_free(&page->frames);
+    pk_vec_free(&page->label_sets);
+    pk_vec_free(&page->groups);
+    pk_strtab_fini(&page->group_names);
+    pk_strtab_fini(&page->names);
+    pk_vec_free(&page->edges);
+    free(page->heights);
+    pk_timeline_fini(&page->readings);
+    *page = (struct pk_page){0};
+}

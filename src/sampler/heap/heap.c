@@ -1,0 +1,337 @@
+#include "sampler/heap/heap.h"
+
+#include "sampler/api/consumers.h"
+#include "sampler/ticks/ticks.h"
+
+/* Past this many intervals in one block, the rest of its samples are their expected number. */
+enum { MAX_DRAWS = 64 };
+
+/* What the tracker is to be told once the thread has left the sampler. */
+struct news {
+    struct pk_tracked *freed, *born, *promoted;
+};
+
+static void leave_and_tell(struct pk_thread *thread, const struct news *news) {
+    pk_thread_leave(thread);
+    if (news->freed)
+        pk_tracked_tell(news->freed, PK_BLOCK_FREED);
+    if (news->born)
+        pk_tracked_tell(news->born, PK_BLOCK_BORN);
+    if (news->promoted)
+        pk_tracked_tell(news->promoted, PK_BLOCK_PROMOTED);
+}
+
+/* -ln(u) for a uniform u, to a relative error of 1e-9, so that the host need not load libm. */
+static double draw_exponential(void) {
+    uint64_t bits = pk_thread_random() | 1;
+    int halvings = __builtin_clzll(bits);
+    double mantissa = (double)(bits << halvings >> 11) * 0x1p-53; /* in [0.5, 1) */
+    double z = (1 - mantissa) / (1 + mantissa), series = 0;
+    for (int odd = 17; odd > 0; odd -= 2)
+        series = series * z * z + 1.0 / odd;
+    return halvings * 0.6931471805599453 + 2 * z * series;
+}
+
+/* A block of at least this many bytes holds the next sampling point. */
+static uint64_t draw_gap(uint64_t interval) {
+    if (interval <= 1)
+        return interval ? 0 : UINT64_MAX;
+    return (uint64_t)(draw_exponential() * (double)interval) + 1;
+}
+
+void pk_heap_refresh_countdowns(void) {
+    uint64_t epoch = __atomic_load_n(&profkit_epoch_, __ATOMIC_ACQUIRE);
+    if (PK_LIKELY(profkit_thread_.epoch == epoch))
+        return;
+    uint64_t tick_interval = pk_session.tick_interval;
+    profkit_thread_.epoch = epoch;
+    profkit_thread_.bytes_left = draw_gap(pk_session.heap_interval);
+    profkit_thread_.ticks_left = tick_interval ? tick_interval : UINT64_MAX;
+}
+
+uint64_t pk_heap_count_down(size_t size) {
+    pk_heap_refresh_countdowns();
+    if (size < profkit_thread_.bytes_left) {
+        profkit_thread_.bytes_left -= size;
+        return 0;
+    }
+    uint64_t interval = pk_peek(&pk_session.heap_interval), rest = size - profkit_thread_.bytes_left, samples = 1;
+    uint64_t gap = draw_gap(interval);
+    if (interval <= 1) {
+        profkit_thread_.bytes_left = gap;
+        return interval;
+    }
+    if (rest / interval > MAX_DRAWS) {
+        samples += rest / interval - MAX_DRAWS;
+        rest = rest % interval + MAX_DRAWS * interval;
+    }
+    for (; gap <= rest; gap = draw_gap(interval), samples++)
+        rest -= gap;
+    profkit_thread_.bytes_left = gap - rest;
+    return samples;
+}
+
+/* Readers merge streams by time, so an event must come strictly after its block's last one. */
+static void follow(struct pk_stream *stream, struct pk_live_block *block) {
+    if (stream->now_ns <= block->time_ns)
+        stream->now_ns = block->time_ns + 1;
+    block->time_ns = stream->now_ns;
+}
+
+/* Writes a record that names a block: by its distance back in this stream, or by another stream and its serial. */
+static inline void write_about(struct pk_stream *stream, enum pkp_kind kind, struct pk_live_block *block,
+                               const uint64_t *numbers, size_t count) {
+    follow(stream, block);
+    unsigned char *at = pk_stream_begin(stream, kind, (2 + count) * PK_VARINT_BYTES);
+    if (!at)
+        return;
+    uint64_t owner = block->id >> PKP_SERIAL_BITS, serial = block->id & ((UINT64_C(1) << PKP_SERIAL_BITS) - 1);
+    at = owner == stream->id ? pk_put(pk_put(at, 0), stream->blocks - serial) : pk_put(pk_put(at, owner), serial);
+    for (size_t i = 0; i < count; i++)
+        at = pk_put(at, numbers[i]);
+    pk_stream_commit(stream, at);
+}
+
+static void write_free(struct pk_thread *thread, struct pk_live_block *block, bool temporary, struct news *news) {
+    if (pk_thread_stamp(thread))
+        write_about(&thread->stream, PKP_FREE, block, PK_NUMBERS(temporary ? PKP_FREE_TEMPORARY : 0));
+    news->freed = block->tracked;
+}
+
+static void put(struct pk_thread *thread, struct profkit_pool *pool, const struct pk_live_block *block,
+                struct news *news) {
+    struct pk_live_block displaced;
+    if (PK_UNLIKELY(!pk_live_put(pool, block, &displaced))) {
+        pk_session.file.header->lost_events++;
+        pk_tracked_unref(block->tracked);
+    }
+    if (PK_UNLIKELY(displaced.address)) {
+        pk_session.file.header->unreported_frees++;
+        write_free(thread, &displaced, false, news);
+    }
+}
+
+static uint32_t origin_id(struct pk_thread *thread, const struct profkit_pool *pool, uint32_t source) {
+    if (PK_LIKELY(thread->last_pool == pool && thread->last_source == source))
+        return thread->last_origin;
+    const uintptr_t identity[] = {(uintptr_t)pool, source};
+    struct pk_key key = pk_key_of(PKP_ORIGIN, identity, sizeof identity);
+    uint32_t id = pk_stream_recall(&thread->stream, &key);
+    if (!id) {
+        id = pk_stream_define(&thread->stream, &key);
+        const char *name = pk_source_name(source);
+        unsigned char *at =
+            pk_stream_begin(&thread->stream, PKP_ORIGIN, pk_text_bytes(pool->name) + pk_text_bytes(name));
+        if (at)
+            pk_stream_commit(&thread->stream, pk_put_text(pk_put_text(at, pool->name), name));
+    }
+    thread->last_pool = pool;
+    thread->last_source = source;
+    return thread->last_origin = id;
+}
+
+/* A sampled allocation, or the sampled growth of a block that was not. */
+struct birth {
+    const void *address;
+    size_t size;
+    uint64_t samples;
+    uint32_t flags;
+    bool is_growth;
+};
+
+static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
+                         const struct pk_site *site, struct news *news) {
+    struct pk_stream *stream = &thread->stream;
+    bool trackable = pool != &pk_malloc_pool && !birth->is_growth;
+    bool brings_ticks = PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread);
+    struct pk_stack stack = trackable || brings_ticks ? pk_thread_stack(thread, site, 0) : (struct pk_stack){0};
+    uint32_t stack_id = stack.bytes ? pk_stack_id(&thread->space, stream, &stack) : pk_thread_stack_id(thread, site);
+    uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
+    struct pk_live_block block = {.address = (uintptr_t)birth->address,
+                                  .id = (uint64_t)stream->id << PKP_SERIAL_BITS | (stream->blocks + 1),
+                                  .time_ns = stream->now_ns,
+                                  .young = (birth->flags & PROFKIT_YOUNG) != 0,
+                                  .source = birth->flags & PROFKIT_SOURCE_MASK};
+    uint64_t flags = (block.young ? PKP_ALLOC_YOUNG : 0) | (birth->is_growth ? PKP_ALLOC_GROWTH : 0);
+    pk_stream_write(stream, PKP_ALLOC,
+                    PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, birth->samples, origin, flags));
+    stream->blocks++;
+    if (trackable) {
+        block.tracked = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
+        news->born = pk_tracked_ref(block.tracked);
+    }
+    put(thread, pool, &block, news);
+    thread->last_block = block.id;
+    thread->last_bytes_left = profkit_thread_.bytes_left;
+    profkit_thread_.freed = 0;
+    if (brings_ticks)
+        pk_ticks_write_pending(thread, &stack);
+}
+
+void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples, uint32_t flags,
+                   const struct pk_site *site) {
+    /* Dropping the samples that fall in nested calls leaves the rest unbiased, as the gaps have no memory. */
+    struct pk_thread *thread = address && !pk_self.nested ? pk_thread_enter() : NULL;
+    struct news news = {0};
+    if (thread && pk_thread_begin_sample(thread))
+        record_birth(thread, pool, &(struct birth){address, size, samples, flags, false}, site, &news);
+    leave_and_tell(thread, &news);
+}
+
+/* Any heap call since the block's own has moved the countdown or set `freed`. */
+static bool is_temporary(const struct pk_thread *thread, const struct pk_live_block *block) {
+    return block->id == thread->last_block && profkit_thread_.bytes_left == thread->last_bytes_left &&
+           !profkit_thread_.freed;
+}
+
+/* Only where every allocation was seen is an unknown block the caller's mistake. */
+static void count_unknown_free(const struct profkit_pool *pool) {
+    struct pkp_header *header = pk_session.file.header;
+    if (pool != &pk_malloc_pool && pk_session.heap_interval == 1 && !pk_session.forked && !header->control &&
+        !pk_self.nested)
+        header->unknown_frees++;
+}
+
+void pk_heap_free(struct profkit_pool *pool, const void *address) {
+    struct pk_thread *thread = address ? pk_thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct news news = {0};
+    struct pk_live_block block;
+    if (pk_live_take(pool, (uintptr_t)address, &block))
+        write_free(thread, &block, is_temporary(thread, &block), &news);
+    else
+        count_unknown_free(pool);
+    profkit_thread_.freed = 1;
+    leave_and_tell(thread, &news);
+}
+
+bool pk_heap_begin_free(struct profkit_pool *pool, const void *address, struct pk_live_block *block) {
+    struct pk_thread *thread = address ? pk_thread_enter() : NULL;
+    bool found = thread && pk_live_take(pool, (uintptr_t)address, block);
+    pk_thread_leave(thread);
+    return found;
+}
+
+void pk_heap_end_free(struct profkit_pool *pool, struct pk_live_block *block, bool freed) {
+    struct pk_thread *thread = pk_thread_enter();
+    struct news news = {0};
+    if (thread && freed)
+        write_free(thread, block, is_temporary(thread, block), &news);
+    else if (thread)
+        put(thread, pool, block, &news);
+    leave_and_tell(thread, &news);
+}
+
+void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, size_t added, uint64_t samples,
+                  uint32_t flags, const struct pk_site *site) {
+    struct pk_thread *thread = to ? pk_thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct news news = {0};
+    struct pk_live_block block;
+    bool known = from && pk_live_take(pool, (uintptr_t)from, &block);
+    bool sampled = samples && !pk_self.nested && pk_thread_begin_sample(thread);
+    if (known && sampled) {
+        uint32_t stack_id = pk_thread_stack_id(thread, site);
+        uint32_t origin = origin_id(thread, pool, block.source);
+        write_about(&thread->stream, PKP_GROW, &block,
+                    PK_NUMBERS(stack_id, pk_thread_state(thread), added, samples, origin, PKP_ALLOC_GROWTH));
+        thread->last_block = 0;
+    } else if (sampled) {
+        record_birth(thread, pool, &(struct birth){to, added, samples, flags, from != NULL}, site, &news);
+    }
+    if (known) {
+        block.address = (uintptr_t)to;
+        put(thread, pool, &block, &news);
+    }
+    leave_and_tell(thread, &news);
+}
+
+/* Puts a block that has left the table back at `to`, or frees it if that is NULL. */
+static void place(struct pk_thread *thread, struct profkit_pool *pool, struct pk_live_block *block, const void *to,
+                  bool promote, struct news *news) {
+    if (!to) {
+        write_free(thread, block, false, news);
+        return;
+    }
+    if (promote && block->young) {
+        if (pk_thread_stamp(thread))
+            write_about(&thread->stream, PKP_PROMOTE, block, NULL, 0);
+        block->young = false;
+        news->promoted = pk_tracked_ref(block->tracked);
+    }
+    block->address = (uintptr_t)to;
+    put(thread, pool, block, news);
+}
+
+void pk_heap_move(struct profkit_pool *pool, const void *from, const void *to, bool promote) {
+    struct pk_thread *thread = from ? pk_thread_enter() : NULL;
+    struct news news = {0};
+    struct pk_live_block block;
+    if (thread && pk_live_take(pool, (uintptr_t)from, &block)) {
+        block.moved = true;
+        place(thread, pool, &block, to, promote, &news);
+    }
+    leave_and_tell(thread, &news);
+}
+
+/* Decides the fate of each block, outside the sampler so that it may call hooks. */
+typedef const void *fate_function(const struct pk_live_block *block, bool *promote, void *context);
+
+static void decide_fates(struct profkit_pool *pool, bool only_young, fate_function *fate, void *context) {
+    struct pk_thread *thread = pk_thread_enter();
+    if (!thread)
+        return;
+    struct pk_live_batch batch;
+    uint32_t session = pk_session.serial;
+    pk_live_take_all(pool, only_young, &batch);
+    pk_thread_leave(thread);
+    for (struct pk_live_block block; pk_live_batch_next(&batch, &block);) {
+        bool promote = false;
+        const void *to = fate(&block, &promote, context);
+        struct news news = {0};
+        block.moved = false;
+        thread = pk_thread_enter();
+        if (thread && pk_session.serial == session)
+            place(thread, pool, &block, to, promote, &news);
+        else
+            pk_tracked_unref(block.tracked);
+        leave_and_tell(thread, &news);
+    }
+}
+
+static const void *dies(const struct pk_live_block *block, bool *promote, void *context) {
+    (void)block, (void)promote, (void)context;
+    return NULL;
+}
+
+void pk_heap_discard(struct profkit_pool *pool) {
+    decide_fates(pool, false, dies, NULL);
+}
+
+static const void *lives_if_moved(const struct pk_live_block *block, bool *promote, void *context) {
+    (void)promote, (void)context;
+    return block->moved ? (const void *)block->address : NULL;
+}
+
+void pk_heap_sweep_young(struct profkit_pool *pool) {
+    decide_fates(pool, true, lives_if_moved, NULL);
+}
+
+struct visit {
+    profkit_visitor *visitor;
+    void *context;
+};
+
+static const void *ask_visitor(const struct pk_live_block *block, bool *promote, void *context) {
+    const struct visit *visit = context;
+    uint32_t flags = block->young ? PROFKIT_YOUNG : 0;
+    const void *to = visit->visitor(visit->context, (const void *)block->address, &flags);
+    *promote = !(flags & PROFKIT_YOUNG);
+    return to;
+}
+
+void pk_heap_visit(struct profkit_pool *pool, bool only_young, profkit_visitor *visitor, void *context) {
+    decide_fates(pool, only_young, ask_visitor, &(struct visit){visitor, context});
+}

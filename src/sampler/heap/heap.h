@@ -1,0 +1,33 @@
+/* Heap events, from `malloc` and from a runtime's hooks alike. Every function may change `errno`. */
+#ifndef PK_SAMPLER_HEAP_HEAP_H
+#define PK_SAMPLER_HEAP_HEAP_H
+
+#include "sampler/arch.h"
+#include "sampler/heap/pools.h"
+
+/* Draws the calling thread's countdowns again if the epoch has changed. */
+void pk_heap_refresh_countdowns(void);
+
+/* Counts `size` bytes down, and returns how many sampling points fall in them. */
+uint64_t pk_heap_count_down(size_t size);
+
+/* Records a block that pk_heap_count_down has picked. */
+void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples, uint32_t flags,
+                   const struct pk_site *site);
+
+/* Call it before the memory is released, so that no other thread can have the address yet. */
+void pk_heap_free(struct profkit_pool *pool, const void *address);
+
+/* A free in two steps, for a `realloc` that may fail. If the first returns true, call the second. */
+bool pk_heap_begin_free(struct profkit_pool *pool, const void *address, struct pk_live_block *block);
+void pk_heap_end_free(struct profkit_pool *pool, struct pk_live_block *block, bool freed);
+
+/* `samples` is what pk_heap_count_down gave for the `added` bytes, and may be 0. */
+void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, size_t added, uint64_t samples,
+                  uint32_t flags, const struct pk_site *site);
+void pk_heap_move(struct profkit_pool *pool, const void *from, const void *to, bool promote);
+void pk_heap_discard(struct profkit_pool *pool);
+void pk_heap_sweep_young(struct profkit_pool *pool);
+void pk_heap_visit(struct profkit_pool *pool, bool only_young, profkit_visitor *visitor, void *context);
+
+#endif

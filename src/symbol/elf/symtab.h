@@ -1,0 +1,27 @@
+/* The functions in the symbol tables of a binary. A zeroed table is empty. Names belong to the ELF files. */
+#ifndef PK_SYMBOL_ELF_SYMTAB_H
+#define PK_SYMBOL_ELF_SYMTAB_H
+
+#include "symbol/elf/file.h"
+
+struct pk_symbol {
+    const char *name;
+    bool local;
+    bool unsized;
+};
+
+struct pk_symtab {
+    PK_VEC(struct pk_symbol) symbols;
+    pk_ranges ranges; /* their values index `symbols` */
+    bool complete;    /* whether it has more than the exported functions */
+};
+
+/* Reads the best table of the two files. `debug` may be NULL. */
+PK_MUST_USE bool pk_symtab_read(struct pk_symtab *out, const struct pk_elf *elf, const struct pk_elf *debug,
+                                struct pk_error *err);
+void pk_symtab_fini(struct pk_symtab *table);
+
+/* The function that holds a link-time address, or NULL. Of its aliases, the one that a programmer would call. */
+const struct pk_symbol *pk_symtab_find(const struct pk_symtab *table, uint64_t address);
+
+#endif
