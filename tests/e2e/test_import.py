@@ -49,6 +49,19 @@ def test_folded_reads_the_same_however_it_was_saved(pk, form):
     assert (report["run"], selfs(report)) == ("stdin", {"read": 30, "parse": 10, "dräw": 60})
 
 
+def test_utf_16_keeps_pairs_across_reads_and_refuses_half_of_one(pk):
+    line = "main;\U0001f600x 1\n"
+    assert selfs(pk.top(pk.write("a", (line * 50_000).encode("utf-16")))) == {"\U0001f600x": 50_000}
+    broken = (line + "main;\ud83dx 1\n").encode("utf-16", "surrogatepass")
+    assert "half a surrogate pair" in pk.refuses("top", pk.write("b", broken))
+
+
+@pytest.mark.parametrize("magic", range(0x184D2A50, 0x184D2A60))
+def test_zstd_may_start_with_any_skippable_frame(pk, magic):
+    skippable = magic.to_bytes(4, "little") + (3).to_bytes(4, "little") + b"abc"
+    assert pk.top(pk.write("a", skippable + zstd(FOLDED.encode())))["total"] == 100
+
+
 def test_a_long_compressed_file_is_read_whole_or_called_truncated(pk):
     packed = gzip.compress("".join(f"main;f{i % 999};g{i % 7} {i}\n" for i in range(200_000)).encode(), 1)
     assert pk.top(pk.write("whole", packed))["total"] == sum(range(200_000))
