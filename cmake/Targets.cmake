@@ -15,3 +15,9 @@ function(profkit_sanitize target)
     target_link_options(${target} PUBLIC -fsanitize=${PROFKIT_SANITIZE})
   endif()
 endfunction()
+
+# cmocka counts a skipped test as passed. Here none may skip.
+function(profkit_cmocka_test name target)
+  add_test(NAME ${name} COMMAND ${target})
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[ +SKIPPED +\\]")
+endfunction()

@@ -20,7 +20,7 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE pk_test_support)
   profkit_warnings(${name})
   profkit_sanitize(${name})
-  add_test(NAME unit/${name} COMMAND ${name})
+  profkit_cmocka_test(unit/${name} ${name})
 endforeach()
 
 # test_import_faults stands between profkit and the functions of support/faults.c, and resolves small binaries.
@@ -52,4 +52,3 @@ foreach(source IN LISTS e2e_tests)
 endforeach()
 
 add_subdirectory(fuzz)
-set_tests_properties(e2e/test_import unit/test_import_faults PROPERTIES LABELS threads)

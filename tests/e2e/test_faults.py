@@ -1,6 +1,7 @@
 """Whatever goes wrong, the store is whole, and holds either the runs that it had or those that it should have now."""
 
 import random
+import re
 import resource
 import shutil
 import signal
@@ -21,6 +22,13 @@ CHANGES = {
     "append": ["import", "--name=old", "--append", RECURSION],
     "replace": ["import", "--name=old", "--replace", CPU],
     "rm": ["rm", "old"],
+}
+# What the message has to blame, for each kind of fault. A killed process leaves no message.
+CAUSES = {
+    "alloc": "out of memory|Cannot allocate memory",
+    "write": "I/O error|Input/output error",
+    "full": "disk is full|No space left on device",
+    "kill": "(?!)",
 }
 needs_preload = pytest.mark.skipif(SANITIZED, reason="a sanitizer has to be the first library, and owns malloc")
 
@@ -56,14 +64,14 @@ class Trial:
             file.unlink()
         self.pk.store.write_bytes(self.original)
 
-    def check(self, status, stderr):
+    def check(self, status, stderr, cause):
         untouched = self.pk.store.read_bytes() == self.original and not list(self.pk.folder.glob("profkit.db-*"))
         content = self.before if untouched else self.content()
         if status == -signal.SIGKILL:
             assert content in (self.before, self.after)
         else:
             assert (status, content) in ((0, self.after), (2, self.before)), stderr
-            assert status == 0 or stderr.startswith("profkit: ")
+            assert status == 0 or re.match(f"(?s)profkit: .*({cause})", stderr), stderr
 
 
 def count_calls(pk, shim, kind, args):
@@ -85,7 +93,7 @@ def test_each_call_fails_in_turn(pk, shim, change, kind):
         trial.reset()
         done = pk(*trial.args, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"})
         print(call, done.returncode)
-        trial.check(done.returncode, done.stderr)
+        trial.check(done.returncode, done.stderr, CAUSES[kind])
         failures += done.returncode != 0
     assert failures >= 5
 
@@ -126,7 +134,10 @@ def test_a_report_that_runs_out_of_memory_is_right_or_refused(pk, shim, args):
     calls = count_calls(pk, shim, "alloc", args)
     for call in range(opening, calls + 1, max(1, (calls - opening) // 150)):
         done = pk(*args, status=None, text=False, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
-        assert done.returncode == 2 or (done.returncode, done.stdout) == (0, right), (call, done.stderr)
+        if done.returncode:
+            assert done.returncode == 2 and re.search(CAUSES["alloc"].encode(), done.stderr), (call, done.stderr)
+        else:
+            assert done.stdout == right, call
 
 
 def check_each_allocation(pk, shim, *args):
@@ -184,7 +195,7 @@ def test_an_import_is_killed_at_random_moments(pk):
         child = subprocess.Popen([PROFKIT, *trial.args], cwd=pk.folder, env=pk.env, stderr=subprocess.DEVNULL)
         time.sleep(moments.uniform(0, trial.seconds))
         child.kill()
-        trial.check(child.wait(), "")
+        trial.check(child.wait(), "", CAUSES["kill"])
         killed += child.returncode != 0
     assert killed
 
@@ -195,7 +206,7 @@ def test_the_kernel_refuses_to_grow_the_files(pk, most_bytes):
     trial.reset()
     message = pk.refuses(*trial.args, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2))
     assert "profkit.db" in message
-    trial.check(2, message)
+    trial.check(2, message, "File too large")
 
 
 @pytest.mark.parametrize(

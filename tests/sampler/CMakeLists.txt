@@ -1,16 +1,15 @@
-# Tests that link the sampler. They are apart from tests/unit so that ThreadSanitizer can run them alone.
+# Tests that link the sampler.
 function(sampler_test name library)
   add_executable(${name} ${name}.c)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   target_link_libraries(${name} PRIVATE ${library} pk_test_support)
   profkit_warnings(${name})
   profkit_sanitize(${name})
-  add_test(NAME sampler/${name} COMMAND ${name})
+  profkit_cmocka_test(sampler/${name} ${name})
 endfunction()
 
 sampler_test(test_api profkit_shared)
 sampler_test(test_api_threads profkit_static)
-set_tests_properties(sampler/test_api sampler/test_api_threads PROPERTIES LABELS threads)
 
 # These reach inside the library, so they are built from its sources.
 function(inner_test name)

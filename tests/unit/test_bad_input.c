@@ -107,10 +107,7 @@ static void a_wrong_type_is_refused(void **state) {
 static void inputs_that_fuzzing_found_stay_harmless(void **state) {
     (void)state;
     glob_t found = {0};
-    int status = glob(PK_FIXTURES "/fuzz/*", 0, NULL, &found);
-    if (status == GLOB_NOMATCH)
-        skip();
-    require(status == 0);
+    require(glob(PK_FIXTURES "/fuzz/*", 0, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *name = pk_base_name(found.gl_pathv[i]), *target;
         for (size_t k = 0; (target = exercise_target_at(k)); k++)

@@ -102,8 +102,8 @@ static void *utf16_open(void) {
 static bool utf16_step(struct pk_decoding *decoding, struct pk_error *err) {
     char *source = (char *)decoding->source.at;
     size_t left = decoding->source.length;
-    bool invalid = iconv(decoding->state, &source, &left, &decoding->target, &decoding->room) == (size_t)-1 &&
-                   errno == EILSEQ;
+    bool invalid =
+        iconv(decoding->state, &source, &left, &decoding->target, &decoding->room) == (size_t)-1 && errno == EILSEQ;
     /* What precedes the fault is handed on first, so that the reader knows the line. */
     if (invalid && left == decoding->source.length)
         return pk_fail(err, PK_E_FORMAT, "the UTF-16 text has half a surrogate pair");
