@@ -10,7 +10,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("PROFKIT_BUILD", ROOT / "build" / "dev")).resolve()
 PROFKIT = BUILD / "profkit"
-SANITIZED = bool(os.environ.get("PROFKIT_SANITIZE"))
+SANITIZERS = os.environ.get("PROFKIT_SANITIZE", "")  # the value of -fsanitize=
+SANITIZED = bool(SANITIZERS)
 
 
 class Profkit:
