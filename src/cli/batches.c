@@ -169,10 +169,13 @@ static bool summarize(struct session *session, const struct pk_run *run, size_t 
                       pk_format_amount(total / scope.divisor, pk_run_text(run, measure->unit)).text);
     }
     bool ok = pk_notes_add(&session->summary, err, "%s", pk_out_text(&line).at) && pk_out_flush(&line, err);
-    pk_out_fini(&line);
     size_t most = pk_notes_count(&session->summary) + MOST_NOTES_SAID;
-    for (size_t i = first_note; ok && i < run->notes.count && pk_notes_count(&session->summary) < most; i++)
-        ok = pk_notes_add(&session->summary, err, "Note: %s", pk_run_text(run, run->notes.items[i].text));
+    for (size_t i = first_note; ok && i < run->notes.count && pk_notes_count(&session->summary) < most; i++) {
+        pk_out_clear(&line);
+        pk_run_word_note(run, &run->notes.items[i], &line);
+        ok = pk_notes_add(&session->summary, err, "Note: %s", pk_out_text(&line).at) && pk_out_flush(&line, err);
+    }
+    pk_out_fini(&line);
     return ok;
 }
 

@@ -71,10 +71,14 @@ static bool write_profiles(struct writer *writer, struct pk_error *err) {
     }
     for (size_t i = 0; ok && i < run->notes.count; i++) {
         struct pk_note note = run->notes.items[i];
+        struct pk_out sentence = {0};
+        pk_run_word_note(run, &note, &sentence);
         ok = pk_sql_run(writer->rows.store, "INSERT INTO pk_notes VALUES (?, ?, ?, ?, ?)",
                         PK_VALUES(writer->id, PK_INT(i), PK_INT(note.profile), text_of(writer, note.concerns),
-                                  text_of(writer, note.text)),
-                        err);
+                                  PK_TEXT(pk_out_text(&sentence))),
+                        err) &&
+             pk_out_flush(&sentence, err);
+        pk_out_fini(&sentence);
     }
     for (size_t i = 0; ok && i < run->properties.count; i++) {
         struct pk_property property = run->properties.items[i];

@@ -8,20 +8,43 @@
 
 enum { MOST_NOTES_PER_PROFILE = 100 };
 
+static bool add_note(struct pk_run *run, const struct pk_note_kind *kind, struct pk_text values, struct pk_error *err) {
+    struct pk_note note = {.profile = pk_run_profile_index(run), .severity = kind->severity};
+    if (!pk_run_string(run, pk_text_of(kind->concerns ? kind->concerns : ""), &note.concerns, err) ||
+        !pk_run_string(run, pk_text_of(kind->wording), &note.text, err) ||
+        !pk_run_string(run, pk_text_of(kind->name), &note.kind, err) || !pk_run_string(run, values, &note.values, err))
+        return false;
+    for (size_t i = run->notes.count; i-- > 0 && run->notes.items[i].profile == note.profile;)
+        if (memcmp(&run->notes.items[i], &note, sizeof note) == 0 || run->notes.count - i == MOST_NOTES_PER_PROFILE)
+            return true;
+    return pk_vec_push(&run->notes, note, err);
+}
+
+bool pk_run_add_note(struct pk_run *run, const struct pk_note_kind *kind, const struct pk_value *values,
+                     struct pk_error *err) {
+    struct pk_out packed = {0};
+    pk_note_pack(values, &packed);
+    struct pk_text text = pk_out_text(&packed);
+    bool ok = pk_out_flush(&packed, err) && add_note(run, kind, text, err);
+    pk_out_fini(&packed);
+    return ok;
+}
+
+void pk_run_word_note(const struct pk_run *run, const struct pk_note *note, struct pk_out *out) {
+    if (note->kind)
+        pk_note_word(pk_run_text(run, note->text), pk_text_of(pk_run_text(run, note->values)), out);
+    else
+        pk_out_string(out, pk_run_text(run, note->text));
+}
+
 bool pk_run_note(struct pk_run *run, const char *concerns, struct pk_error *err, const char *format, ...) {
     char text[1024];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    struct pk_note note = {.profile = pk_run_profile_index(run)};
-    if (!pk_run_string(run, pk_text_of(concerns ? concerns : ""), &note.concerns, err) ||
-        !pk_run_string(run, pk_text_of(text), &note.text, err))
-        return false;
-    for (size_t i = run->notes.count; i-- > 0 && run->notes.items[i].profile == note.profile;)
-        if (memcmp(&run->notes.items[i], &note, sizeof note) == 0 || run->notes.count - i == MOST_NOTES_PER_PROFILE)
-            return true;
-    return pk_vec_push(&run->notes, note, err);
+    return add_note(run, &(struct pk_note_kind){.name = "", .wording = text, .concerns = concerns}, pk_text_of(""),
+                    err);
 }
 
 /* Properties are in the order of their profiles. */

@@ -8,6 +8,9 @@
 const char *const pk_run_kind_names[3] = {"parts", "repeats", "series"};
 const char *const pk_accuracy_names[3] = {"exact", "sampled", "unknown"};
 const char *const pk_ending_names[3] = {"unknown", "clean", "unclean"};
+const char *const pk_frame_kind_names[5] = {"native", "interpreted", "jit", "kernel", "synthetic"};
+const char *const pk_language_names[PK_LANGUAGES] = {"native",     "kernel", "python", "java",
+                                                     "javascript", "ruby",   "php",    "dotnet"};
 
 bool pk_run_new(enum pk_run_kind kind, struct pk_run **out, struct pk_error *err) {
     struct pk_run *run;
@@ -121,7 +124,7 @@ static bool strings_exist(const struct pk_run *run) {
     for (size_t i = 1; i < run->frames.count; i++) {
         const struct pk_frame *frame = &run->frames.items[i];
         ok &= frame->function && frame->function < size && frame->file < size && frame->module < size &&
-              frame->build_id < size;
+              frame->build_id < size && frame->kind < PK_COUNT(pk_frame_kind_names) && frame->language < PK_LANGUAGES;
     }
     for (size_t i = 0; i < run->label_sets.count; i++) {
         struct pk_labels set = run->label_sets.items[i];

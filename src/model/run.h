@@ -9,7 +9,8 @@
 #include "base/containers/strtab.h"
 #include "base/containers/tree.h"
 #include "base/limits.h"
-#include "model/units.h"
+#include "model/measures.h"
+#include "model/note.h"
 #include "model/weight.h"
 
 typedef uint32_t pk_string_id;
@@ -26,12 +27,32 @@ extern const char *const pk_run_kind_names[3];
 extern const char *const pk_accuracy_names[3];
 extern const char *const pk_ending_names[3];
 
+/* What ran in a frame. Code of any kind may also be inlined. */
+enum pk_frame_kind { PK_FRAME_NATIVE, PK_FRAME_INTERPRETED, PK_FRAME_JIT, PK_FRAME_KERNEL, PK_FRAME_SYNTHETIC };
+/* Native stands for all that is compiled ahead of time, and for what is not known. */
+enum pk_language {
+    PK_LANGUAGE_NATIVE,
+    PK_LANGUAGE_KERNEL,
+    PK_LANGUAGE_PYTHON,
+    PK_LANGUAGE_JAVA,
+    PK_LANGUAGE_JAVASCRIPT,
+    PK_LANGUAGE_RUBY,
+    PK_LANGUAGE_PHP,
+    PK_LANGUAGE_DOTNET,
+    PK_LANGUAGES
+};
+
+extern const char *const pk_frame_kind_names[5];
+extern const char *const pk_language_names[PK_LANGUAGES];
+
 /* Hashed as bytes, so it has no padding. */
 struct pk_frame {
     pk_string_id function; /* never 0: name an unresolved address "libx.so+0x1f0" */
     pk_string_id file;
     uint32_t line;
-    uint32_t inlined; /* 1 if it was inlined into its parent */
+    uint8_t inlined;   /* 1 if it was inlined into its parent */
+    uint8_t kind;      /* an enum pk_frame_kind */
+    uint16_t language; /* an enum pk_language */
     pk_string_id module, build_id;
     uint64_t offset; /* in the module */
 };
@@ -84,11 +105,13 @@ struct pk_profile {
     enum pk_ending ending;         /* of the profiled program */
 };
 
-/* How far to trust a profile. Reports show it. */
+/* How far to trust a profile: a struct pk_note_kind and its values. Reports show it. */
 struct pk_note {
     uint32_t profile;
-    pk_string_id concerns; /* the measures with this unit or this name; 0 for all */
-    pk_string_id text;
+    pk_string_id concerns; /* 0 for every measure */
+    pk_string_id text;     /* the kind's wording; without a kind, the sentence itself */
+    pk_string_id kind, values;
+    uint32_t severity; /* an enum pk_severity, or 0 without a kind */
 };
 
 /* Anything else that is known of a profile. Readers ignore keys that they do not know. */
@@ -204,12 +227,6 @@ const struct pk_label *pk_run_find_label(const struct pk_run *run, pk_labels_id 
 PK_MUST_USE bool pk_run_measure(struct pk_run *run, const char *name, const char *unit, enum pk_accuracy accuracy,
                                 uint32_t *measure, struct pk_error *err);
 bool pk_run_find_measure(const struct pk_run *run, const char *name, uint32_t *measure);
-/* The unit of one of profkit's own measures, such as "ns" for "cpu"; otherwise NULL. */
-const char *pk_measure_unit(const char *name);
-/* The measures that reports prefer, in order, where a run declares no default. */
-extern const char *const pk_preferred_measures[5];
-/* Our name for one of pprof's sample types, such as "live" for "inuse_space"; otherwise `name`. */
-const char *pk_measure_own_name(const char *name);
 /* The index of the newest profile's sample with this stack and these labels, which is added if it is new. */
 PK_MUST_USE bool pk_run_sample(struct pk_run *run, pk_stack_id stack, pk_labels_id labels, uint32_t *sample,
                                struct pk_error *err);
@@ -231,6 +248,10 @@ static inline struct pk_noise pk_measure_noise(const struct pk_measure *measure,
 
 /* Notes, properties and chunks, all of the newest profile. */
 
+PK_MUST_USE bool pk_run_add_note(struct pk_run *run, const struct pk_note_kind *kind, const struct pk_value *values,
+                                 struct pk_error *err);
+/* Appends the note's sentence. */
+void pk_run_word_note(const struct pk_run *run, const struct pk_note *note, struct pk_out *out);
 /* `concerns` is a unit, the name of a measure, or NULL for all measures. Write whole sentences. */
 PK_MUST_USE bool pk_run_note(struct pk_run *run, const char *concerns, struct pk_error *err, const char *format, ...)
     PK_PRINTF(4, 5);

@@ -1,23 +1,6 @@
 /* A run's measures, and its samples with their weights. */
 #include "model/run.h"
 
-const char *const pk_preferred_measures[5] = {"cpu", "wall", "bytes", "live", "samples"};
-
-const char *pk_measure_unit(const char *name) {
-    static const struct {
-        const char *name, *unit;
-    } known[] = {
-        {"samples", PK_UNIT_COUNT}, {"cpu", PK_UNIT_NS},          {"wall", PK_UNIT_NS},
-        {"bytes", PK_UNIT_BYTES},   {"allocs", PK_UNIT_COUNT},    {"live", PK_UNIT_BYTES},
-        {"leaked", PK_UNIT_BYTES},  {"peak", PK_UNIT_BYTES},      {"live-objects", PK_UNIT_COUNT},
-        {"growth", PK_UNIT_BYTES},  {"temporary", PK_UNIT_COUNT}, {"promoted", PK_UNIT_BYTES},
-    };
-    for (size_t i = 0; i < PK_COUNT(known); i++)
-        if (strcmp(name, known[i].name) == 0)
-            return known[i].unit;
-    return NULL;
-}
-
 bool pk_run_find_measure(const struct pk_run *run, const char *name, uint32_t *measure) {
     for (uint32_t i = 0; i < run->measures.count; i++) {
         if (strcmp(pk_run_text(run, run->measures.items[i].name), name) == 0) {
@@ -127,17 +110,4 @@ bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight
         pk_noise_add(&column->noise.items[sample], noise);
     }
     return true;
-}
-
-const char *pk_measure_own_name(const char *name) {
-    static const char *const pairs[][2] = {
-        {"alloc_space", "bytes"},
-        {"alloc_objects", "allocs"},
-        {"inuse_space", "live"},
-        {"inuse_objects", "live-objects"},
-    };
-    for (size_t i = 0; i < PK_COUNT(pairs); i++)
-        if (strcmp(name, pairs[i][0]) == 0)
-            return pairs[i][1];
-    return name;
 }

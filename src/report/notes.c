@@ -3,12 +3,56 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Takes over `sentence`. */
+static bool put(struct pk_notes *notes, const char *kind, enum pk_severity severity, struct pk_out *sentence,
+                struct pk_error *err) {
+    struct pk_note_tag tag = {.severity = severity};
+    struct pk_text text = pk_out_text(sentence);
+    uint32_t id;
+    bool ok = pk_out_flush(sentence, err) && pk_strtab_intern(&notes->kinds, pk_text_of(kind), &tag.kind, err) &&
+              pk_strtab_intern(&notes->texts, text, &id, err) &&
+              (id <= notes->tags.count || pk_vec_push(&notes->tags, tag, err));
+    pk_out_fini(sentence);
+    return ok;
+}
+
+bool pk_notes_put(struct pk_notes *notes, const struct pk_note_kind *kind, const struct pk_value *values,
+                  struct pk_error *err) {
+    struct pk_out packed = {0}, sentence = {0};
+    pk_note_pack(values, &packed);
+    pk_note_word(kind->wording, pk_out_text(&packed), &sentence);
+    bool ok = put(notes, kind->name, kind->severity, &sentence, err) && pk_out_flush(&packed, err);
+    pk_out_fini(&packed);
+    return ok;
+}
+
+bool pk_notes_put_stored(struct pk_notes *notes, const struct pk_run *run, const struct pk_note *note,
+                         struct pk_error *err) {
+    struct pk_out sentence = {0};
+    pk_run_word_note(run, note, &sentence);
+    return put(notes, pk_run_text(run, note->kind), note->severity ? note->severity : PK_NOTE_CAUTION, &sentence, err);
+}
+
+bool pk_notes_copy(struct pk_notes *notes, const struct pk_notes *from, size_t index, const char *prefix,
+                   struct pk_error *err) {
+    struct pk_out sentence = {0};
+    pk_out_printf(&sentence, "%s%s%s", prefix ? prefix : "", prefix ? ": " : "", pk_notes_get(from, index));
+    return put(notes, pk_notes_kind(from, index), from->tags.items[index].severity, &sentence, err);
+}
+
 bool pk_notes_add(struct pk_notes *notes, struct pk_error *err, const char *format, ...) {
     char text[2048];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    uint32_t id;
-    return pk_strtab_intern(&notes->texts, pk_text_of(text), &id, err);
+    struct pk_out sentence = {0};
+    pk_out_string(&sentence, text);
+    return put(notes, "", PK_NOTE_CAUTION, &sentence, err);
+}
+
+void pk_notes_fini(struct pk_notes *notes) {
+    pk_strtab_fini(&notes->texts);
+    pk_strtab_fini(&notes->kinds);
+    pk_vec_free(&notes->tags);
 }

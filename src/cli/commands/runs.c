@@ -33,9 +33,9 @@ static void write_json(struct pk_out *out, const struct pk_listing *listing) {
 /* The measure that reports on the run use by default. */
 static const struct pk_listed_measure *main_measure(const struct pk_listing *listing, const struct pk_listed_run *run) {
     const struct pk_listed_measure *measures = &listing->measures.items[run->first_measure];
-    for (size_t i = 0; i <= PK_COUNT(pk_preferred_measures); i++)
+    for (size_t i = 0; !i || pk_preferred_measure(i - 1); i++)
         for (size_t m = 0; m < run->measure_count; m++)
-            if (strcmp(measures[m].name, i ? pk_preferred_measures[i - 1] : run->default_measure) == 0)
+            if (strcmp(measures[m].name, i ? pk_preferred_measure(i - 1) : run->default_measure) == 0)
                 return &measures[m];
     return &measures[run->measure_count - 1];
 }

@@ -36,9 +36,11 @@ static const char *candidate_at(struct pk_run *const runs[2], const struct pk_qu
     if (index < 2)
         return pk_query_measure(runs[index ? PK_SIDE_NEW : PK_SIDE_BASE], query);
     index -= 2;
-    return index < PK_COUNT(pk_preferred_measures)
-               ? pk_preferred_measures[index]
-               : pk_source_measure_at(runs[PK_SIDE_BASE], index - PK_COUNT(pk_preferred_measures));
+    size_t preferred = 0;
+    while (pk_preferred_measure(preferred))
+        preferred++;
+    return index < preferred ? pk_preferred_measure(index)
+                             : pk_source_measure_at(runs[PK_SIDE_BASE], index - preferred);
 }
 
 static bool choose_measure(struct pk_run *const runs[2], const struct pk_query *query, const char **chosen,

@@ -145,7 +145,7 @@ bool pk_filter_init(struct pk_filter *out, const struct pk_run *run, const struc
         ok = narrow_stacks(out, run, query->ignore.items[i], false, err);
     for (size_t i = 0; ok && i < query->hide.count; i++)
         ok = mark_frames(run, "hide", query->hide.items[i], out->hidden, err);
-    if (ok && !query->keep_wrappers && pk_is_heap_measure(measure))
+    if (ok && !query->keep_wrappers && pk_measure_type(measure)->is_heap)
         for (size_t id = 1; id < run->frames.count; id++)
             out->hidden[id] |= pk_is_allocation_wrapper(pk_run_text(run, run->frames.items[id].function));
     return ok && filter_labels(out, run, query, err);

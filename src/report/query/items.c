@@ -56,9 +56,9 @@ bool pk_source_has(const struct pk_run *run, const char *measure) {
 const char *pk_source_default_measure(const struct pk_run *run) {
     if (run->default_measure && pk_source_has(run, pk_run_text(run, run->default_measure)))
         return pk_run_text(run, run->default_measure);
-    for (size_t i = 0; i < PK_COUNT(pk_preferred_measures); i++)
-        if (pk_source_has(run, pk_preferred_measures[i]))
-            return pk_preferred_measures[i];
+    for (size_t i = 0; pk_preferred_measure(i); i++)
+        if (pk_source_has(run, pk_preferred_measure(i)))
+            return pk_preferred_measure(i);
     return pk_source_measure_at(run, run->measures.count - 1);
 }
 
@@ -70,7 +70,9 @@ static bool fail_for_lack(const struct pk_run *run, const char *measure, struct 
         pk_error_append(err, "%s %s", i ? "," : "", name);
         pk_suggestion_offer(&suggestion, name);
     }
-    if (suggestion.best)
+    if (pk_measure_type(measure)->how_to_record)
+        pk_error_append(err, ". %s", pk_measure_type(measure)->how_to_record);
+    else if (suggestion.best)
         pk_error_append(err, ". Did you mean --by=%s?", suggestion.best);
     return false;
 }
@@ -180,6 +182,7 @@ static bool add_ending_notes(const struct request *request, struct pk_error *err
         bool is_final_live = (is_leaked || strncmp(request->name, "live", 4) == 0) && !request->window.has_to &&
                              !request->window.at_peak;
         out->measure = is_leaked ? "live" : out->measure;
+        out->type = pk_measure_type(out->measure);
         return pk_notes_add(&out->notes, err, "The program did not exit cleanly, %s.",
                             is_final_live ? "so this is the memory that it held then, which need not be a leak"
                                           : "or is still running: the figures cover what was recorded");
@@ -259,6 +262,7 @@ bool pk_source_items(struct pk_run *run, const char *measure, const struct pk_qu
     if (!find_stored(&request, err) || !plan(&request, query, &needs_time, err))
         return false;
     out->measure = request.name;
+    out->type = pk_measure_type(request.name);
     out->unit = pk_run_text(run, run->measures.items[request.stored].unit);
     out->accuracy = run->measures.items[request.stored].accuracy;
     out->divisor = pk_run_scope(run, request.stored).divisor;

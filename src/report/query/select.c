@@ -75,12 +75,11 @@ static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) 
     size_t most = pk_notes_count(&selection->notes) + MOST_RUN_NOTES;
     for (size_t i = 0; i < run->notes.count; i++) {
         struct pk_note note = run->notes.items[i];
-        const char *concerns = pk_run_text(run, note.concerns);
-        if (note.concerns && strcmp(concerns, selection->measure) != 0 && strcmp(concerns, selection->unit) != 0)
+        if (!pk_measure_heeds(selection->measure, selection->unit, pk_run_text(run, note.concerns)))
             continue;
         if (pk_notes_count(&selection->notes) == most)
             return pk_notes_add(&selection->notes, err, "For the other notes, run: profkit sql 'SELECT * FROM notes'");
-        if (!pk_notes_add(&selection->notes, err, "%s", pk_run_text(run, note.text)))
+        if (!pk_notes_put_stored(&selection->notes, run, &note, err))
             return false;
     }
     return true;
@@ -89,7 +88,7 @@ static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) 
 /* A run with both ticks and blocks has sizes, but its ticks have none. */
 static bool check_group_fits(const struct pk_selection *selection, struct pk_error *err) {
     const struct pk_run *run = selection->run;
-    if (!selection->items.count || !is_about_blocks(selection->group) || pk_is_heap_measure(selection->measure) ||
+    if (!selection->items.count || !is_about_blocks(selection->group) || selection->type->is_heap ||
         !pk_source_has(run, "bytes"))
         return true;
     pk_string_id size = pk_label_key(run, pk_text_of(PK_LABEL_SIZE));

@@ -27,7 +27,8 @@ struct pk_item {
 struct pk_selection {
     const struct pk_run *run;   /* must outlive the selection */
     const char *measure, *unit; /* static, or the run's */
-    const char *group;          /* the query's, or the one that --by implied, or "function" */
+    const struct pk_measure_type *type;
+    const char *group; /* the query's, or the one that --by implied, or "function" */
     enum pk_accuracy accuracy;
     PK_VEC(struct pk_item) items;
     /* Items are not divided. In a run of repeats, results are sums divided by `divisor`; otherwise it is 1. */

@@ -52,8 +52,3 @@ bool pk_is_allocation_wrapper(const char *function) {
     /* The containers and smart pointers, which allocate on their user's behalf as Rust's alloc:: does. */
     return pk_text_starts(name, "std::") && name.at[strcspn(name.at, "<(")] == '<';
 }
-
-bool pk_is_heap_measure(const char *measure) {
-    const char *unit = pk_measure_unit(measure);
-    return unit && strcmp(unit, PK_UNIT_NS) != 0 && strcmp(measure, "samples") != 0;
-}

@@ -5,7 +5,5 @@
 #include <stdbool.h>
 
 bool pk_is_allocation_wrapper(const char *function);
-/* Whether a measure counts allocated memory or allocations. */
-bool pk_is_heap_measure(const char *measure);
 
 #endif
