@@ -1,16 +1,11 @@
 #include "cli/recorder.h"
 
-#include "base/io/file.h"
-#include "cli/child.h"
+#include "base/text.h"
 #include "cli/scratch.h"
 #include "model/units.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libprofkit-preload.so.0"
@@ -120,93 +115,9 @@ void pk_recorder_rewind_stdin(const struct pk_recorder *recorder) {
         lseek(STDIN_FILENO, recorder->stdin_offset, SEEK_SET);
 }
 
-/* "NAME=FIRST", then a colon and what the variable holds now, if anything. */
-static const char *prepend(struct pk_arena *arena, const char *name, const char *first) {
-    const char *old = getenv(name);
-    return pk_arena_printf(arena, "%s=%s%s%s", name, first, old && *old ? ":" : "", old ? old : "");
-}
-
-static bool spawn(struct pk_recorder *recorder, const struct pk_launch *launch, struct pk_recording *recording,
-                  struct pk_error *err) {
-    const char *variables[] = {
-        prepend(&recorder->arena, "LD_PRELOAD", recorder->library),
-        pk_arena_printf(&recorder->arena, PKP_JOIN_VARIABLE "=%s", recording->file.path),
-        /* AddressSanitizer otherwise ends a program in which it is not the first library. */
-        prepend(&recorder->arena, "ASAN_OPTIONS", "verify_asan_link_order=0"),
-        NULL,
-    };
-    if (!variables[0] || !variables[1] || !variables[2])
-        return pk_fail_memory(err);
-    return pk_child_start(launch->argv, variables, launch->stdin_fd, launch->stdout_fd, &recording->pid, err);
-}
-
-/* The program writes straight to the path, so that others can read along. If it turns out to record nothing, the file
- * that was there before is copied back from its descriptor. */
-static void withdraw(const struct pk_recording *recording) {
-    enum { STEP_BYTES = 1 << 30 };
-    struct pk_draft draft = {0};
-    struct pk_error ignored;
-    ssize_t copied = -1;
-    if (recording->former_fd >= 0 && pk_draft_open(&draft, recording->path, &ignored))
-        while ((copied = sendfile(draft.fd, recording->former_fd, NULL, STEP_BYTES)) > 0)
-            continue;
-    if (copied != 0 || !pk_draft_commit(&draft, &ignored))
-        unlink(recording->path);
-    pk_draft_close(&draft);
-}
-
-static void close_files(struct pk_recording *recording) {
-    pk_pkp_file_close(&recording->file);
-    pk_os_close(recording->former_fd);
-}
-
 bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *launch, struct pk_recording *recording,
                        struct pk_error *err) {
-    *recording = (struct pk_recording){.path = launch->path, .program = launch->argv[0]};
-    if (!launch->path && !pk_scratch_path("recording.pkp", &recording->path, err))
-        return false;
-    if (!pk_child_check(launch->argv[0], err))
-        return false;
-    struct stat status;
-    bool replaces = stat(recording->path, &status) == 0 && S_ISREG(status.st_mode);
-    recording->former_fd = replaces ? pk_os_open(recording->path, O_RDONLY) : -1;
-    errno = pk_pkp_file_create(&recording->file, recording->path, &recorder->settings);
-    if (errno == EINVAL && !replaces)
-        return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
-    bool created = !errno || pk_fail_errno(err, "cannot create %s", recording->path);
-    if (created && spawn(recorder, launch, recording, err))
-        return true;
-    if (created || access(recording->path, F_OK) != 0)
-        withdraw(recording);
-    close_files(recording);
-    return false;
-}
-
-static uint64_t elapsed_ns(const struct pk_recording *recording) {
-    return pk_os_clock_ns(CLOCK_MONOTONIC) - recording->file.header->start_ns;
-}
-
-bool pk_recording_outlasts_duration(const struct pk_recording *recording) {
-    enum { POLL_US = 10000 };
-    uint64_t duration_ns = recording->file.header->duration_ns;
-    for (; duration_ns && pk_child_is_running(recording->pid); usleep(POLL_US))
-        if (elapsed_ns(recording) > duration_ns)
-            return true;
-    return false;
-}
-
-bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err) {
-    struct pkp_header *header = recording->file.header;
-    int status = 0;
-    bool ok = pk_child_wait(recording->pid, &status, err);
-    recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    header->command_status = (uint32_t)status + 1;
-    header->finish_ns = elapsed_ns(recording);
-    if (ok && (!header->images || (header->failure && header->end == 2 * (uint64_t)header->alignment))) {
-        ok = pk_fail(err, PK_E_USAGE, "nothing was recorded of %s: %s", recording->program,
-                     header->failure ? strerror((int)header->failure) : pk_child_why_no_preload(recording->program));
-        withdraw(recording);
-    }
-    close_files(recording);
-    return ok;
+    struct pk_launch placed = *launch;
+    return (placed.path || pk_scratch_path("recording.pkp", &placed.path, err)) &&
+           pk_recording_start(recording, &placed, &recorder->settings, recorder->library, err);
 }

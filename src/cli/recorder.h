@@ -4,7 +4,7 @@
 
 #include "base/containers/arena.h"
 #include "cli/options.h"
-#include "sampler/file/file.h"
+#include "record/launch.h"
 
 /* What to record. With none of the first three, it is CPU and heap. */
 struct pk_record_options {
@@ -39,31 +39,8 @@ void pk_recorder_fini(struct pk_recorder *recorder);
 /* Puts standard input back where it was at pk_recorder_init, if it is a file. */
 void pk_recorder_rewind_stdin(const struct pk_recorder *recorder);
 
-struct pk_launch {
-    const char *const *argv; /* ends with NULL; argv[0] is looked for in PATH */
-    const char *path;        /* of the .pkp file; NULL for a temporary one */
-    /* Descriptors for the command, which the caller keeps. 0 leaves it ours. */
-    int stdin_fd, stdout_fd;
-};
-
-struct pk_recording {
-    const char *path; /* lives as long as the recorder, or is the launch's */
-    const char *program;
-    int status; /* after the wait: the exit status, or 128 + N for signal N */
-    pid_t pid;
-    struct pk_pkp_file file;
-    int former_fd; /* of the file that this one replaced, or -1 */
-};
-
-/* Starts the command, which inherits the CPU affinity. Up to 8 may run at once, and each must be waited for.
- * Meanwhile a signal that would end this process goes to the commands instead, so that their recordings are kept. */
+/* As pk_recording_start. A launch without a path gets a temporary file, which lives as long as the recorder. */
 PK_MUST_USE bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *launch,
                                    struct pk_recording *recording, struct pk_error *err);
-
-/* Waits for the command or, if that is sooner, for the end of --duration. True if the command still runs. */
-bool pk_recording_outlasts_duration(const struct pk_recording *recording);
-
-/* Sets `status`. Fails, saying why, if nothing was recorded, as with a static or setuid program. */
-PK_MUST_USE bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err);
 
 #endif

@@ -1,6 +1,5 @@
 #include "cli/rounds.h"
 
-#include "cli/child.h"
 #include "report/stacks/calltree.h"
 
 #include <fcntl.h>

@@ -13,7 +13,8 @@
 #define PKP_JOIN_VARIABLE "PROFKIT_JOIN"
 
 enum {
-    PKP_VERSION = 1,
+    PKP_VERSION = 2,
+    PKP_HEADER_BYTES_1 = 128, /* in version 1 */
     PKP_DEFAULT_HZ = 100,
     PKP_MAX_HZ = 10000,
     PKP_DEFAULT_HEAP_INTERVAL = 512 * 1024,
@@ -47,8 +48,20 @@ struct pkp_header {
     _Atomic uint64_t unknown_frees;
     _Atomic uint64_t unreported_frees; /* a tracked block's address was allocated again */
     uint64_t finish_ns;                /* since start_ns, when the command ended or the recording was stopped, or 0 */
+
+    /* From version 2. Each is of 8 bytes, and 0 means what version 1 did. A new one takes a place of `spare`. */
+    uint64_t modes; /* enum pkp_mode */
+    uint64_t spare[47];
 };
-_Static_assert(sizeof(struct pkp_header) == 128, "the header's layout is fixed");
+_Static_assert(sizeof(struct pkp_header) == 512, "the header's layout is fixed");
+
+enum pkp_mode {
+    PKP_MODE_LOCKS = 1,
+    PKP_MODE_LEAKS = 2,
+    PKP_MODE_FAULTS = 4,
+    PKP_MODE_OUTSIDE = 8,
+    PKP_MODE_ATTACHED = 16,
+};
 
 enum pkp_control { PKP_PAUSED = 1, PKP_WAS_PAUSED = 2 };
 

@@ -62,12 +62,10 @@ static void write_image(struct pk_thread *thread, uint32_t flags) {
     /* This can run inside the first malloc of a thread with a small stack. */
     char *command = (char *)thread->space.captured;
     size_t length = pk_os_read_file("/proc/self/cmdline", command, PKP_MAX_TEXT);
-    unsigned char *at = pk_stream_begin(&thread->stream, PKP_IMAGE, 6 * PK_VARINT_BYTES + PK_NAME_BYTES + length);
-    if (!at)
-        return;
-    at = pk_put(pk_put(at, (uint64_t)pk_session.pid), (uint64_t)getppid());
-    at = pk_put_text(pk_put(pk_put(at, process_start_time()), flags), thread->name);
-    pk_stream_commit(&thread->stream, pk_put_bytes(at, command, length));
+    char name[PK_NAME_BYTES] = {0};
+    prctl(PR_GET_NAME, name);
+    pk_stream_write_image(&thread->stream, &(struct pk_image){pk_session.pid, getppid(), process_start_time(), flags,
+                                                              name, command, length});
 }
 
 void pk_session_open(uint32_t image_flags) {
@@ -89,10 +87,10 @@ void pk_session_open(uint32_t image_flags) {
     pk_session_new_epoch();
 
     struct pk_thread *thread = pk_thread_enter();
-    if (thread && pk_thread_stamp(thread)) {
+    if (thread && pk_thread_set_time(thread))
         write_image(thread, image_flags);
+    if (thread && pk_thread_stamp(thread))
         pk_session_sample_rss(thread);
-    }
     pk_thread_leave(thread);
 }
 
@@ -125,7 +123,7 @@ static void close_stream(struct pk_thread *thread, void *unused) {
     pk_thread_seize(thread);
     if (thread->stream.file)
         pk_ticks_write_leftovers(thread);
-    pk_stream_fini(&thread->stream);
+    pk_thread_close_stream(thread);
     pk_thread_unhold(thread);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "sampler/memory.h"
+#include "sampler/stacks/trails.h"
 #include "sampler/ticks/ticks.h"
 
 enum { NAME_PERIOD_NS = 2 * 1000 * 1000 };
@@ -130,13 +131,18 @@ int pk_threads_init(void) {
     return pthread_key_create(&exit_key, on_exit_of_thread);
 }
 
+void pk_thread_close_stream(struct pk_thread *thread) {
+    pk_trails_free(thread->stream.trails);
+    pk_stream_fini(&thread->stream);
+}
+
 void pk_threads_reset(void) {
     struct pk_thread *own = pk_self.record;
     for (struct pk_thread *thread = all_threads, *next; thread; thread = next) {
         next = thread->next;
         /* A fork from a signal handler may return into the sampler, which then still writes to the old chunk. */
         if (thread->holder == PK_HELD_BY_NONE)
-            pk_stream_fini(&thread->stream);
+            pk_thread_close_stream(thread);
         if (thread != own)
             pk_os_unmap(thread, sizeof *thread);
     }
@@ -203,7 +209,7 @@ static void introduce(struct pk_thread *thread) {
         check_name(thread);
 }
 
-bool pk_thread_stamp(struct pk_thread *thread) {
+bool pk_thread_set_time(struct pk_thread *thread) {
     const struct pkp_header *header = pk_session.file.header;
     uint64_t clock_ns =
         header->heap_interval == 1 ? pk_quick_clock_ns(&thread->clock) : pk_os_clock_ns(CLOCK_MONOTONIC);
@@ -216,6 +222,12 @@ bool pk_thread_stamp(struct pk_thread *thread) {
         pk_session.heap_interval = 0;
         return false;
     }
+    return true;
+}
+
+bool pk_thread_stamp(struct pk_thread *thread) {
+    if (!pk_thread_set_time(thread))
+        return false;
     if (PK_UNLIKELY(!thread->introduced))
         introduce(thread);
     return true;

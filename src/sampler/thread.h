@@ -87,6 +87,9 @@ struct pk_thread *pk_thread_enter(void);
 void pk_thread_leave(struct pk_thread *thread);
 
 /* Sets the time of the records that follow. False once the recording has ended, by its duration or a failure. */
+bool pk_thread_set_time(struct pk_thread *thread);
+
+/* The same, and says whose they are. */
 bool pk_thread_stamp(struct pk_thread *thread);
 
 /* Stamps, and writes whatever the next sample needs about its thread. False also while the recording is paused. */
@@ -98,6 +101,8 @@ void pk_thread_unhold(struct pk_thread *thread);
 
 /* Waits for another thread to leave, and keeps it out until pk_thread_unhold. */
 void pk_thread_seize(struct pk_thread *thread);
+
+void pk_thread_close_stream(struct pk_thread *thread);
 
 enum profkit_state pk_thread_state(struct pk_thread *thread);
 

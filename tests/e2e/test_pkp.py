@@ -106,7 +106,7 @@ def test_a_truncated_file_gives_its_whole_records_and_says_so(pk):
         (TWO_STREAMS[:60], "truncated inside its header"),
         (TWO_STREAMS[:200], "truncated before its first event"),
         (pkp(), "no process has recorded"),
-        (pkp(chunk(1, BEGIN), version=2), "format version 2"),
+        (pkp(chunk(1, BEGIN), version=3), "format version 3"),
         (pkp(b"JUNK".ljust(ALIGNMENT, b"\0")), "byte 512: a chunk's header is damaged"),
         (pkp(chunk(1, b"\x0a\x7f\0")), "byte 536: a record is damaged"),
         (pkp(chunk(1, record(THREAD, 2**63, 1))), "byte 536: a record is damaged"),

@@ -1,5 +1,4 @@
 #include "cli/batches.h"
-#include "cli/child.h"
 #include "cli/output.h"
 #include "cli/recorder.h"
 

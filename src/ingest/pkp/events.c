@@ -21,7 +21,12 @@ static bool set_context(struct pkp_import *pkp, struct pkp_stream *stream, pk_la
                                   pk_text_of(pk_run_text(run, image->name)), "", image->pid, err);
 }
 
-static bool read_context(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+bool pkp_replay_thread(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    stream->tid = (uint32_t)pk_cursor_varint(&stream->position.fields);
+    return set_context(pkp, stream, 0, 0, (struct pk_text){0}, err);
+}
+
+bool pkp_replay_context(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     uint64_t green_id = pk_cursor_varint(fields);
     struct pk_text green_name = pkp_text(fields);
@@ -52,17 +57,16 @@ static bool combine_labels(struct pkp_import *pkp, pk_labels_id origin, uint64_t
                                                 pk_text_of(state_names[state] ? state_names[state] : "other"), err);
 }
 
-/* The labels of an event: those of its thread, its origin's and its state. */
-static bool labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id origin, uint64_t state,
-                      pk_labels_id *labels, struct pk_error *err) {
+bool pkp_labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id added, uint64_t state,
+                   pk_labels_id *labels, struct pk_error *err) {
     state = state < PK_COUNT(state_names) ? state : PK_COUNT(state_names) - 1;
-    uint64_t key = pk_pair(stream->thread_labels, origin << STATE_BITS | (uint32_t)state);
+    uint64_t key = pk_pair(stream->thread_labels, added << STATE_BITS | (uint32_t)state);
     if (key != stream->last_label_key) {
         stream->last_label_key = key;
         stream->last_labels = pk_map_get(&pkp->label_sets, key);
         if (!stream->last_labels) {
             stream->last_labels = stream->thread_labels;
-            if (!combine_labels(pkp, origin, state, &stream->last_labels, err) ||
+            if (!combine_labels(pkp, added, state, &stream->last_labels, err) ||
                 (stream->last_labels && !pk_map_set(&pkp->label_sets, key, stream->last_labels, err)))
                 return false;
         }
@@ -71,8 +75,8 @@ static bool labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labe
     return true;
 }
 
-static bool stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, uint64_t id, bool from_malloc,
-                     pk_stack_id *stack, struct pk_error *err) {
+bool pkp_stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, uint64_t id, bool from_malloc,
+                  pk_stack_id *stack, struct pk_error *err) {
     struct pkp_definition *found;
     *stack = 0;
     if (!id)
@@ -87,7 +91,7 @@ static bool stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, ui
     return ok;
 }
 
-static bool read_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     uint64_t stack_id = pk_cursor_varint(fields), state = pk_cursor_varint(fields), clock = pk_cursor_varint(fields);
     pk_weight weight = pk_weight_of_unsigned(pk_cursor_varint(fields));
@@ -104,7 +108,8 @@ static bool read_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct 
                                     {pkp->samples_measure, count, pk_noise_of_ticks(signals, count)}};
     pk_stack_id stack;
     pk_labels_id labels;
-    return stack_of(pkp, stream, stack_id, false, &stack, err) && labels_of(pkp, stream, 0, state, &labels, err) &&
+    return pkp_stack_of(pkp, stream, stack_id, false, &stack, err) &&
+           pkp_labels_of(pkp, stream, 0, state, &labels, err) &&
            pk_events_tick(pkp->events, stream->position.time_ns, stack, labels, ticks,
                           clock == pkp->counted_clock ? 2 : 1, err);
 }
@@ -119,7 +124,7 @@ static uint64_t read_block_id(struct pkp_stream *stream) {
 }
 
 /* ALLOC, and GROW after its block, have the same fields. */
-static bool read_bytes(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+bool pkp_replay_bytes(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     bool is_growth = stream->position.kind == PKP_GROW;
     uint64_t id = is_growth ? read_block_id(stream) : block_id(stream->id, ++stream->blocks);
@@ -129,8 +134,8 @@ static bool read_bytes(struct pkp_import *pkp, struct pkp_stream *stream, struct
     uint64_t origin_id = pk_cursor_varint(fields), flags = pk_cursor_varint(fields);
     struct pkp_definition *origin;
     if (!pkp_position_check(&stream->position, err) || !pkp_find(stream, origin_id, PKP_ORIGIN, &origin, err) ||
-        !stack_of(pkp, stream, stack, origin->from_malloc, &block.stack, err) ||
-        !labels_of(pkp, stream, origin->id, state, &block.labels, err))
+        !pkp_stack_of(pkp, stream, stack, origin->from_malloc, &block.stack, err) ||
+        !pkp_labels_of(pkp, stream, origin->id, state, &block.labels, err))
         return false;
     if (pkp->reader.header.heap_interval > 1)
         block.estimate = pk_estimate_of(block.size, (double)pkp->reader.header.heap_interval);
@@ -141,41 +146,26 @@ static bool read_bytes(struct pkp_import *pkp, struct pkp_stream *stream, struct
     return pk_events_alloc(pkp->events, stream->position.time_ns, id, &block, err);
 }
 
-bool pkp_replay_record(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    struct pk_cursor *fields = &stream->position.fields;
-    int64_t time_ns = stream->position.time_ns;
-    switch (stream->position.kind) {
-    case PKP_THREAD:
-        stream->tid = (uint32_t)pk_cursor_varint(fields);
-        return set_context(pkp, stream, 0, 0, (struct pk_text){0}, err);
-    case PKP_CONTEXT:
-        return read_context(pkp, stream, err);
-    case PKP_MODULE:
-    case PKP_FRAME:
-    case PKP_STACK:
-    case PKP_ORIGIN:
-        return pkp_define(pkp, stream, err);
-    case PKP_TICK:
-        return read_tick(pkp, stream, err);
-    case PKP_ALLOC:
-    case PKP_GROW:
-        return read_bytes(pkp, stream, err);
-    case PKP_PROMOTE:
-        return pk_events_promote(pkp->events, time_ns, read_block_id(stream), err);
-    case PKP_FREE: {
-        uint64_t id = read_block_id(stream);
-        return pk_events_free(pkp->events, time_ns, id, pk_cursor_varint(fields) & PKP_FREE_TEMPORARY, err);
-    }
-    case PKP_COUNTER: {
-        int64_t value = pk_cursor_zigzag(fields);
-        return pk_events_counter(pkp->events, time_ns, stream->image, pkp_text(fields), PK_UNIT_COUNT, value, err);
-    }
-    case PKP_MARK:
-        return pk_events_mark(pkp->events, time_ns, pkp_text(fields), err);
-    case PKP_RSS:
-        return pk_events_counter(pkp->events, time_ns, stream->image, pk_text_of(PK_COUNTER_RSS), PK_UNIT_BYTES,
-                                 (int64_t)(pk_cursor_varint(fields) & INT64_MAX), err);
-    default: /* read by the survey, or of a later version */
-        return true;
-    }
+bool pkp_replay_promote(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    return pk_events_promote(pkp->events, stream->position.time_ns, read_block_id(stream), err);
+}
+
+bool pkp_replay_free(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    uint64_t id = read_block_id(stream), flags = pk_cursor_varint(&stream->position.fields);
+    return pk_events_free(pkp->events, stream->position.time_ns, id, flags & PKP_FREE_TEMPORARY, err);
+}
+
+bool pkp_replay_counter(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    int64_t value = pk_cursor_zigzag(&stream->position.fields);
+    return pk_events_counter(pkp->events, stream->position.time_ns, stream->image, pkp_text(&stream->position.fields),
+                             PK_UNIT_COUNT, value, err);
+}
+
+bool pkp_replay_mark(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    return pk_events_mark(pkp->events, stream->position.time_ns, pkp_text(&stream->position.fields), err);
+}
+
+bool pkp_replay_rss(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    return pk_events_counter(pkp->events, stream->position.time_ns, stream->image, pk_text_of(PK_COUNTER_RSS),
+                             PK_UNIT_BYTES, (int64_t)(pk_cursor_varint(&stream->position.fields) & INT64_MAX), err);
 }

@@ -49,8 +49,10 @@ static void stream_fini(struct pkp_stream *stream) {
 }
 
 static bool finish_stream(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    struct pkp_image *image = &pkp->images.items[stream->image];
     stream_fini(stream);
+    if (stream->image == PKP_NO_IMAGE)
+        return true;
+    struct pkp_image *image = &pkp->images.items[stream->image];
     if (--image->open_streams || !pkp_image_has_ended(pkp, image))
         return true;
     return pk_events_end_process(pkp->events, stream->position.time_ns, stream->image,
@@ -60,7 +62,8 @@ static bool finish_stream(struct pkp_import *pkp, struct pkp_stream *stream, str
 /* Replays the stream's present record, if it has begun, and moves on. A stream takes memory only from then on. */
 static bool take_turn(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pkp_position *position = &stream->position;
-    if (position->kind && !(pkp_replay_record(pkp, stream, err) && pkp_position_check(position, err)))
+    pkp_handler *handler = pkp_kinds[position->kind].replay;
+    if (handler && !(handler(pkp, stream, err) && pkp_position_check(position, err)))
         return pk_wrap(err, "byte %" PRIu64, position->offset);
     return pkp_position_next(&pkp->reader, position, err) && (position->kind || finish_stream(pkp, stream, err));
 }
@@ -89,6 +92,15 @@ static bool replay(struct pkp_import *pkp, const struct pk_progress *progress, s
     return ok;
 }
 
+static bool run_parts(struct pkp_import *pkp, bool finishing, struct pk_error *err) {
+    for (const struct pkp_part *const *part = pkp_parts; *part; part++) {
+        bool (*step)(struct pkp_import *, struct pk_error *) = finishing ? (*part)->finish : (*part)->begin;
+        if (step && !step(pkp, err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_events(struct pkp_import *pkp, const struct pk_import *import, struct pk_error *err) {
     uint64_t interval = pkp->reader.header.heap_interval;
     struct pk_events_options options = {
@@ -96,8 +108,8 @@ static bool read_events(struct pkp_import *pkp, const struct pk_import *import, 
     return declare_measures(pkp, err) &&
            (interval <= 1 || pk_run_set_property(pkp->run, "heap.interval", (int64_t)interval, err)) &&
            pk_events_open(pkp->run, options, &pkp->events, err) &&
-           pk_resolver_open(pkp->run, PK_SYMBOL_SEARCH(import), &pkp->resolver, err) &&
-           replay(pkp, &import->options->progress, err) && pkp_describe(pkp, err) &&
+           pk_resolver_open(pkp->run, PK_SYMBOL_SEARCH(import), &pkp->resolver, err) && run_parts(pkp, false, err) &&
+           replay(pkp, &import->options->progress, err) && run_parts(pkp, true, err) && pkp_describe(pkp, err) &&
            pk_events_finish(pkp->events, err) && pk_resolver_finish(pkp->resolver, err);
 }
 
@@ -110,6 +122,9 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
         ok = pk_fail(err, PK_E_FORMAT, "no process has recorded anything in this file");
     ok = ok && read_events(&pkp, import, err);
 
+    for (const struct pkp_part *const *part = pkp_parts; *part; part++)
+        if ((*part)->fini)
+            (*part)->fini(&pkp);
     pk_resolver_close(pkp.resolver);
     pk_events_close(pkp.events);
     pk_allocator_frames_fini(&pkp.allocator);

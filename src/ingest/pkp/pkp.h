@@ -37,8 +37,10 @@ struct pkp_level {
     pk_stack_id stack;
 };
 
+#define PKP_NO_IMAGE UINT32_MAX
+
 struct pkp_stream {
-    uint32_t id, image; /* the latter indexes `images` */
+    uint32_t id, image; /* the latter indexes `images`, or is PKP_NO_IMAGE in a stream of the whole recording */
     struct pkp_position position;
     int64_t first_ns;
     PK_VEC(struct pkp_definition) definitions;
@@ -69,19 +71,52 @@ struct pkp_import {
     double cpu_ns, unseen_cpu_ns;
 };
 
-/* pkp_survey.c. Fills `images`, `streams` and the members that follow them. */
+/* Reads the fields of `stream->position`, whose bounds are checked afterwards. */
+typedef bool pkp_handler(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
+
+/* A kind without a row is skipped. */
+struct pkp_kind_row {
+    pkp_handler *survey, *replay; /* either may be NULL */
+    bool of_recording;            /* it may stand in a stream that has no image */
+};
+
+/* Steps of the import, each optional, for a part that keeps its state in a member of `pkp_import`. */
+struct pkp_part {
+    /* After the survey, with the clocks' measures declared and `events` and `resolver` open. */
+    bool (*begin)(struct pkp_import *pkp, struct pk_error *err);
+    /* After the replay, while those are still open. */
+    bool (*finish)(struct pkp_import *pkp, struct pk_error *err);
+    /* Always, also after a failure and without `begin`. */
+    void (*fini)(struct pkp_import *pkp);
+};
+
+/* kinds.c. The parts end with NULL. */
+extern const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1];
+extern const struct pkp_part *const pkp_parts[];
+
+/* survey.c */
+pkp_handler pkp_survey_image, pkp_survey_end, pkp_survey_thread_name, pkp_survey_frame, pkp_survey_tick,
+    pkp_survey_alloc;
+/* Fills `images`, `streams` and the members that follow them. */
 PK_MUST_USE bool pkp_survey(struct pkp_import *pkp, struct pk_error *err);
 /* Whether the image's blocks leave the timeline after its last event. */
 bool pkp_image_has_ended(const struct pkp_import *pkp, const struct pkp_image *image);
 /* Sets the profile's command, times and ending, and adds the notes. */
 PK_MUST_USE bool pkp_describe(struct pkp_import *pkp, struct pk_error *err);
 
-/* pkp_definitions.c. Reads the stream's present record, which is a MODULE, FRAME, STACK or ORIGIN. */
+/* definitions.c. Reads the stream's present record, which is a MODULE, FRAME, STACK or ORIGIN. */
 PK_MUST_USE bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
 PK_MUST_USE bool pkp_find(const struct pkp_stream *stream, uint64_t id, enum pkp_kind kind,
                           struct pkp_definition **found, struct pk_error *err);
 
-/* pkp_events.c. Reads the stream's present record, of any kind. */
-PK_MUST_USE bool pkp_replay_record(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
+/* events.c */
+pkp_handler pkp_replay_thread, pkp_replay_context, pkp_replay_tick, pkp_replay_bytes, pkp_replay_promote,
+    pkp_replay_free, pkp_replay_counter, pkp_replay_mark, pkp_replay_rss;
+/* The stack with that id in the stream; `from_malloc` takes the allocator's frames off it. */
+PK_MUST_USE bool pkp_stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, uint64_t id, bool from_malloc,
+                              pk_stack_id *stack, struct pk_error *err);
+/* The labels of an event: those of its thread, the `added` ones, such as an origin's, and its state. */
+PK_MUST_USE bool pkp_labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id added, uint64_t state,
+                               pk_labels_id *labels, struct pk_error *err);
 
 #endif

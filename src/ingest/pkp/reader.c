@@ -11,8 +11,8 @@ enum { MIN_ALIGNMENT = 512 };
 
 static bool read_header(struct pkp_reader *reader, struct pk_error *err) {
     struct pkp_header *header = &reader->header;
-    char bytes[sizeof *header];
-    if (pread(reader->fd, bytes, sizeof bytes, 0) != sizeof bytes)
+    char bytes[sizeof *header] = {0};
+    if (pread(reader->fd, bytes, sizeof bytes, 0) < PKP_HEADER_BYTES_1)
         return pk_fail(err, PK_E_FORMAT, "the file is truncated inside its header");
     if (memcmp(bytes, PKP_MAGIC, sizeof header->magic) != 0)
         return pk_fail(err, PK_E_FORMAT, "byte 0: this is not a .pkp file");
@@ -37,8 +37,11 @@ static bool read_header(struct pkp_reader *reader, struct pk_error *err) {
     header->unknown_frees = pk_cursor_u64(&in);
     header->unreported_frees = pk_cursor_u64(&in);
     header->finish_ns = pk_cursor_u64(&in);
-    if (header->version != PKP_VERSION)
-        return pk_fail(err, PK_E_FORMAT, "byte 8: the file has format version %" PRIu32 ", and this profkit reads %d",
+    for (size_t at = PKP_HEADER_BYTES_1; header->version > 1 && at < sizeof *header; at += sizeof(uint64_t))
+        memcpy((char *)header + at, &(uint64_t){pk_cursor_u64(&in)}, sizeof(uint64_t));
+    if (!header->version || header->version > PKP_VERSION)
+        return pk_fail(err, PK_E_FORMAT,
+                       "byte 8: the file has format version %" PRIu32 ", and this profkit reads up to %d",
                        header->version, PKP_VERSION);
     if (header->alignment < MIN_ALIGNMENT || header->alignment & (header->alignment - 1))
         return pk_fail(err, PK_E_FORMAT, "byte 12: the alignment is not a power of two of at least %d", MIN_ALIGNMENT);

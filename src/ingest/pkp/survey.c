@@ -12,62 +12,77 @@ static bool read_command(struct pk_run *run, struct pk_text arguments, pk_string
     return pk_run_string(run, pk_text_trim((struct pk_text){line, length}), command, err);
 }
 
-static bool read_image(struct pk_run *run, struct pk_cursor *fields, struct pkp_image *image, struct pk_error *err) {
+bool pkp_survey_image(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    struct pk_cursor *fields = &stream->position.fields;
+    struct pkp_image *image = &pkp->images.items[stream->image];
     image->pid = (uint32_t)pk_cursor_varint(fields);
     pk_cursor_varint(fields); /* the parent */
     image->started = pk_cursor_varint(fields);
     image->flags = pk_cursor_varint(fields);
-    return pk_run_string(run, pkp_text(fields), &image->name, err) &&
-           read_command(run, pkp_text(fields), &image->command, err);
+    return pk_run_string(pkp->run, pkp_text(fields), &image->name, err) &&
+           read_command(pkp->run, pkp_text(fields), &image->command, err);
 }
 
-static bool read_thread_name(struct pkp_import *pkp, uint32_t image, struct pk_cursor *fields, struct pk_error *err) {
-    uint32_t tid = (uint32_t)pk_cursor_varint(fields);
+bool pkp_survey_end(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    (void)err;
+    struct pkp_image *image = &pkp->images.items[stream->image];
+    *(pk_cursor_varint(&stream->position.fields) == PKP_END_EXIT ? &image->exited : &image->stopped) = true;
+    return true;
+}
+
+bool pkp_survey_thread_name(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    uint32_t tid = (uint32_t)pk_cursor_varint(&stream->position.fields);
     pk_string_id name;
-    return pk_run_string(pkp->run, pkp_text(fields), &name, err) &&
-           (!name || pk_map_set(&pkp->thread_names, pk_pair(image, tid), name, err));
+    return pk_run_string(pkp->run, pkp_text(&stream->position.fields), &name, err) &&
+           (!name || pk_map_set(&pkp->thread_names, pk_pair(stream->image, tid), name, err));
 }
 
-static bool survey_record(struct pkp_import *pkp, uint32_t index, struct pkp_position *position, struct pk_error *err) {
-    struct pkp_image *image = &pkp->images.items[index];
-    struct pk_cursor *fields = &position->fields;
-    switch (position->kind) {
-    case PKP_IMAGE:
-        return read_image(pkp->run, fields, image, err);
-    case PKP_END:
-        *(pk_cursor_varint(fields) == PKP_END_EXIT ? &image->exited : &image->stopped) = true;
-        return true;
-    case PKP_THREAD_NAME:
-        return read_thread_name(pkp, index, fields, err);
-    case PKP_FRAME:
-        pkp->has_states = true;
-        return true;
-    case PKP_ALLOC:
-    case PKP_TICK: {
-        pk_cursor_varint(fields); /* the stack */
-        pkp->has_states |= pk_cursor_varint(fields) != 0;
-        image->allocates |= position->kind == PKP_ALLOC;
-        uint64_t clock = position->kind == PKP_TICK ? pk_cursor_varint(fields) : PKP_CLOCKS;
-        if (clock < PKP_CLOCKS)
-            pkp->has_clock[clock] = true;
-        return true;
-    }
-    default:
-        return true;
-    }
+bool pkp_survey_frame(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    (void)stream, (void)err;
+    pkp->has_states = true;
+    return true;
+}
+
+static void survey_event(struct pkp_import *pkp, struct pk_cursor *fields) {
+    pk_cursor_varint(fields); /* the stack */
+    pkp->has_states |= pk_cursor_varint(fields) != 0;
+}
+
+bool pkp_survey_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    (void)err;
+    survey_event(pkp, &stream->position.fields);
+    uint64_t clock = pk_cursor_varint(&stream->position.fields);
+    if (clock < PKP_CLOCKS)
+        pkp->has_clock[clock] = true;
+    return true;
+}
+
+bool pkp_survey_alloc(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    (void)err;
+    survey_event(pkp, &stream->position.fields);
+    pkp->images.items[stream->image].allocates = true;
+    return true;
+}
+
+static bool survey_record(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    const struct pkp_kind_row *row = &pkp_kinds[stream->position.kind];
+    if (stream->image == PKP_NO_IMAGE && (row->survey || row->replay) && !row->of_recording)
+        return pk_fail(err, PK_E_FORMAT, "a record of kind %d belongs to no process", stream->position.kind);
+    return !row->survey || (row->survey(pkp, stream, err) && pkp_position_check(&stream->position, err));
 }
 
 static bool survey_stream(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    struct pkp_position position = stream->position;
-    bool ok = pkp_position_next(&pkp->reader, &position, err);
-    stream->first_ns = position.time_ns;
-    while (ok && position.kind) {
-        if (survey_record(pkp, stream->image, &position, err) && pkp_position_check(&position, err))
-            ok = pkp_position_next(&pkp->reader, &position, err);
+    struct pkp_position *position = &stream->position, start = *position;
+    bool ok = pkp_position_next(&pkp->reader, position, err);
+    stream->first_ns = position->time_ns;
+    while (ok && position->kind) {
+        if (survey_record(pkp, stream, err))
+            ok = pkp_position_next(&pkp->reader, position, err);
         else
-            ok = pk_wrap(err, "byte %" PRIu64, position.offset);
+            ok = pk_wrap(err, "byte %" PRIu64, position->offset);
     }
-    pkp_position_fini(&position);
+    pkp_position_fini(position);
+    *position = start;
     return ok;
 }
 
@@ -80,14 +95,14 @@ static bool list_streams(struct pkp_import *pkp, struct pk_error *err) {
         while (end < pkp->reader.spans.count && spans[end].stream == spans[first].stream)
             end++;
         uint32_t number = spans[first].image;
-        if (!pk_map_get(&images, number))
+        if (number && !pk_map_get(&images, number))
             ok = pk_vec_push(&pkp->images, (struct pkp_image){0}, err) &&
                  pk_map_set(&images, number, (uint32_t)pkp->images.count, err);
         struct pkp_stream stream = {.id = spans[first].stream,
-                                    .image = pk_map_get(&images, number) - 1,
+                                    .image = number ? pk_map_get(&images, number) - 1 : PKP_NO_IMAGE,
                                     .position = {.next_span = first, .end_span = end}};
         ok = ok && pk_vec_push(&pkp->streams, stream, err);
-        if (ok)
+        if (ok && number)
             pkp->images.items[stream.image].open_streams++;
     }
     pk_map_fini(&images);

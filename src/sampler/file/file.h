@@ -13,8 +13,9 @@ struct pk_pkp_file {
     char path[PATH_MAX]; /* absolute; empty when only the header exists, in memory */
 };
 
-/* Replaces `path`, which may be NULL. Of `settings`, the periods, interval, duration, depth and control are used.
- * These two return 0 or an errno value; EINVAL means that the path is no regular file, or no .pkp of this version. */
+/* Replaces `path`, which may be NULL. Of `settings`, the periods, interval, duration, depth, control and modes are
+ * used. These two return 0 or an errno value; EINVAL means that the path is no regular file, or no .pkp of this
+ * version. */
 int pk_pkp_file_create(struct pk_pkp_file *file, const char *path, const struct pkp_header *settings);
 int pk_pkp_file_open(struct pk_pkp_file *file, const char *path);
 

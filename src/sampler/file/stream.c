@@ -1,7 +1,5 @@
 #include "sampler/file/stream.h"
 
-#include "sampler/stacks/trails.h"
-
 /* Chunks and caches start small, since most threads and processes write little. */
 enum {
     MAX_CHUNK_BYTES = 256 * 1024,
@@ -28,7 +26,6 @@ void pk_stream_fini(struct pk_stream *stream) {
         pk_os_unmap(stream->chunk, (size_t)(stream->end - (unsigned char *)stream->chunk));
     pk_os_unmap(stream->known, stream->known_bytes);
     known_total -= stream->known_bytes;
-    pk_trails_free(stream->trails);
     *stream = (struct pk_stream){0};
 }
 
@@ -67,6 +64,16 @@ void pk_stream_write_named(struct pk_stream *stream, enum pkp_kind kind, const u
     for (size_t i = 0; i < count; i++)
         at = pk_put(at, numbers[i]);
     pk_stream_commit(stream, pk_put_text(at, name));
+}
+
+void pk_stream_write_image(struct pk_stream *stream, const struct pk_image *image) {
+    unsigned char *at =
+        pk_stream_begin(stream, PKP_IMAGE, 5 * PK_VARINT_BYTES + pk_text_bytes(image->name) + image->argument_bytes);
+    if (!at)
+        return;
+    at = pk_put(pk_put(at, (uint64_t)image->pid), (uint64_t)image->parent);
+    at = pk_put_text(pk_put(pk_put(at, image->started), image->flags), image->name);
+    pk_stream_commit(stream, pk_put_bytes(at, image->arguments, image->argument_bytes));
 }
 
 static uint32_t *bucket_of(const struct pk_stream *stream, const struct pk_key *key) {

@@ -20,7 +20,7 @@ struct pk_stream {
     uint32_t definitions;
     unsigned char *known;
     size_t known_bytes, known_used;
-    struct pk_trails *trails; /* the ids of native stacks, in exact mode; NULL until used */
+    struct pk_trails *trails; /* the ids of native stacks, in exact mode; NULL until used. Its thread frees it */
 };
 
 enum { PK_VARINT_BYTES = 10, PK_SHORT_RECORD = 100 };
@@ -90,6 +90,16 @@ static inline void pk_stream_write(struct pk_stream *stream, enum pkp_kind kind,
 
 void pk_stream_write_named(struct pk_stream *stream, enum pkp_kind kind, const uint64_t *numbers, size_t count,
                            const char *name);
+
+struct pk_image {
+    pid_t pid, parent;
+    uint64_t started, flags;
+    const char *name, *arguments;
+    size_t argument_bytes;
+};
+
+/* Must be its stream's first record. */
+void pk_stream_write_image(struct pk_stream *stream, const struct pk_image *image);
 
 /* What identifies a definition. */
 struct pk_key {

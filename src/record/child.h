@@ -1,6 +1,6 @@
 /* Commands that profkit runs. While any is running, signals that would end profkit go to them instead. */
-#ifndef PK_CLI_CHILD_H
-#define PK_CLI_CHILD_H
+#ifndef PK_RECORD_CHILD_H
+#define PK_RECORD_CHILD_H
 
 #include "base/error.h"
 
@@ -9,9 +9,16 @@
 /* Fails if there is no such program, before anything is done for it. */
 PK_MUST_USE bool pk_child_check(const char *program, struct pk_error *err);
 
-/* `variables` are "NAME=VALUE", ending with NULL, and replace those of our environment. A descriptor of 0 is left. */
-PK_MUST_USE bool pk_child_start(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd,
-                                pid_t *pid, struct pk_error *err);
+struct pk_child {
+    const char *const *argv;
+    const char *const *variables; /* "NAME=VALUE", ending with NULL; they replace those of our environment */
+    int stdin_fd, stdout_fd;      /* 0 leaves it ours */
+    /* The child waits for this before its `exec`, and never gets there if this fails. */
+    bool (*prepare)(pid_t pid, void *context, struct pk_error *err);
+    void *context;
+};
+
+PK_MUST_USE bool pk_child_start(const struct pk_child *child, pid_t *pid, struct pk_error *err);
 bool pk_child_is_running(pid_t pid);
 PK_MUST_USE bool pk_child_wait(pid_t pid, int *wait_status, struct pk_error *err);
 

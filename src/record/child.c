@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "record/child.h"
 
 #include "base/text.h"
 
@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -19,6 +21,7 @@ enum { MAX_CHILDREN = 8 };
 static const int relayed[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
 
 static struct sigaction usual_actions[PK_COUNT(relayed)], usual_child_action;
+static struct rlimit usual_file_limit;
 static volatile pid_t children[MAX_CHILDREN];
 static size_t child_count;
 static volatile sig_atomic_t interruption;
@@ -42,12 +45,16 @@ static void begin_relaying(void) {
             sigaction(relayed[i], &action, NULL);
     /* If it is ignored, children leave no status. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &usual_child_action);
+    /* Watching takes some descriptors for each process and thread. */
+    getrlimit(RLIMIT_NOFILE, &usual_file_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual_file_limit.rlim_max, usual_file_limit.rlim_max});
 }
 
 static void end_relaying(void) {
     for (size_t i = 0; i < PK_COUNT(relayed); i++)
         sigaction(relayed[i], &usual_actions[i], NULL);
     sigaction(SIGCHLD, &usual_child_action, NULL);
+    setrlimit(RLIMIT_NOFILE, &usual_file_limit);
 }
 
 static void replace_child(pid_t old, pid_t new) {
@@ -83,53 +90,69 @@ bool pk_child_check(const char *program, struct pk_error *err) {
     return find_program(program, path) || pk_fail_errno(err, "cannot run %s", program);
 }
 
-/* Reports a failure through `report_fd`, which a successful exec closes. */
-static _Noreturn void become(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd,
-                             const sigset_t *mask, int report_fd) {
+/* Waits for a byte on `link_fd`, and reports a failure through it. A successful exec closes it. */
+static _Noreturn void become(const struct pk_child *child, const sigset_t *mask, int link_fd) {
+    char go;
+    if (read(link_fd, &go, 1) != 1)
+        _exit(126);
     end_relaying();
     sigprocmask(SIG_SETMASK, mask, NULL);
-    bool ready =
-        (!stdin_fd || dup2(stdin_fd, STDIN_FILENO) >= 0) && (!stdout_fd || dup2(stdout_fd, STDOUT_FILENO) >= 0);
-    for (; ready && *variables; variables++)
-        ready = putenv((char *)*variables) == 0;
+    bool ready = (!child->stdin_fd || dup2(child->stdin_fd, STDIN_FILENO) >= 0) &&
+                 (!child->stdout_fd || dup2(child->stdout_fd, STDOUT_FILENO) >= 0);
+    for (const char *const *variable = child->variables; ready && *variable; variable++)
+        ready = putenv((char *)*variable) == 0;
     if (ready)
-        execvp(argv[0], (char *const *)argv);
+        execvp(child->argv[0], (char *const *)child->argv);
     int error = errno;
-    _exit(write(report_fd, &error, sizeof error) == sizeof error ? 127 : 126);
+    _exit(write(link_fd, &error, sizeof error) == sizeof error ? 127 : 126);
 }
 
-bool pk_child_start(const char *const *argv, const char *const *variables, int stdin_fd, int stdout_fd, pid_t *pid,
-                    struct pk_error *err) {
-    int report[2], error = 0, status;
+static bool let_go(const struct pk_child *child, pid_t pid, int link_fd, struct pk_error *err) {
+    int error = 0;
+    if (!child->prepare(pid, child->context, err))
+        return false;
+    if (send(link_fd, "", 1, MSG_NOSIGNAL) != 1 || read(link_fd, &error, sizeof error) <= 0)
+        return true; /* if it was killed, its status will say so */
+    errno = error;
+    return pk_fail_errno(err, "cannot run %s", child->argv[0]);
+}
+
+bool pk_child_start(const struct pk_child *child, pid_t *pid, struct pk_error *err) {
+    int link[2], status;
     if (child_count == MAX_CHILDREN)
         return pk_fail(err, PK_E_LIMIT, "cannot run more than %d commands at once", MAX_CHILDREN);
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return pk_fail_errno(err, "cannot run %s", argv[0]);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
+        return pk_fail_errno(err, "cannot run %s", child->argv[0]);
     sigset_t all, mask;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
     if (child_count++ == 0)
         begin_relaying();
     *pid = fork();
-    if (*pid == 0)
-        become(argv, variables, stdin_fd, stdout_fd, &mask, report[1]);
-    if (*pid < 0)
-        error = errno;
-    else
+    if (*pid == 0) {
+        close(link[0]);
+        become(child, &mask, link[1]);
+    }
+    bool ok = *pid > 0 || pk_fail_errno(err, "cannot run %s", child->argv[0]);
+    if (ok)
         replace_child(0, *pid);
-    if (*pid < 0 && --child_count == 0)
+    else if (--child_count == 0)
         end_relaying();
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    close(report[1]);
-    bool waited = *pid < 0 || read(report[0], &error, sizeof error) <= 0 || pk_child_wait(*pid, &status, err);
-    close(report[0]);
-    errno = error;
-    return waited && (!error || pk_fail_errno(err, "cannot run %s", argv[0]));
+    close(link[1]);
+    ok = ok && let_go(child, *pid, link[0], err);
+    close(link[0]);
+    struct pk_error later;
+    if (!ok && *pid > 0 && (kill(*pid, SIGKILL) != 0 || !pk_child_wait(*pid, &status, &later)))
+        return false;
+    return ok;
 }
 
 bool pk_child_is_running(pid_t pid) {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
+    /* A tracer is told of stops as well. */
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           (info.si_pid == 0 || info.si_code == CLD_TRAPPED);
 }
 
 bool pk_child_wait(pid_t pid, int *wait_status, struct pk_error *err) {

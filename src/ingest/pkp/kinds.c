@@ -1,0 +1,26 @@
+/* What the importer does with each kind of record, and the parts of it that keep state of their own. */
+#include "ingest/pkp/pkp.h"
+
+const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
+    [PKP_IMAGE] = {.survey = pkp_survey_image},
+    [PKP_END] = {.survey = pkp_survey_end},
+    [PKP_THREAD] = {.replay = pkp_replay_thread},
+    [PKP_THREAD_NAME] = {.survey = pkp_survey_thread_name},
+    [PKP_CONTEXT] = {.replay = pkp_replay_context},
+    [PKP_MODULE] = {.replay = pkp_define},
+    [PKP_FRAME] = {.survey = pkp_survey_frame, .replay = pkp_define},
+    [PKP_STACK] = {.replay = pkp_define},
+    [PKP_ORIGIN] = {.replay = pkp_define},
+    [PKP_TICK] = {.survey = pkp_survey_tick, .replay = pkp_replay_tick},
+    [PKP_ALLOC] = {.survey = pkp_survey_alloc, .replay = pkp_replay_bytes},
+    [PKP_GROW] = {.replay = pkp_replay_bytes},
+    [PKP_PROMOTE] = {.replay = pkp_replay_promote},
+    [PKP_FREE] = {.replay = pkp_replay_free},
+    [PKP_COUNTER] = {.replay = pkp_replay_counter},
+    [PKP_MARK] = {.replay = pkp_replay_mark},
+    [PKP_RSS] = {.replay = pkp_replay_rss},
+};
+
+const struct pkp_part *const pkp_parts[] = {
+    NULL,
+};

@@ -1,0 +1,54 @@
+#include "record/proc.h"
+
+#include "sampler/os.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* As proc(5) numbers them. */
+enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
+
+int pk_proc_open(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity) {
+    ssize_t got = fd < 0 ? 0 : pread(fd, buffer, capacity - 1, 0);
+    struct pk_text text = {buffer, got > 0 ? (size_t)got : 0};
+    buffer[text.length] = '\0';
+    return text;
+}
+
+struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_t capacity) {
+    int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
+    struct pk_text text = pk_proc_reread(fd, buffer, capacity);
+    pk_os_close(fd);
+    return text;
+}
+
+bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
+    char buffer[1024];
+    pk_proc_read(folder_fd, "stat", buffer, sizeof buffer);
+    const char *open = strchr(buffer, '('), *close = strrchr(buffer, ')');
+    if (!open || !close || close < open)
+        return false;
+    uint64_t fields[STARTED + 1] = {0};
+    struct pk_text rest = pk_text_of(close + 1), word;
+    for (size_t i = STATE; i <= STARTED; i++) {
+        if (!pk_text_take_word(&rest, &word))
+            return false;
+        if (!pk_text_take_decimal(&word, &fields[i]))
+            fields[i] = (unsigned char)word.at[0];
+    }
+    uint64_t tick_ns = PK_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    *stat = (struct pk_proc_stat){.state = (char)fields[STATE],
+                                  .parent = (pid_t)fields[PARENT],
+                                  .threads = fields[THREADS],
+                                  .started = fields[STARTED],
+                                  .children_cpu_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns};
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}

@@ -1,0 +1,29 @@
+/* Reading /proc. A process can end at any moment, so failure is ordinary and carries no message. */
+#ifndef PK_RECORD_PROC_H
+#define PK_RECORD_PROC_H
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+/* /proc/PID, or -1. */
+int pk_proc_open(pid_t pid);
+
+/* The start of a file in that folder, followed by a NUL. Empty on failure, with `errno` set. */
+struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_t capacity);
+/* The same for a file that is kept open. */
+struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity);
+
+struct pk_proc_stat {
+    char name[16];
+    char state;
+    pid_t parent;
+    uint64_t threads;
+    uint64_t started;         /* in clock ticks since boot */
+    uint64_t children_cpu_ns; /* of those that it has waited for, to a clock tick */
+};
+
+/* Of a process's folder, or a thread's. */
+bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat);
+
+#endif
