@@ -53,19 +53,13 @@ bool pk_cli_check_destination(struct pk_cli *cli, const struct pk_destination *d
 
 /* The length of a file's name without its extensions. "heap.before.pb.gz" keeps "heap.before". */
 static size_t stem_length(const char *name) {
-    static const char known[] =
-        "gz zst zstd pb pprof prof profile folded collapsed stacks txt text out log json speedscope "
-        "cpuprofile heapprofile heap heaptrack massif perf script data ctf pkp profile_results";
     size_t length = strlen(name);
     for (bool is_last = true;; is_last = false) {
         const char *dot = memrchr(name, '.', length);
         if (!dot || dot == name)
             return length;
-        struct pk_text extension = pk_text_between(dot + 1, name + length), rest = pk_text_of(known), word;
-        bool is_extension = is_last && extension.length && !pk_is_digit(extension.at[0]);
-        while (pk_text_take_word(&rest, &word))
-            is_extension |= pk_text_same(word, extension);
-        if (!is_extension)
+        struct pk_text extension = pk_text_between(dot + 1, name + length);
+        if (!pk_import_knows_extension(extension) && !(is_last && extension.length && !pk_is_digit(extension.at[0])))
             return length;
         length = (size_t)(dot - name);
     }

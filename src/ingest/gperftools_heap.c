@@ -92,5 +92,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_gperftools_heap = {
-    .name = "gperftools-heap", .description = "tcmalloc's heap dumps and samples", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_gperftools_heap = {.name = "gperftools-heap",
+                                                        .description = "tcmalloc's heap dumps and samples",
+                                                        .extensions = "heap",
+                                                        .sniff = sniff,
+                                                        .load = load};

@@ -276,5 +276,8 @@ static bool sniff(struct pk_text head) {
     return line.length == 1 || (line.length > 1 && line.at[1] == ' ');
 }
 
-const struct pk_importer pk_importer_heaptrack = {
-    .name = "heaptrack", .description = "heaptrack data files", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_heaptrack = {.name = "heaptrack",
+                                                  .description = "heaptrack data files",
+                                                  .extensions = "heaptrack",
+                                                  .sniff = sniff,
+                                                  .load = load};

@@ -1,26 +1,50 @@
 #include "ingest/import.h"
 
+#include "ingest/kit/json_walk.h"
 #include "symbol/resolver.h"
 
-#include <errno.h>
-
-extern const struct pk_importer pk_importer_pkp, pk_importer_memtrace, pk_importer_gperftools_cpu,
-    pk_importer_perf_data, pk_importer_gperftools_heap, pk_importer_go_text, pk_importer_jemalloc,
-    pk_importer_heaptrack, pk_importer_massif, pk_importer_nim, pk_importer_speedscope, pk_importer_v8_cpu,
-    pk_importer_v8_heap, pk_importer_perf_script, pk_importer_pprof, pk_importer_folded;
-
 /* Formats with a signature come first. pprof has none, and almost any text could be folded stacks. */
-static const struct pk_importer *const importers[] = {
-    &pk_importer_pkp,       &pk_importer_memtrace,    &pk_importer_gperftools_cpu,
-    &pk_importer_perf_data, &pk_importer_go_text,     &pk_importer_gperftools_heap,
-    &pk_importer_jemalloc,  &pk_importer_heaptrack,   &pk_importer_massif,
-    &pk_importer_nim,       &pk_importer_speedscope,  &pk_importer_v8_cpu,
-    &pk_importer_v8_heap,   &pk_importer_perf_script, &pk_importer_pprof,
-    &pk_importer_folded,
-};
+/* clang-format off */
+#define IMPORTERS(row) \
+    row(pkp) \
+    row(memtrace) \
+    row(gperftools_cpu) \
+    row(perf_data) \
+    row(go_text) \
+    row(gperftools_heap) \
+    row(jemalloc) \
+    row(heaptrack) \
+    row(massif) \
+    row(nim) \
+    row(speedscope) \
+    row(v8_cpu) \
+    row(v8_heap) \
+    row(perf_script) \
+    row(pprof) \
+    row(folded)
+/* clang-format on */
+#define DECLARE(name) extern const struct pk_importer pk_importer_##name;
+#define LIST(name) &pk_importer_##name,
+IMPORTERS(DECLARE)
+static const struct pk_importer *const importers[] = {IMPORTERS(LIST)};
 
 const struct pk_importer *pk_importer_at(size_t index) {
     return index < PK_COUNT(importers) ? importers[index] : NULL;
+}
+
+static bool has_word(const char *words, struct pk_text wanted) {
+    struct pk_text rest = pk_text_of(words ? words : ""), word;
+    while (pk_text_take_word(&rest, &word))
+        if (pk_text_same(word, wanted))
+            return true;
+    return false;
+}
+
+bool pk_import_knows_extension(struct pk_text extension) {
+    bool is_known = has_word("gz zst zstd txt text out log json prof profile", extension);
+    for (size_t i = 0; i < PK_COUNT(importers); i++)
+        is_known |= has_word(importers[i]->extensions, extension);
+    return is_known;
 }
 
 static bool choose_importer(const struct pk_import *import, const struct pk_importer **chosen, struct pk_error *err) {
@@ -33,11 +57,11 @@ static bool choose_importer(const struct pk_import *import, const struct pk_impo
     if (head.length > PK_SNIFF_BYTES)
         head.length = PK_SNIFF_BYTES;
     for (size_t i = 0; (*chosen = pk_importer_at(i)); i++) {
-        errno = 0;
-        if (type ? strcmp(type, (*chosen)->name) == 0 : (*chosen)->sniff(head))
+        bool matches = type ? strcmp(type, (*chosen)->name) == 0 : !(*chosen)->json && (*chosen)->sniff(head);
+        if (!type && (*chosen)->json && !pk_json_sniff((*chosen)->json, head, &matches, err))
+            return false;
+        if (matches)
             return true;
-        if (errno == ENOMEM)
-            return pk_fail_memory(err);
     }
     if (type)
         pk_error_set(err, PK_E_USAGE, "there is no format '%s'. The known formats are", type);

@@ -16,5 +16,7 @@ void pk_import_options_fini(struct pk_import_options *options);
 
 /* The formats in the order in which they are tried, then NULL. */
 const struct pk_importer *pk_importer_at(size_t index);
+/* Whether profiles are often named with this extension, which is given without its dot. */
+bool pk_import_knows_extension(struct pk_text extension);
 
 #endif

@@ -141,4 +141,4 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 }
 
 const struct pk_importer pk_importer_jemalloc = {
-    .name = "jemalloc", .description = "jemalloc's heap_v2 dumps", .sniff = sniff, .load = load};
+    .name = "jemalloc", .description = "jemalloc's heap_v2 dumps", .extensions = "heap", .sniff = sniff, .load = load};

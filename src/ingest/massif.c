@@ -218,4 +218,4 @@ static bool sniff(struct pk_text head) {
 }
 
 const struct pk_importer pk_importer_massif = {
-    .name = "massif", .description = "Valgrind's massif.out", .sniff = sniff, .load = load};
+    .name = "massif", .description = "Valgrind's massif.out", .extensions = "massif", .sniff = sniff, .load = load};

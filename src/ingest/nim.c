@@ -145,5 +145,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_nim = {
-    .name = "nim", .description = "Nim's profile_results.txt", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_nim = {.name = "nim",
+                                            .description = "Nim's profile_results.txt",
+                                            .extensions = "profile_results",
+                                            .sniff = sniff,
+                                            .load = load};

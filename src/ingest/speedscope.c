@@ -243,7 +243,7 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
     }
 }
 
-static const struct pk_json_format format = {places, PK_COUNT(places), begin, end};
+static const struct pk_json_format format = {places, PK_COUNT(places), .begin = begin, .end = end};
 
 /* Replaces each span's path with its stack in the run. */
 static bool resolve_paths(struct reader *reader, struct pk_error *err) {
@@ -402,10 +402,6 @@ static bool add_spans(struct reader *reader, struct pk_error *err) {
     return ok;
 }
 
-static bool sniff(struct pk_text head) {
-    return pk_json_sniff(&format, head);
-}
-
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import, .run = import->run};
     bool ok = pk_tree_init(&reader.paths, err) && pk_json_walk(&format, import->input, &reader, err) &&
@@ -417,5 +413,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_speedscope = {
-    .name = "speedscope", .description = "speedscope's JSON (py-spy, rbspy)", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_speedscope = {.name = "speedscope",
+                                                   .description = "speedscope's JSON (py-spy, rbspy)",
+                                                   .extensions = "speedscope",
+                                                   .json = &format,
+                                                   .load = load};

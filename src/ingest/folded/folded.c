@@ -123,5 +123,6 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 
 const struct pk_importer pk_importer_folded = {.name = "folded",
                                                .description = "folded stacks, as flamegraph.pl takes them",
+                                               .extensions = "folded collapsed stacks",
                                                .sniff = pk_folded_sniff,
                                                .load = load};

@@ -27,9 +27,10 @@ enum { PK_SNIFF_BYTES = 64 * 1024 };
 struct pk_importer {
     const char *name;        /* for --type, and stored with the profile */
     const char *description; /* a few words, for --help */
-    /* Only recognizes. Once it matches, an error from `load` is final. If it lacks the memory to tell, it returns
-     * false with `errno` set to ENOMEM. */
+    const char *extensions;  /* that its files tend to have, with spaces between them; a run's name leaves them out */
+    /* Only recognizes. Once it matches, an error from `load` is final. */
     bool (*sniff)(struct pk_text head);
+    const struct pk_json_format *json; /* in place of `sniff`: it is known by a telltale place */
     /* Errors name the place ("line 7", "byte 4096") and the cause. The caller adds the file. */
     bool (*load)(const struct pk_import *import, struct pk_error *err);
 };

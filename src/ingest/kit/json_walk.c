@@ -4,7 +4,6 @@
 #include "base/limits.h"
 #include "ingest/kit/lines.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <yajl/yajl_parse.h>
@@ -15,6 +14,12 @@ enum {
     MAX_NESTING = 2 * PK_MAX_DEPTH + 16,
 };
 
+/* The table of places as a tree, so that a key is compared with few others. */
+struct links {
+    uint8_t first_member, next_member, elements, any_member;
+    size_t key_length;
+};
+
 struct walker {
     const struct pk_json_format *format;
     void *context;
@@ -23,6 +28,8 @@ struct walker {
     PK_VEC(uint8_t) open; /* the places of the objects and arrays that enclose the next value */
     unsigned next;        /* the place of the next value */
     uint64_t tokens;
+    bool is_bare;
+    struct links links[NOWHERE + 1];
     struct pk_arena memory; /* all of yajl's */
     jmp_buf out_of_memory;
 };
@@ -51,18 +58,27 @@ static void release(void *context, void *block) {
     (void)context, (void)block;
 }
 
-/* The member with `key`, or the elements if that is NULL. */
-static unsigned find_place(const struct pk_json_format *format, unsigned parent, const struct pk_text *key) {
-    for (unsigned i = 1; parent != NOWHERE && i < format->place_count; i++) {
-        const struct pk_json_place *place = &format->places[i];
-        if (place->parent == parent && (key ? place->key && pk_text_is(*key, place->key) : !place->key))
-            return place->same_as ? place->same_as : i;
+static void link_places(struct walker *walker) {
+    for (size_t i = 0; i < PK_COUNT(walker->links); i++)
+        walker->links[i] = (struct links){.elements = NOWHERE, .any_member = NOWHERE};
+    for (size_t i = walker->format->place_count - 1; i > 0; i--) {
+        const struct pk_json_place *place = &walker->format->places[i];
+        struct links *parent = &walker->links[place->parent];
+        if (!place->key) {
+            parent->elements = (uint8_t)(place->same_as ? place->same_as : i);
+        } else if (strcmp(place->key, PK_JSON_ANY_KEY) == 0) {
+            parent->any_member = (uint8_t)(place->same_as ? place->same_as : i);
+        } else {
+            walker->links[i].key_length = strlen(place->key);
+            walker->links[i].next_member = parent->first_member;
+            parent->first_member = (uint8_t)i;
+        }
     }
-    return NOWHERE;
 }
 
 static bool fail_type(const struct walker *walker) {
-    static const char *const names[] = {"an object", "an array", "a string", "a number", "a whole number"};
+    static const char *const names[] = {
+        "an object", "an array", "a string", "a number", "a whole number", "true or false", "a string or a number"};
     const struct pk_json_place *places = walker->format->places, *place = &places[walker->next], *named = place;
     if (place == places)
         return pk_fail(walker->err, PK_E_FORMAT, "the document is not a JSON object");
@@ -72,14 +88,21 @@ static bool fail_type(const struct walker *walker) {
                    names[place->type]);
 }
 
-/* Checks the type of a value that begins. False ends the walk. */
-static bool arrive(struct walker *walker, enum pk_json_type type) {
+static bool fits(enum pk_json_type wanted, enum pk_json_type type) {
+    return wanted == type || (wanted == PK_JSON_NUMBER && type == PK_JSON_INTEGER) ||
+           (wanted == PK_JSON_ID && (type == PK_JSON_STRING || type == PK_JSON_INTEGER || type == PK_JSON_NUMBER));
+}
+
+/* Checks the type of a value that begins, and gives its place. False ends the walk. */
+static bool arrive(struct walker *walker, enum pk_json_type type, unsigned *at) {
     walker->tokens++;
-    if (walker->next == NOWHERE)
+    if ((*at = walker->next) == NOWHERE)
         return true;
-    const struct pk_json_place *place = &walker->format->places[walker->next];
-    if (place->type != type && !(place->type == PK_JSON_NUMBER && type == PK_JSON_INTEGER))
-        return fail_type(walker);
+    const struct pk_json_place *place = &walker->format->places[*at];
+    if (!fits(place->type, type)) {
+        *at = NOWHERE;
+        return place->loose || fail_type(walker);
+    }
     walker->recognized = walker->sniffing && place->telltale;
     return !walker->recognized;
 }
@@ -88,58 +111,89 @@ static bool deliver(const struct walker *walker, unsigned place, const struct pk
     return place == NOWHERE || walker->sniffing || walker->format->end(walker->context, place, value, walker->err);
 }
 
+static bool take(struct walker *walker, enum pk_json_type type, const struct pk_json_value *value) {
+    unsigned place;
+    return arrive(walker, type, &place) && deliver(walker, place, value);
+}
+
 static int on_null(void *context) {
     struct walker *walker = context;
     walker->tokens++;
-    return walker->next == NOWHERE || walker->format->places[walker->next].key || fail_type(walker);
+    if (walker->next == NOWHERE)
+        return true;
+    const struct pk_json_place *place = &walker->format->places[walker->next];
+    if (place->nullable)
+        return deliver(walker, walker->next, &(struct pk_json_value){.is_null = true});
+    return place->key || place->loose || fail_type(walker);
 }
 
 static int on_boolean(void *context, int value) {
-    (void)value;
-    struct walker *walker = context;
-    walker->tokens++;
-    return walker->next == NOWHERE || fail_type(walker);
+    return take(context, PK_JSON_BOOLEAN, &(struct pk_json_value){.integer = value != 0});
 }
 
-static int on_number(void *context, const char *digits, size_t length) {
-    struct walker *walker = context;
-    struct pk_json_value value = {.text = {digits, length}};
-    struct pk_text rest = value.text;
+static bool wants_number(const struct walker *walker) {
+    return walker->next != NOWHERE && fits(walker->format->places[walker->next].type, PK_JSON_INTEGER) &&
+           walker->format->places[walker->next].type != PK_JSON_ID;
+}
+
+/* Text that is no number stays a string. */
+static bool take_number(struct walker *walker, struct pk_text text) {
+    struct pk_json_value value = {.text = text};
+    struct pk_text rest = text;
     uint64_t plain;
-    bool whole = true;
     if (pk_text_take_decimal(&rest, &plain) && !rest.length && plain <= INT64_MAX) {
         value.integer = (int64_t)plain;
         value.number = pk_weight_of(value.integer);
-    } else if (walker->next != NOWHERE) {
-        rest = value.text;
-        if (!pk_weight_take(&rest, &value.number) || pk_weight_abs(value.number) > PK_WEIGHT_MAX)
-            return pk_fail(walker->err, PK_E_LIMIT, "%.*s would overflow 64 bits", PK_QUOTE(value.text));
-        value.integer = pk_weight_round(value.number);
-        whole = pk_weight_of(value.integer) == value.number;
+        return take(walker, PK_JSON_INTEGER, &value);
     }
-    return arrive(walker, whole ? PK_JSON_INTEGER : PK_JSON_NUMBER) && deliver(walker, walker->next, &value);
+    rest = text;
+    if (!pk_weight_take(&rest, &value.number) || rest.length)
+        return take(walker, PK_JSON_STRING, &value);
+    if (pk_weight_abs(value.number) > PK_WEIGHT_MAX)
+        return pk_fail(walker->err, PK_E_LIMIT, "%.*s would overflow 64 bits", PK_QUOTE(text));
+    value.integer = pk_weight_round(value.number);
+    return take(walker, pk_weight_of(value.integer) == value.number ? PK_JSON_INTEGER : PK_JSON_NUMBER, &value);
 }
 
-static int on_string(void *context, const unsigned char *text, size_t length) {
-    struct walker *walker = context;
-    struct pk_json_value value = {.text = {(const char *)text, length}};
-    return arrive(walker, PK_JSON_STRING) && deliver(walker, walker->next, &value);
+static int on_number(void *context, const char *digits, size_t length) {
+    struct pk_text text = {digits, length};
+    return wants_number(context) ? take_number(context, text)
+                                 : take(context, PK_JSON_NUMBER, &(struct pk_json_value){.text = text});
+}
+
+static int on_string(void *context, const unsigned char *bytes, size_t length) {
+    struct pk_text text = {(const char *)bytes, length};
+    return wants_number(context) ? take_number(context, text)
+                                 : take(context, PK_JSON_STRING, &(struct pk_json_value){.text = text});
 }
 
 static int on_key(void *context, const unsigned char *text, size_t length) {
     struct walker *walker = context;
-    struct pk_text key = {(const char *)text, length};
-    walker->next = find_place(walker->format, walker->open.items[walker->open.count - 1], &key);
-    return true;
+    const struct links *object = &walker->links[walker->open.items[walker->open.count - 1]];
+    for (unsigned i = object->first_member; i; i = walker->links[i].next_member) {
+        const struct pk_json_place *place = &walker->format->places[i];
+        if (walker->links[i].key_length == length && *place->key == (char)*text && !memcmp(place->key, text, length)) {
+            walker->next = place->same_as ? place->same_as : i;
+            return true;
+        }
+    }
+    walker->next = object->any_member;
+    return walker->next == NOWHERE || walker->sniffing ||
+           walker->format->key(walker->context, walker->next, (struct pk_text){(const char *)text, length},
+                               walker->err);
 }
 
 static bool begin(struct walker *walker, enum pk_json_type type) {
-    unsigned place = walker->next;
+    unsigned place;
     if (walker->open.count == MAX_NESTING)
         return pk_fail(walker->err, PK_E_LIMIT, "JSON nested more than %d deep, which is the limit", MAX_NESTING);
-    if (!arrive(walker, type) || !pk_vec_push(&walker->open, (uint8_t)place, walker->err))
+    if (!walker->tokens && type == PK_JSON_ARRAY && walker->format->bare_array) {
+        walker->is_bare = true;
+        walker->next = walker->format->bare_array;
+    }
+    if (!arrive(walker, type, &place) || !pk_vec_push(&walker->open, (uint8_t)place, walker->err))
         return false;
-    walker->next = find_place(walker->format, place, NULL);
+    walker->next = walker->links[place].elements;
     return place == NOWHERE || walker->sniffing || walker->format->begin(walker->context, place, walker->err);
 }
 
@@ -153,9 +207,10 @@ static int on_array(void *context) {
 
 static int on_close(void *context) {
     struct walker *walker = context;
-    /* In an array the next value has the same place as this one, and in an object a key comes first. */
-    walker->next = walker->open.items[--walker->open.count];
-    return deliver(walker, walker->next, &(struct pk_json_value){0});
+    unsigned place = walker->open.items[--walker->open.count];
+    /* In an object, a key comes first. */
+    walker->next = walker->open.count ? walker->links[walker->open.items[walker->open.count - 1]].elements : NOWHERE;
+    return deliver(walker, place, &(struct pk_json_value){0});
 }
 
 static bool fail_syntax(const struct walker *walker, yajl_handle parser) {
@@ -171,7 +226,7 @@ static bool feed(struct walker *walker, yajl_handle parser, struct pk_input *inp
     for (struct pk_text piece; pk_input_peek(input, unfinished + 1, &piece, err); pk_input_skip(input, piece.length)) {
         uint64_t offset = pk_input_offset(input), tokens = walker->tokens;
         if (!piece.length)
-            return (tokens && !walker->open.count) ||
+            return (tokens && walker->open.count <= walker->is_bare) ||
                    pk_fail(err, PK_E_FORMAT, "the file is truncated: its JSON stops at byte %" PRIu64, offset);
         yajl_status status = yajl_parse(parser, (const unsigned char *)piece.at, piece.length);
         if (status == yajl_status_error)
@@ -207,24 +262,23 @@ static bool parse(struct walker *walker, struct pk_input *input) {
 }
 
 static bool walk(struct walker *walker, struct pk_input *input) {
+    link_places(walker);
     bool ok = parse(walker, input);
     pk_vec_free(&walker->open);
     pk_arena_fini(&walker->memory);
     return ok;
 }
 
-bool pk_json_sniff(const struct pk_json_format *format, struct pk_text head) {
-    struct pk_text rest = head;
-    if (!pk_text_starts(pk_lines_take(&rest), "{"))
-        return false;
-    struct pk_error err = {0};
-    struct walker walker = {.format = format, .err = &err, .sniffing = true};
+bool pk_json_sniff(const struct pk_json_format *format, struct pk_text head, bool *recognized, struct pk_error *err) {
+    struct pk_text rest = head, first = pk_lines_take(&rest);
+    struct pk_error met = {0};
+    struct walker walker = {.format = format, .err = &met, .sniffing = true};
     struct pk_input *input = NULL;
-    if (pk_input_open_memory(head, &input, &err))
+    if ((pk_text_starts(first, "{") || pk_text_starts(first, "[")) && pk_input_open_memory(head, &input, &met))
         walk(&walker, input);
     pk_input_close(input);
-    errno = err.code == PK_E_MEMORY ? ENOMEM : 0;
-    return walker.recognized;
+    *recognized = walker.recognized;
+    return met.code != PK_E_MEMORY || pk_fail_memory(err);
 }
 
 bool pk_json_walk(const struct pk_json_format *format, struct pk_input *input, void *context, struct pk_error *err) {

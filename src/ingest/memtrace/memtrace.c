@@ -325,4 +325,4 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 }
 
 const struct pk_importer pk_importer_memtrace = {
-    .name = "memtrace", .description = "OCaml's memtrace (.ctf)", .sniff = sniff, .load = load};
+    .name = "memtrace", .description = "OCaml's memtrace (.ctf)", .extensions = "ctf", .sniff = sniff, .load = load};

@@ -179,5 +179,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_perf_data = {
-    .name = "perf-data", .description = "perf.data, through `perf script`", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_perf_data = {.name = "perf-data",
+                                                  .description = "perf.data, through `perf script`",
+                                                  .extensions = "perf data",
+                                                  .sniff = sniff,
+                                                  .load = load};

@@ -422,5 +422,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_perf_script = {
-    .name = "perf-script", .description = "the text of `perf script`", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_perf_script = {.name = "perf-script",
+                                                    .description = "the text of `perf script`",
+                                                    .extensions = "perf script",
+                                                    .sniff = sniff,
+                                                    .load = load};

@@ -140,4 +140,4 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
 }
 
 const struct pk_importer pk_importer_pkp = {
-    .name = "pkp", .description = "profkit's own recordings", .sniff = sniff, .load = load};
+    .name = "pkp", .description = "profkit's own recordings", .extensions = "pkp", .sniff = sniff, .load = load};

@@ -238,5 +238,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_pprof = {
-    .name = "pprof", .description = "pprof's protobuf, from Go and many others", .sniff = pk_pprof_sniff, .load = load};
+const struct pk_importer pk_importer_pprof = {.name = "pprof",
+                                              .description = "pprof's protobuf, from Go and many others",
+                                              .extensions = "pb pprof",
+                                              .sniff = pk_pprof_sniff,
+                                              .load = load};

@@ -146,7 +146,7 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
     }
 }
 
-static const struct pk_json_format format = {places, PK_COUNT(places), begin, end};
+static const struct pk_json_format format = {places, PK_COUNT(places), .begin = begin, .end = end};
 
 static bool place_node(struct reader *reader, struct node *node, struct pk_error *err) {
     struct pk_run *run = reader->run;
@@ -261,10 +261,6 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
     return ok;
 }
 
-static bool sniff(struct pk_text head) {
-    return pk_json_sniff(&format, head);
-}
-
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.run = import->run};
     bool ok = pk_vec_extend(&reader.nodes, 1, err) && pk_json_walk(&format, import->input, &reader, err) &&
@@ -276,5 +272,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_v8_cpu = {
-    .name = "v8-cpu", .description = "V8's .cpuprofile (Node, Chrome)", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_v8_cpu = {.name = "v8-cpu",
+                                               .description = "V8's .cpuprofile (Node, Chrome)",
+                                               .extensions = "cpuprofile",
+                                               .json = &format,
+                                               .load = load};

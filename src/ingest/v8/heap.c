@@ -93,7 +93,7 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
     }
 }
 
-static const struct pk_json_format format = {places, PK_COUNT(places), begin, end};
+static const struct pk_json_format format = {places, PK_COUNT(places), .begin = begin, .end = end};
 
 static bool add_samples(struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->run;
@@ -115,10 +115,6 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
     return true;
 }
 
-static bool sniff(struct pk_text head) {
-    return pk_json_sniff(&format, head);
-}
-
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.run = import->run};
     bool ok = pk_vec_extend(&reader.nodes, 1, err) && pk_vec_extend(&reader.noises, 1, err) &&
@@ -129,5 +125,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_v8_heap = {
-    .name = "v8-heap", .description = "V8's .heapprofile (Node, Chrome)", .sniff = sniff, .load = load};
+const struct pk_importer pk_importer_v8_heap = {.name = "v8-heap",
+                                                .description = "V8's .heapprofile (Node, Chrome)",
+                                                .extensions = "heapprofile",
+                                                .json = &format,
+                                                .load = load};
