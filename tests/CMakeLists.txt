@@ -5,7 +5,7 @@ if(NOT PYTEST)
 endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(pk_test_support STATIC ${support_sources} "${PROJECT_SOURCE_DIR}/src/sampler/stacks/cfi.c")
+add_library(pk_test_support STATIC ${support_sources})
 target_include_directories(pk_test_support PUBLIC .)
 target_compile_definitions(pk_test_support PUBLIC PK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(pk_test_support PUBLIC pk_core dep::cmocka)

@@ -17,7 +17,7 @@ struct pk_site {
 
 #if defined(__x86_64__)
 
-enum { PK_ARCH_HAS_RULES = 1, PK_DWARF_FP = 6, PK_DWARF_SP = 7, PK_DWARF_RA = 16 };
+enum { PK_ARCH_HAS_RULES = 1 };
 
 /* The caller of the function that this appears in, which must not be inlined. */
 #define PK_CALL_SITE()                                                                                                 \
@@ -46,7 +46,7 @@ static inline uint64_t pk_arch_cycles(void) {
 
 #elif defined(__aarch64__)
 
-enum { PK_ARCH_HAS_RULES = 0, PK_DWARF_FP = 29, PK_DWARF_SP = 31, PK_DWARF_RA = 30 };
+enum { PK_ARCH_HAS_RULES = 0 };
 
 #define PK_CALL_SITE() ((struct pk_site){.pc = (uintptr_t)__builtin_return_address(0)})
 

@@ -21,5 +21,5 @@ function(inner_test name)
 endfunction()
 
 inner_test(test_clock clock.c)
-inner_test(test_unwinder os.c stacks/cfi.c stacks/modules.c stacks/unwinder.c)
-inner_test(test_trails os.c stacks/cfi.c stacks/modules.c stacks/trails.c stacks/unwinder.c)
+inner_test(test_unwinder os.c stacks/modules.c stacks/unwinder.c)
+inner_test(test_trails os.c stacks/modules.c stacks/trails.c stacks/unwinder.c)

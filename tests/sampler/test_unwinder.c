@@ -1,7 +1,8 @@
 /* The cached unwinder against libgcc's, wherever a timer happens to interrupt real code. */
-#include "sampler/stacks/cfi.h"
+#include "sampler/stacks/modules.h"
 #include "sampler/stacks/unwinder.h"
 #include "support/check.h"
+#include "unwind/cfi.h"
 
 #include <signal.h>
 #include <sqlite3.h>
@@ -18,7 +19,8 @@ static void compare(const struct pk_site *site) {
     bool simple = true;
     for (size_t i = 0; i < expected; i++) {
         const struct pk_module *module = pk_module_of_frame(theirs[i]);
-        unsigned kind = module ? pk_cfi_rule(module, pk_frame_address(theirs[i])).kind : PK_RULE_MISSING;
+        unsigned kind =
+            module ? pk_cfi_loaded_rule(module->eh_frame_hdr, pk_frame_address(theirs[i])).kind : PK_RULE_MISSING;
         if (kind == PK_RULE_MISSING) /* libgcc stops there, and ours tries the frame pointer */
             depth = depth < expected ? depth : expected;
         simple &= kind <= PK_RULE_OUTERMOST;

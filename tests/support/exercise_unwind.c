@@ -1,8 +1,8 @@
-/* The sampler trusts the lengths and the index of a table that the loader has mapped, so those are made right here.
+/* The lengths and the index of the table are made right here, so that its instructions are reached.
  * The first byte is the length of the CIE's body, and the FDE's is what is left. */
 #include "support/exercise.h"
 
-#include "sampler/stacks/cfi.h"
+#include "unwind/cfi.h"
 
 enum { INDEX_BYTES = 20, ENTRY_HEAD_BYTES = 8, ADDRESSES = 8 };
 
@@ -28,10 +28,9 @@ bool exercise_unwind_table(struct pk_text bytes) {
     unsigned char *at = put(put(put(put(put(table, 0x3b031b01), 0), 1), 0), INDEX_BYTES + cie_bytes);
     put_entry(put_entry(at, 0, cie), cie_bytes + sizeof(uint32_t), fde);
 
-    const struct pk_module module = {.eh_frame_hdr = table};
     bool ruled = false;
     for (size_t i = 0; i < ADDRESSES; i++) {
-        struct pk_rule rule = pk_cfi_rule(&module, (uintptr_t)table + (i << 2 * i));
+        struct pk_rule rule = pk_cfi_loaded_rule(table, (uintptr_t)table + (i << 2 * i));
         exercise_insist(rule.cfa_offset >= 0 && rule.fp_offset <= 0, "a caller's frame lies above its callee's");
         ruled |= rule.kind <= PK_RULE_FROM_FP;
     }

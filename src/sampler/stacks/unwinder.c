@@ -6,8 +6,8 @@
 #include <unwind.h>
 
 #include "sampler/os.h"
-#include "sampler/stacks/cfi.h"
 #include "sampler/stacks/modules.h"
+#include "unwind/step.h"
 
 enum {
     CACHE_SLOTS = 1 << 16,
@@ -15,7 +15,6 @@ enum {
     SLOT_CLAIMED = 1,
     PAGE = 4096,
     MAX_STACK_BYTES = 256 << 20,
-    MAX_FRAME_BYTES = 1 << 20, /* of a frame that only its frame pointer vouches for */
     MAX_HIDDEN_FRAMES = 64,
     MAX_TRAIL_BYTES = 8 << (64 - PK_FRAME_ADDRESS_BITS),
 };
@@ -38,12 +37,12 @@ static __attribute__((noinline)) struct pk_rule find_rule(const struct pk_module
         if (held == frame)
             return cache[slot].rule;
         if (held == 0 && atomic_compare_exchange_strong(&cache[slot].frame, &held, SLOT_CLAIMED)) {
-            cache[slot].rule = pk_cfi_rule(module, pk_frame_address(frame));
+            cache[slot].rule = pk_cfi_loaded_rule(module->eh_frame_hdr, pk_frame_address(frame));
             atomic_store_explicit(&cache[slot].frame, frame, memory_order_release);
             return cache[slot].rule;
         }
     }
-    return pk_cfi_rule(module, pk_frame_address(frame));
+    return pk_cfi_loaded_rule(module->eh_frame_hdr, pk_frame_address(frame));
 }
 
 static struct pk_rule rule_for(const struct pk_module *module, uintptr_t address) {
@@ -76,7 +75,8 @@ struct window {
     uintptr_t low, bytes;
 };
 
-PK_READS_ANY_STACK static bool read_word(struct window *window, uintptr_t address, uintptr_t *word) {
+PK_READS_ANY_STACK static bool read_word(void *memory, uintptr_t address, uintptr_t *word) {
+    struct window *window = memory;
     if (PK_UNLIKELY(address - window->low >= window->bytes)) {
         if (!pk_os_readable(address))
             return false;
@@ -113,12 +113,15 @@ static void note_fp(struct pk_trail *trail, const struct pk_site *site, uintptr_
         trail->uses_fp = true;
 }
 
+static size_t ask_libgcc(const struct pk_site *site, uint64_t *frames, uintptr_t *cfas, size_t capacity);
+
 static inline __attribute__((always_inline)) size_t unwind(const struct pk_site *site, uint64_t *frames,
-                                                           size_t capacity, struct pk_trail *trail) {
+                                                           uintptr_t *cfas, size_t capacity, struct pk_trail *trail) {
     static const struct pk_module nowhere = {0};
-    uintptr_t address = site->pc - !site->interrupted, sp = site->sp, fp = site->fp, fp_source = 0, ruled = 0;
-    if (PK_UNLIKELY(!pk_unwind_known_bytes_above(sp)))
-        learn_stack(sp);
+    uintptr_t address = site->pc - !site->interrupted, ruled = 0;
+    struct pk_step_frame frame = {.sp = site->sp, .fp = site->fp};
+    if (PK_UNLIKELY(!pk_unwind_known_bytes_above(frame.sp)))
+        learn_stack(frame.sp);
     struct window window = {known_stack.low, known_stack.high - known_stack.low};
     const struct pk_module *module = &nowhere;
     struct pk_rule rule = {0};
@@ -135,36 +138,41 @@ static inline __attribute__((always_inline)) size_t unwind(const struct pk_site 
             ruled = address;
         }
         frames[count] = address | module->tag;
+        if (cfas)
+            cfas[count] = UINTPTR_MAX;
         count += !module->hidden;
         if (rule.kind == PK_RULE_FROM_FP || rule.kind == PK_RULE_MISSING)
-            note_fp(trail, site, fp_source, fp);
+            note_fp(trail, site, frame.fp_source, frame.fp);
         if (PK_UNLIKELY(rule.kind > PK_RULE_FROM_FP)) {
-            if (rule.kind == PK_RULE_COMPLEX) {
+            if (rule.kind >= PK_RULE_COMPLEX) {
                 break_trail(trail);
-                size_t found = pk_unwind_with_libgcc(site, frames, capacity);
+                size_t found = ask_libgcc(site, frames, cfas, capacity);
                 return found > count ? found : count;
             }
-            if (rule.kind == PK_RULE_OUTERMOST || fp - sp > MAX_FRAME_BYTES || fp % 8)
+            if (rule.kind == PK_RULE_OUTERMOST || !pk_step_trusts_fp(&frame))
                 break;
-            rule = (struct pk_rule){.cfa_offset = 16, .fp_offset = -16, .kind = PK_RULE_FROM_FP};
+            rule = PK_FRAME_POINTER_RULE;
             ruled = 0;
         }
-        uintptr_t cfa = (rule.kind == PK_RULE_FROM_SP ? sp : fp) + (uintptr_t)rule.cfa_offset;
-        if (rule.fp_offset)
-            fp_source = cfa + (uintptr_t)rule.fp_offset;
-        if (!read_word(&window, cfa - 8, &address) || (rule.fp_offset && !read_word(&window, fp_source, &fp))) {
+        if (!pk_step(&frame, rule, read_word, &window)) {
             break_trail(trail);
             break;
         }
-        note_word(trail, site, cfa - 8, address);
-        address--;
-        sp = cfa;
+        if (cfas && !module->hidden)
+            cfas[count - 1] = frame.sp;
+        note_word(trail, site, frame.sp - 8, frame.pc);
+        address = frame.pc - 1;
     }
     return count;
 }
 
 size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity) {
-    return PK_ARCH_HAS_RULES ? unwind(site, frames, capacity, NULL) : pk_unwind_with_libgcc(site, frames, capacity);
+    return PK_ARCH_HAS_RULES ? unwind(site, frames, NULL, capacity, NULL)
+                             : pk_unwind_with_libgcc(site, frames, capacity);
+}
+
+size_t pk_unwind_with_cfas(const struct pk_site *site, uint64_t *frames, uintptr_t *cfas, size_t capacity) {
+    return PK_ARCH_HAS_RULES ? unwind(site, frames, cfas, capacity, NULL) : ask_libgcc(site, frames, cfas, capacity);
 }
 
 size_t pk_unwind_leaving_trail(const struct pk_site *site, uint64_t *frames, size_t capacity, struct pk_trail *trail) {
@@ -173,7 +181,7 @@ size_t pk_unwind_leaving_trail(const struct pk_site *site, uint64_t *frames, siz
     if (!PK_ARCH_HAS_RULES)
         return pk_unwind_with_libgcc(site, frames, capacity);
     trail->whole = site->sp % 8 == 0;
-    size_t count = unwind(site, frames, capacity, trail);
+    size_t count = unwind(site, frames, NULL, capacity, trail);
     /* A coroutine's stack may be unmapped at any time. */
     trail->whole &= trail->reach <= pk_unwind_known_bytes_above(site->sp);
     return count;
@@ -182,6 +190,7 @@ size_t pk_unwind_leaving_trail(const struct pk_site *site, uint64_t *frames, siz
 struct libgcc_walk {
     uintptr_t first_pc; /* frames before this one are the sampler's; 0 once it was met */
     uint64_t *frames;
+    uintptr_t *cfas;
     size_t count, capacity, steps;
 };
 
@@ -189,6 +198,9 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     struct libgcc_walk *walk = argument;
     int interrupted = 0;
     uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
+    /* A context's CFA is that of the frame that it called. */
+    if (walk->cfas && walk->count && walk->cfas[walk->count - 1] == UINTPTR_MAX)
+        walk->cfas[walk->count - 1] = _Unwind_GetCFA(context);
     if (pc < PAGE || pc >> PK_FRAME_ADDRESS_BITS || walk->count == walk->capacity ||
         walk->steps++ == walk->capacity + MAX_HIDDEN_FRAMES)
         return _URC_END_OF_STACK;
@@ -196,16 +208,22 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
         return _URC_NO_REASON;
     walk->first_pc = 0;
     const struct pk_module *module = pk_module_at(pc - !interrupted);
+    if (walk->cfas)
+        walk->cfas[walk->count] = UINTPTR_MAX;
     if (!module || !module->hidden)
         walk->frames[walk->count++] = (pc - !interrupted) | (module ? module->tag : 0);
     /* Where it finds no table, libgcc reads the code to look for a signal trampoline. */
     return module || pk_os_readable(pc) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-size_t pk_unwind_with_libgcc(const struct pk_site *site, uint64_t *frames, size_t capacity) {
-    struct libgcc_walk walk = {.first_pc = site->pc, .frames = frames, .capacity = capacity};
+static size_t ask_libgcc(const struct pk_site *site, uint64_t *frames, uintptr_t *cfas, size_t capacity) {
+    struct libgcc_walk walk = {.first_pc = site->pc, .frames = frames, .cfas = cfas, .capacity = capacity};
     _Unwind_Backtrace(take_frame, &walk);
     return walk.count;
+}
+
+size_t pk_unwind_with_libgcc(const struct pk_site *site, uint64_t *frames, size_t capacity) {
+    return ask_libgcc(site, frames, NULL, capacity);
 }
 
 void pk_unwind_init(void) {

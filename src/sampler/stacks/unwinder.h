@@ -28,7 +28,10 @@ struct pk_trail {
  * Each address lies inside its instruction: return addresses have 1 taken off. */
 size_t pk_unwind(const struct pk_site *site, uint64_t *frames, size_t capacity);
 
-/* The same, for a site that was not interrupted. */
+/* The same, and where each frame's part of the stack ends (its CFA), or UINTPTR_MAX if that is unknown. */
+size_t pk_unwind_with_cfas(const struct pk_site *site, uint64_t *frames, uintptr_t *cfas, size_t capacity);
+
+/* The same as pk_unwind, for a site that was not interrupted. */
 size_t pk_unwind_leaving_trail(const struct pk_site *site, uint64_t *frames, size_t capacity, struct pk_trail *trail);
 
 /* How much of the calling thread's stack is known to be readable from `sp` up. */

@@ -118,6 +118,24 @@ bool pk_elf_open(const char *path, struct pk_elf **out, struct pk_error *err) {
     return ok;
 }
 
+bool pk_elf_adopt(void *pages, size_t bytes, const char *name, struct pk_elf **out, struct pk_error *err) {
+    struct pk_elf *elf;
+    GElf_Ehdr header;
+    *out = NULL;
+    if (!pk_array_new(elf, 1, err)) {
+        munmap(pages, bytes);
+        return false;
+    }
+    elf_version(EV_CURRENT);
+    *elf = (struct pk_elf){.handle = elf_memory(pages, bytes), .bytes = {pages, bytes}, .path = strdup(name)};
+    bool ok = elf->path || pk_fail_memory(err);
+    if (ok && gelf_getehdr(elf->handle, &header) && (ok = read_headers(elf, &header, err)))
+        *out = elf;
+    else
+        pk_elf_close(elf);
+    return ok;
+}
+
 void pk_elf_close(struct pk_elf *elf) {
     if (!elf)
         return;

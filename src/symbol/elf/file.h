@@ -26,6 +26,8 @@ struct pk_elf {
 
 /* `*out` is NULL if `path` is no readable ELF file. */
 PK_MUST_USE bool pk_elf_open(const char *path, struct pk_elf **out, struct pk_error *err);
+/* The same for private, writable pages of `mmap`, which it takes over. `name` becomes the path. */
+PK_MUST_USE bool pk_elf_adopt(void *pages, size_t bytes, const char *name, struct pk_elf **out, struct pk_error *err);
 void pk_elf_close(struct pk_elf *elf);
 
 /* The bytes of a section as they are in the file, or an empty slice. `header` may be NULL. */

@@ -1,10 +1,9 @@
-/* Follows DWARF 5, section 6.4, and the Linux Standard Base's chapter on exception frames. The tables are those that
- * the loader mapped and that C++ exceptions rely on, so their lengths are trusted. */
-#include "sampler/stacks/cfi.h"
+/* Follows DWARF 5, section 6.4, and the Linux Standard Base's chapter on exception frames. */
+#include "unwind/cfi.h"
 
 #include <string.h>
 
-#include "sampler/arch.h"
+enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RA = 16 };
 
 enum pointer_encoding {
     PE_ABSOLUTE = 0x00,
@@ -45,10 +44,15 @@ enum operation {
 
 /* Where a register is saved: an offset from the CFA, or one of these. */
 enum { UNCHANGED = 0, UNDEFINED = 1, ELSEWHERE = 2 };
-enum { NO_REGISTER = 255, MAX_REMEMBERED = 8 };
+/* In place of the CFA's register. */
+enum { STORED_BELOW_FP = 253, STORED_ABOVE_SP = 254, NO_REGISTER = 255 };
+enum { MAX_REMEMBERED = 8 };
+
+enum { OP_DEREF = 0x06, OP_PLUS_UCONST = 0x23, OP_LIT0 = 0x30, OP_BREG0 = 0x70 };
 
 struct reader {
     const unsigned char *at, *end;
+    uintptr_t shift;
     bool failed;
 };
 
@@ -61,8 +65,9 @@ struct machine {
     uint64_t code_factor;
     int64_t data_factor;
     unsigned encoding; /* of the addresses in an FDE */
-    bool augmented;
-    uintptr_t location;
+    bool augmented, is_signal_frame;
+    uintptr_t address, location; /* the one asked about, and the one reached */
+    int64_t lowest_saved;
     struct row row, initial, remembered[MAX_REMEMBERED];
     unsigned depth;
 };
@@ -101,7 +106,7 @@ static int64_t factored(struct reader *in, const struct machine *m, bool is_sign
 }
 
 static uintptr_t pointer(struct reader *in, unsigned encoding) {
-    uintptr_t base = (encoding & 0x70) == PE_PC_RELATIVE ? (uintptr_t)in->at : 0;
+    uintptr_t base = (encoding & 0x70) == PE_PC_RELATIVE ? (uintptr_t)in->at + in->shift : 0;
     switch (encoding & 0x0f) {
     case PE_ABSOLUTE:
     case PE_UDATA8:
@@ -117,28 +122,49 @@ static uintptr_t pointer(struct reader *in, unsigned encoding) {
     }
 }
 
-/* The body of a CIE or an FDE. */
-static struct reader open_entry(const unsigned char *entry) {
-    uint32_t length;
-    memcpy(&length, entry, sizeof length);
-    bool is_64_bit = length == UINT32_MAX;
-    return (struct reader){entry + 4, entry + 4 + (is_64_bit ? 0 : length), is_64_bit};
+/* As many of `bytes` as lie within the tables. */
+static struct reader open_bytes(const struct pk_cfi *cfi, const unsigned char *start, size_t bytes) {
+    uintptr_t at = (uintptr_t)start;
+    size_t left = at >= cfi->low && at < cfi->high ? cfi->high - at : 0;
+    return (struct reader){start, start + (bytes < left ? bytes : left), cfi->shift, false};
 }
 
-/* Searches the table of .eh_frame_hdr for the last entry that starts at or before `address`. */
-static const unsigned char *find_fde(const unsigned char *header, uintptr_t address) {
-    if (!header || header[0] != 1 || header[3] != (PE_DATA_RELATIVE | PE_SDATA4))
-        return NULL;
-    struct reader in = {header + 4, header + 20, false};
-    pointer(&in, header[1]);
-    size_t low = 0, high = pointer(&in, header[2]);
+/* The body of a CIE or an FDE. */
+static struct reader open_entry(const struct pk_cfi *cfi, const unsigned char *entry) {
+    struct reader head = open_bytes(cfi, entry, 4);
+    uint64_t length = fixed(&head, 4);
+    bool is_64_bit = length == UINT32_MAX;
+    struct reader body = open_bytes(cfi, head.at, is_64_bit ? 0 : length);
+    body.failed = head.failed || (size_t)(body.end - body.at) != length;
+    return body;
+}
+
+bool pk_cfi_use_header(struct pk_cfi *cfi, const unsigned char *header) {
+    if (!header)
+        return false;
+    struct reader in = open_bytes(cfi, header, 20);
+    uint64_t version = fixed(&in, 1), start_encoding = fixed(&in, 1), count_encoding = fixed(&in, 1);
+    if (version != 1 || fixed(&in, 1) != (PE_DATA_RELATIVE | PE_SDATA4))
+        return false;
+    pointer(&in, (unsigned)start_encoding);
+    size_t count = pointer(&in, (unsigned)count_encoding);
+    if (in.failed || count > (cfi->high - (uintptr_t)in.at) / sizeof(struct pk_cfi_row))
+        return false;
+    cfi->base = header;
+    cfi->rows = in.at;
+    cfi->row_count = count;
+    return true;
+}
+
+/* The last entry that starts at or before `address`. */
+static const unsigned char *find_fde(const struct pk_cfi *cfi, uintptr_t address) {
     const unsigned char *fde = NULL;
-    while (!in.failed && low < high) {
+    for (size_t low = 0, high = cfi->row_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        int32_t entry[2];
-        memcpy(entry, in.at + middle * sizeof entry, sizeof entry);
-        if ((uintptr_t)header + (uintptr_t)entry[0] <= address) {
-            fde = header + entry[1];
+        struct pk_cfi_row row;
+        memcpy(&row, (const char *)cfi->rows + middle * sizeof row, sizeof row);
+        if ((uintptr_t)cfi->base + cfi->shift + (uintptr_t)row.function <= address) {
+            fde = cfi->base + row.entry;
             low = middle + 1;
         } else {
             high = middle;
@@ -153,7 +179,7 @@ static void read_cie_header(struct reader *in, struct machine *m) {
     const char *letters = (const char *)skip(in, strnlen((const char *)in->at, (size_t)(in->end - in->at)) + 1);
     m->code_factor = uleb(in);
     m->data_factor = (int64_t)leb128(in, true);
-    in->failed |= version > 3 || uleb(in) != PK_DWARF_RA;
+    in->failed |= version > 3 || uleb(in) != DWARF_RA;
     if (in->failed || !*letters)
         return;
     m->augmented = true;
@@ -167,23 +193,27 @@ static void read_cie_header(struct reader *in, struct machine *m) {
             pointer(&data, (unsigned)fixed(&data, 1));
         else if (*letters == 'L')
             fixed(&data, 1);
+        else if (*letters == 'S')
+            m->is_signal_frame = true;
         else
-            data.failed = true; /* 'S' is a signal frame */
+            data.failed = true;
     }
     in->failed |= data.failed;
 }
 
 static void save(struct machine *m, uint64_t reg, int64_t where) {
-    if (reg == PK_DWARF_FP)
+    if (where < m->lowest_saved)
+        m->lowest_saved = where;
+    if (reg == DWARF_FP)
         m->row.fp = where;
-    else if (reg == PK_DWARF_RA)
+    else if (reg == DWARF_RA)
         m->row.ra = where;
-    else if (reg == PK_DWARF_SP)
+    else if (reg == DWARF_SP)
         m->row.cfa_register = NO_REGISTER;
 }
 
 static void restore(struct machine *m, uint64_t reg) {
-    save(m, reg, reg == PK_DWARF_FP ? m->initial.fp : m->initial.ra);
+    save(m, reg, reg == DWARF_FP ? m->initial.fp : m->initial.ra);
 }
 
 /* The operations that name a register first. */
@@ -225,6 +255,33 @@ static void execute_on_register(struct reader *in, struct machine *m, unsigned o
     }
 }
 
+static bool rest_is(const struct reader *in, const unsigned char *bytes, size_t length) {
+    return (size_t)(in->end - in->at) == length && memcmp(in->at, bytes, length) == 0;
+}
+
+/* Knows the three expressions that compilers, linkers and assembly code use. */
+static void define_by_expression(struct reader *in, struct machine *m) {
+    uint64_t length = uleb(in);
+    struct reader code = {.at = skip(in, length)};
+    code.end = in->at;
+    uint64_t reg = fixed(&code, 1) - OP_BREG0, offset = leb128(&code, true);
+    /* A PLT stub has pushed one more word from a certain byte of its 16 on: ((rip & 15) >= N) << 3. */
+    unsigned char in_stub[] = {OP_BREG0 + DWARF_RA, 0, OP_LIT0 + 15, 0x1a, OP_LIT0, 0x2a, OP_LIT0 + 3, 0x24, 0x22};
+    if (code.end - code.at == sizeof in_stub)
+        in_stub[4] = code.at[4];
+    m->row.cfa_register = NO_REGISTER;
+    if (reg == DWARF_SP && rest_is(&code, in_stub, sizeof in_stub)) {
+        m->row.cfa_register = DWARF_SP;
+        offset += m->address % 16 + OP_LIT0 >= in_stub[4] ? 8 : 0;
+    } else if (reg == DWARF_FP && rest_is(&code, (const unsigned char[]){OP_DEREF}, 1)) {
+        m->row.cfa_register = STORED_BELOW_FP;
+        offset = -offset;
+    } else if (reg == DWARF_SP && rest_is(&code, (const unsigned char[]){OP_DEREF, OP_PLUS_UCONST, 8}, 3)) {
+        m->row.cfa_register = STORED_ABOVE_SP;
+    }
+    m->row.cfa_offset = (int64_t)offset;
+}
+
 static void execute(struct reader *in, struct machine *m) {
     unsigned op = (unsigned)fixed(in, 1), operand = op & 0x3f;
     switch (op >= CFA_ADVANCE_LOC ? op & 0xc0 : op) {
@@ -261,8 +318,7 @@ static void execute(struct reader *in, struct machine *m) {
         m->row.cfa_offset = factored(in, m, true);
         break;
     case CFA_DEF_CFA_EXPRESSION:
-        skip(in, uleb(in));
-        m->row.cfa_register = NO_REGISTER;
+        define_by_expression(in, m);
         break;
     case CFA_GNU_ARGS_SIZE:
         uleb(in);
@@ -272,43 +328,75 @@ static void execute(struct reader *in, struct machine *m) {
     }
 }
 
-static void run(struct reader *in, struct machine *m, uintptr_t address) {
-    while (!in->failed && in->at < in->end && m->location <= address)
+static void run(struct reader *in, struct machine *m) {
+    while (!in->failed && in->at < in->end && m->location <= m->address)
         execute(in, m);
 }
 
 static struct pk_rule rule_of_row(const struct row *row) {
     if (row->ra == UNDEFINED)
         return (struct pk_rule){.kind = PK_RULE_OUTERMOST};
-    int64_t fp = row->fp == UNDEFINED ? UNCHANGED : row->fp;
-    if ((row->cfa_register != PK_DWARF_SP && row->cfa_register != PK_DWARF_FP) || row->ra != -8 || fp > 0 ||
-        fp < INT16_MIN || row->cfa_offset < 0 || row->cfa_offset > INT32_MAX)
+    bool realigned = row->cfa_register == STORED_BELOW_FP;
+    int64_t fp = row->fp == UNDEFINED || realigned ? UNCHANGED : row->fp;
+    enum pk_rule_kind kind = row->cfa_register == DWARF_SP          ? PK_RULE_FROM_SP
+                             : row->cfa_register == DWARF_FP        ? PK_RULE_FROM_FP
+                             : row->cfa_register == STORED_ABOVE_SP ? PK_RULE_SAVED_SP
+                             : realigned                            ? PK_RULE_REALIGNED
+                                                                    : PK_RULE_COMPLEX;
+    if (kind == PK_RULE_COMPLEX || row->ra != -8 || fp > 0 || fp < INT16_MIN || row->cfa_offset < 0 ||
+        row->cfa_offset > INT32_MAX)
         return (struct pk_rule){.kind = PK_RULE_COMPLEX};
-    return (struct pk_rule){(int32_t)row->cfa_offset, (int16_t)fp,
-                            row->cfa_register == PK_DWARF_SP ? PK_RULE_FROM_SP : PK_RULE_FROM_FP};
+    return (struct pk_rule){(int32_t)row->cfa_offset, (int16_t)fp, (uint16_t)kind};
 }
 
-struct pk_rule pk_cfi_rule(const struct pk_module *module, uintptr_t address) {
+/* Reads an FDE up to its function's start, and its CIE up to the instructions. False for anything else. */
+static bool open_function(const struct pk_cfi *cfi, struct reader *fde, struct reader *cie, struct machine *m) {
+    const unsigned char *body = fde->at;
+    uint64_t cie_distance = fixed(fde, 4);
+    if (fde->failed || !cie_distance)
+        return false;
+    *cie = open_entry(cfi, body - cie_distance);
+    read_cie_header(cie, m);
+    m->location = pointer(fde, m->encoding);
+    return !cie->failed && !fde->failed;
+}
+
+bool pk_cfi_next_row(const struct pk_cfi *cfi, const unsigned char **entry, struct pk_cfi_row *row) {
+    for (;;) {
+        const unsigned char *start = *entry;
+        struct reader fde = open_entry(cfi, start), cie;
+        if (fde.failed)
+            return false;
+        *entry = fde.end;
+        struct machine m = {0};
+        if (open_function(cfi, &fde, &cie, &m) && pointer(&fde, m.encoding & 0x0f)) {
+            *row = (struct pk_cfi_row){(int32_t)(m.location - cfi->shift - (uintptr_t)cfi->base),
+                                       (int32_t)(start - cfi->base)};
+            return true;
+        }
+    }
+}
+
+struct pk_rule pk_cfi_rule(const struct pk_cfi *cfi, uintptr_t address, struct pk_cfi_function *function) {
     const struct pk_rule missing = {.kind = PK_RULE_MISSING}, too_complex = {.kind = PK_RULE_COMPLEX};
-    const unsigned char *entry = find_fde(module->eh_frame_hdr, address);
+    const unsigned char *entry = find_fde(cfi, address);
     if (!entry)
         return missing;
-    struct reader fde = open_entry(entry);
-    uint64_t cie_distance = fixed(&fde, 4);
-    if (fde.failed)
+    struct reader fde = open_entry(cfi, entry), cie;
+    struct machine m = {.address = address, .row.cfa_register = NO_REGISTER};
+    if (!open_function(cfi, &fde, &cie, &m))
         return too_complex;
-    struct reader cie = open_entry(entry + 4 - cie_distance);
-    struct machine m = {.row.cfa_register = NO_REGISTER};
-    read_cie_header(&cie, &m);
-    if (cie.failed)
-        return too_complex;
-    m.location = pointer(&fde, m.encoding);
-    if (address - m.location >= pointer(&fde, m.encoding & 0x0f))
+    uintptr_t start = m.location;
+    if (address - start >= pointer(&fde, m.encoding & 0x0f))
         return missing;
+    if (m.is_signal_frame)
+        return (struct pk_rule){.kind = PK_RULE_SIGNAL};
     if (m.augmented)
         skip(&fde, uleb(&fde));
-    run(&cie, &m, address);
+    run(&cie, &m);
     m.initial = m.row;
-    run(&fde, &m, address);
+    run(&fde, &m);
+    if (function)
+        *function = (struct pk_cfi_function){start, -(uint64_t)m.lowest_saved};
     return cie.failed || fde.failed ? too_complex : rule_of_row(&m.row);
 }
