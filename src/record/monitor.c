@@ -38,6 +38,7 @@ static void free_process(struct pk_monitor *monitor, struct pk_process *process)
     epoll_ctl(monitor->exits_fd, EPOLL_CTL_DEL, process->exit_fd, NULL);
     pk_os_close(process->exit_fd);
     pk_os_close(process->proc_fd);
+    pk_process_stacks_fini(&process->stacks);
     pk_stream_fini(&process->stream);
     free(process);
 }
@@ -61,6 +62,8 @@ static struct pk_process *open_process(struct pk_monitor *monitor, pid_t pid, st
     if (!process)
         return NULL;
     process->pid = pid;
+    pk_process_stacks_init(&process->stacks, &monitor->binaries, pid, &process->stream,
+                           monitor->file->header->max_depth);
     process->proc_fd = pk_proc_open(pid);
     process->exit_fd = process->proc_fd < 0 ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = process};
@@ -123,6 +126,7 @@ static void release(struct pk_monitor *monitor) {
         if (watch->watcher->stop)
             watch->watcher->stop(watch);
     pk_vec_free(&monitor->processes);
+    pk_binaries_fini(&monitor->binaries);
     pk_stream_fini(&monitor->stream);
     pk_os_close(monitor->exits_fd);
     pk_roll_free(monitor->roll);

@@ -4,7 +4,7 @@
 #define PK_RECORD_MONITOR_H
 
 #include "base/containers/vec.h"
-#include "sampler/file/stream.h"
+#include "record/stacks.h"
 
 enum { PK_MAX_WATCHERS = 8 };
 
@@ -16,8 +16,9 @@ struct pk_process {
     uint64_t flags;   /* enum pkp_image_flags */
     int proc_fd;      /* /proc/PID, for `openat`; it never comes to mean another process */
     int exit_fd;
-    void *own[PK_MAX_WATCHERS]; /* by pk_watch's `index`; NULL at first */
-    struct pk_stream stream;    /* through pk_monitor_stream */
+    void *own[PK_MAX_WATCHERS];      /* by pk_watch's `index`; NULL at first */
+    struct pk_stream stream;         /* through pk_monitor_stream */
+    struct pk_process_stacks stacks; /* which are defined in that stream */
 };
 
 /* One watcher at work for one monitor. */
@@ -59,6 +60,7 @@ struct pk_monitor {
     struct pk_monitor *next;
     struct pk_watch watches[PK_MAX_WATCHERS + 1]; /* up to the first without a state */
     struct pk_stream stream;
+    struct pk_binaries binaries;
     struct pk_roll *roll;
     int exits_fd;
 };
