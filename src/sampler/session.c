@@ -60,7 +60,7 @@ static uint64_t process_start_time(void) {
 
 static void write_image(struct pk_thread *thread, uint32_t flags) {
     /* This can run inside the first malloc of a thread with a small stack. */
-    char *command = (char *)thread->space.captured;
+    char *command = (char *)thread->space->captured;
     size_t length = pk_os_read_file("/proc/self/cmdline", command, PKP_MAX_TEXT);
     char name[PK_NAME_BYTES] = {0};
     prctl(PR_GET_NAME, name);

@@ -48,6 +48,10 @@ bool pk_thread_hold(struct pk_thread *thread) {
 }
 
 void pk_thread_unhold(struct pk_thread *thread) {
+    if (PK_UNLIKELY(thread->space && !thread->workspace->kept)) {
+        thread->space = NULL;
+        pk_workspace_give_back(thread->workspace);
+    }
     atomic_store_explicit(&thread->holder, PK_HELD_BY_NONE, memory_order_release);
 }
 
@@ -147,10 +151,12 @@ void pk_threads_reset(void) {
             pk_os_unmap(thread, sizeof *thread);
     }
     all_threads = own;
+    pk_workspaces_reset(own);
     pk_self.random = 0;
     if (!own)
         return;
     own->next = NULL;
+    own->workspace = own->space ? own->workspace : NULL;
     own->tid = gettid();
     own->has_pending = false;
     memset(own->pending, 0, sizeof own->pending);
@@ -164,9 +170,15 @@ void pk_threads_reset(void) {
 static void open_stream(struct pk_thread *thread) {
     pk_stream_init(&thread->stream, &pk_session.file, pk_session.image);
     thread->introduced = false;
-    thread->space.previous_depth = 0;
+    thread->space->previous_depth = 0;
     thread->last_pool = NULL;
     thread->last_block = 0;
+}
+
+static bool borrow_space(struct pk_thread *thread) {
+    thread->workspace = pk_workspace_borrow(thread, thread->workspace);
+    thread->space = thread->workspace ? &thread->workspace->space : NULL;
+    return thread->space;
 }
 
 struct pk_thread *pk_thread_enter(void) {
@@ -183,7 +195,7 @@ struct pk_thread *pk_thread_enter(void) {
     } else if (!try_hold(thread, PK_HELD_BY_OWNER)) {
         return NULL;
     }
-    if (PK_UNLIKELY(!pk_session.on || !*pk_session.unforked)) {
+    if (PK_UNLIKELY(!pk_session.on || !*pk_session.unforked || (!thread->space && !borrow_space(thread)))) {
         pk_thread_leave(thread);
         return NULL;
     }
@@ -269,23 +281,24 @@ struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *
     size_t max_depth = pk_session.file.header->max_depth;
     if (runtime->callback && !site->interrupted) {
         size_t capacity = max_depth + 1 + skip;
-        size_t depth = runtime->callback(runtime->callback_context, thread->asked_frames, capacity);
+        size_t depth = runtime->callback(runtime->callback_context, thread->workspace->asked_frames, capacity);
         skip = depth > skip ? skip : 0;
         if (depth)
-            return pk_stack_of_frames(&thread->space, thread->asked_frames + skip, 1, depth - skip, max_depth);
+            return pk_stack_of_frames(thread->space, thread->workspace->asked_frames + skip, 1, depth - skip,
+                                      max_depth);
     }
     size_t depth = pk_peek(&runtime->depth);
     if (depth && depth <= runtime->capacity) {
         depth -= depth > skip ? skip : 0;
-        return pk_stack_of_frames(&thread->space, &runtime->shadow[depth - 1], -1, depth, max_depth);
+        return pk_stack_of_frames(thread->space, &runtime->shadow[depth - 1], -1, depth, max_depth);
     }
-    return pk_stack_of_site(&thread->space, site, max_depth);
+    return pk_stack_of_site(thread->space, site, max_depth);
 }
 
 uint32_t pk_thread_stack_id(struct pk_thread *thread, const struct pk_site *site) {
     const struct pkp_header *header = pk_session.file.header;
     if (header->heap_interval == 1 && !thread->runtime.callback && !pk_peek(&thread->runtime.depth))
-        return pk_stack_id_of_site(&thread->space, &thread->stream, site, header->max_depth);
+        return pk_stack_id_of_site(thread->space, &thread->stream, site, header->max_depth);
     struct pk_stack stack = pk_thread_stack(thread, site, 0);
-    return pk_stack_id(&thread->space, &thread->stream, &stack);
+    return pk_stack_id(thread->space, &thread->stream, &stack);
 }

@@ -5,7 +5,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/session.h"
-#include "sampler/stacks/stack.h"
+#include "sampler/workspace.h"
 
 enum { PK_NAME_BYTES = 16, PK_MAX_LABELS = 16, PK_SIGNAL_STACK_BYTES = 128 * 1024, PK_ENTRY_DEPTH = 4 };
 enum pk_holder { PK_HELD_BY_NONE, PK_HELD_BY_OWNER, PK_HELD_BY_STOPPER };
@@ -54,8 +54,8 @@ struct pk_thread {
         char key[64], value[192];
     } labels[PK_MAX_LABELS];
 
-    struct pk_stack_space space;
-    struct profkit_frame asked_frames[PKP_MAX_DEPTH + 2];
+    struct pk_workspace *workspace; /* the last one that it had */
+    struct pk_stack_space *space;   /* in that, while it has it: at least from pk_thread_enter to pk_thread_leave */
     char signal_stack[PK_SIGNAL_STACK_BYTES];
 };
 

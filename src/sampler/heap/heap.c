@@ -145,7 +145,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
     bool trackable = pool != &pk_malloc_pool && !birth->is_growth;
     bool brings_ticks = PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread);
     struct pk_stack stack = trackable || brings_ticks ? pk_thread_stack(thread, site, 0) : (struct pk_stack){0};
-    uint32_t stack_id = stack.bytes ? pk_stack_id(&thread->space, stream, &stack) : pk_thread_stack_id(thread, site);
+    uint32_t stack_id = stack.bytes ? pk_stack_id(thread->space, stream, &stack) : pk_thread_stack_id(thread, site);
     uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
     struct pk_live_block block = {.address = (uintptr_t)birth->address,
                                   .id = (uint64_t)stream->id << PKP_SERIAL_BITS | (stream->blocks + 1),

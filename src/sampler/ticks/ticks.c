@@ -57,7 +57,7 @@ static void add_pending(struct pk_thread *thread, enum pkp_clock clock, uint64_t
 static void write_pending(struct pk_thread *thread, const struct pk_stack *stack, uint64_t flags, bool wanted) {
     static const struct pk_stack none = {.bytes = ""};
     pk_poke(&thread->has_pending, false);
-    uint32_t id = !wanted ? 0 : stack ? pk_stack_id(&thread->space, &thread->stream, stack) : thread->last_cpu_stack;
+    uint32_t id = !wanted ? 0 : stack ? pk_stack_id(thread->space, &thread->stream, stack) : thread->last_cpu_stack;
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         for (enum profkit_state state = 0; state < (enum profkit_state)PKP_STATES; state++) {
             _Atomic uint64_t *pending = &thread->pending[clock][state];
@@ -112,7 +112,7 @@ void pk_ticks_sample_calls(const struct pk_site *site, uint64_t calls) {
     if (thread && pk_thread_begin_sample(thread)) {
         struct pk_stack stack = pk_thread_stack(thread, site, 0);
         enum profkit_state state = pk_thread_state(thread);
-        uint32_t id = pk_stack_id(&thread->space, &thread->stream, &stack);
+        uint32_t id = pk_stack_id(thread->space, &thread->stream, &stack);
         pk_stream_write(&thread->stream, PKP_TICK, PK_NUMBERS(id, state, PKP_CLOCK_TICKS, calls, 1));
         pk_consumers_count(thread, &stack, PKP_CLOCK_TICKS, calls, state, 1);
     }
