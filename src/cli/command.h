@@ -23,7 +23,7 @@ enum pk_command_trait {
     PK_RUNS_PROGRAM = 4,   /* its first operand ends the options, as "--" does */
 };
 
-enum { PK_MAX_OPTION_SETS = 10 };
+enum { PK_MAX_OPTION_SETS = 12 };
 #define PK_ANY_NUMBER SIZE_MAX
 #define PK_TABLE_FORMATS "text|json|csv|markdown"
 

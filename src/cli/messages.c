@@ -79,6 +79,9 @@ void pk_cli_say(const char *format, ...) {
 }
 
 void pk_cli_say_notes(const struct pk_notes *notes) {
-    for (size_t i = 0; i < pk_notes_count(notes); i++)
-        pk_cli_say("Note: %s", pk_notes_get(notes, i));
+    size_t chosen[12], shown = pk_notes_choose(notes, PK_COUNT(chosen), chosen);
+    for (size_t i = 0; i < shown; i++)
+        pk_cli_say("Note: %s", pk_notes_get(notes, chosen[i]));
+    if (shown < pk_notes_count(notes))
+        pk_cli_say("(%zu more: `profkit info --notes=all`)", pk_notes_count(notes) - shown);
 }

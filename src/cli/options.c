@@ -2,25 +2,33 @@
 #include "cli/options.h"
 
 #include "cli/batches.h"
+#include "report/query/group.h"
 
 #define QUERY(field) .offset = offsetof(struct pk_query, field)
 #define IMPORT(field) .offset = offsetof(struct pk_import_options, field)
 #define DESTINATION(field) .offset = offsetof(struct pk_destination, field)
+
+static const char *measure_at(size_t index) {
+    return pk_measure_type_at(index) ? pk_measure_type_at(index)->name : NULL;
+}
+
+static const char *group_at(size_t index) {
+    return pk_group_at(index) ? pk_group_at(index)->name : NULL;
+}
 
 const struct pk_option pk_measure_options[] = {
     {.name = "by",
      .kind = PK_OPT_TEXT,
      QUERY(by),
      .value = "MEASURE",
-     .help =
-         "cpu, wall, samples, bytes, allocs, live, live-objects, leaked, peak, growth, temporary, promoted, or one of "
-         "the profile's own"},
+     .help = "a measure of the profile's own, or one of profkit's",
+     .listed = measure_at},
     {.name = "group",
      .kind = PK_OPT_TEXT,
      QUERY(group),
      .value = "GROUP",
-     .help = "function, line, file, module, stack, size, lifetime, source, pool, state, thread, process or label:KEY; "
-             "combine them with commas"},
+     .help = "label:KEY or a group, or several with commas",
+     .listed = group_at},
     {0},
 };
 
@@ -35,21 +43,21 @@ const struct pk_option pk_filter_options[] = {
      QUERY(ignore),
      .value = "RE",
      .help = "drop the stacks with a matching function"},
-    {.name = "hide",
-     .kind = PK_OPT_LIST,
-     QUERY(hide),
-     .value = "RE",
-     .help = "drop matching frames, and charge their callers"},
     {.name = "thread",
-     .kind = PK_OPT_TEXT,
-     QUERY(thread),
+     .kind = PK_OPT_LIST,
+     QUERY(threads),
      .value = "THREAD",
      .help = "keep the threads with this name or id"},
+    {.name = "process",
+     .kind = PK_OPT_LIST,
+     QUERY(processes),
+     .value = "PROCESS",
+     .help = "keep the processes with this name or id"},
     {.name = "label",
      .kind = PK_OPT_LIST,
      QUERY(labels),
      .value = "KEY=VALUE",
-     .help = "keep the samples with this label"},
+     .help = "keep the samples with this label; also KEY!=VALUE and KEY~RE. Several values of one key mean any"},
     {.name = "from",
      .kind = PK_OPT_TEXT,
      QUERY(from),
@@ -71,10 +79,49 @@ const struct pk_option pk_filter_options[] = {
      QUERY(max_size),
      .value = "SIZE",
      .help = "keep blocks at most this large"},
+    {0},
+};
+
+const struct pk_option pk_transform_options[] = {
+    {.name = "root",
+     .kind = PK_OPT_LIST,
+     QUERY(root),
+     .value = "RE",
+     .help = "start each stack at its outermost match; one with none becomes [other]"},
+    {.name = "prune",
+     .kind = PK_OPT_LIST,
+     QUERY(prune),
+     .value = "RE",
+     .help = "end each stack at its outermost match"},
+    {.name = "hide",
+     .kind = PK_OPT_LIST,
+     QUERY(hide),
+     .value = "RE",
+     .help = "drop matching frames, whose weight goes to their callers"},
+    {.name = "show", .kind = PK_OPT_LIST, QUERY(show), .value = "RE", .help = "drop all other frames"},
+    {.name = "collapse",
+     .kind = PK_OPT_LIST,
+     QUERY(collapse),
+     .value = "WHAT",
+     .help = "any of recursion, inlined, modules and templates, with commas"},
+    {.name = "rename",
+     .kind = PK_OPT_LIST,
+     QUERY(rename),
+     .value = "RE=TEXT",
+     .help = "give the matching functions this one name"},
+    {.name = "trim-path",
+     .kind = PK_OPT_LIST,
+     QUERY(trim_path),
+     .value = "PREFIX",
+     .help = "cut this folder from files, and from names that hold a path"},
     {.name = "keep-wrappers",
      .kind = PK_OPT_FLAG,
      QUERY(keep_wrappers),
-     .help = "show operator new, strdup and other allocation wrappers, instead of charging their callers"},
+     .help = "show operator new, strdup and other allocation wrappers, in place of their callers"},
+    {.name = "native",
+     .kind = PK_OPT_FLAG,
+     QUERY(native),
+     .help = "show an interpreter's own frames among those of its language"},
     {0},
 };
 

@@ -26,6 +26,7 @@ struct pk_option {
     const char *fallback; /* the value to assume, as it would be typed, or NULL */
     uint64_t least, most; /* the range of a PK_OPT_UINT; `most` is 0 for no end */
     const char *help;
+    const char *(*listed)(size_t index); /* gives the words that follow `help`, then NULL */
 };
 
 /* Rows, which end with an empty one, for a struct that lies at `offset` in a command's arguments. */
@@ -35,11 +36,12 @@ struct pk_option_set {
     const char *title; /* a heading in the help; NULL continues "Options" */
 };
 
-/* Rows for a struct pk_query: --by and --group, and the filters. */
-extern const struct pk_option pk_measure_options[], pk_filter_options[];
+/* Rows for a struct pk_query: --by and --group, the filters and the transforms. */
+extern const struct pk_option pk_measure_options[], pk_filter_options[], pk_transform_options[];
 // clang-format off
 #define PK_QUERY_OPTIONS(type, field)                                                                                  \
-    {pk_measure_options, offsetof(type, field), NULL}, {pk_filter_options, offsetof(type, field), "Filters"}
+    {pk_measure_options, offsetof(type, field), NULL}, {pk_filter_options, offsetof(type, field), "Filters"},           \
+    {pk_transform_options, offsetof(type, field), "Transforms"}
 // clang-format on
 
 /* The row of --limit, for the uint64_t of a table that shows 20 rows unless told. */

@@ -98,6 +98,7 @@ bool pk_output_open(struct pk_output *output, const struct pk_command *command, 
     output->out = pk_out_to_fd(output->path ? output->draft.fd : STDOUT_FILENO);
     bool is_for_screen = !output->path && format->format == PK_FORMAT_TEXT;
     *style = (struct pk_style){.format = format->format,
+                               .all_notes = common->notes && strcmp(common->notes, "all") == 0,
                                .width = is_for_screen ? terminal_width(is_terminal) : 0,
                                .colour = is_for_screen && is_terminal && wants_colour()};
     return true;

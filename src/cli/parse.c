@@ -54,8 +54,14 @@ void pk_syntax_init(struct pk_syntax *syntax, const struct pk_command *command, 
                                      COMMON(output),
                                      .value = "FILE",
                                      .help = "write to a file, whose extension picks the format"};
+        rows[2] = (struct pk_option){.name = "notes",
+                                     .kind = PK_OPT_TEXT,
+                                     COMMON(notes),
+                                     .value = "WHICH",
+                                     .choices = "serious|all",
+                                     .help = "spell out the two most serious notes, or all"};
         if (pk_is_choice(command->formats, "json"))
-            rows[2] = (struct pk_option){
+            rows[3] = (struct pk_option){
                 .name = "json", .kind = PK_OPT_FLAG, COMMON(json), .help = "short for --format=json"};
         bind(syntax, rows, common, 0, "Output");
     }

@@ -6,7 +6,7 @@
 
 /* The options that the program handles for every command. */
 struct pk_common_args {
-    const char *db, *format, *output;
+    const char *db, *format, *output, *notes;
     const char *ignored;
     bool json, help;
 };
@@ -24,7 +24,7 @@ struct pk_syntax {
     const struct pk_command *command;
     struct pk_bound_set sets[PK_MAX_OPTION_SETS + 4];
     size_t count;
-    struct pk_option output_rows[4]; /* their choices depend on the command */
+    struct pk_option output_rows[5]; /* their choices depend on the command */
 };
 
 /* All the options of a command. The three structs may be NULL, for listing. `syntax` must not move afterwards. */

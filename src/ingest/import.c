@@ -1,6 +1,7 @@
 #include "ingest/import.h"
 
 #include "ingest/kit/json_walk.h"
+#include "model/parts.h"
 #include "symbol/resolver.h"
 
 /* Formats with a signature come first. pprof has none, and almost any text could be folded stacks. */
@@ -74,10 +75,14 @@ static bool choose_importer(const struct pk_import *import, const struct pk_impo
 
 static bool load(const struct pk_import *import, const char *source, struct pk_error *err) {
     const struct pk_importer *importer;
-    if (!choose_importer(import, &importer, err) || !pk_run_begin_profile(import->run, source, importer->name, err) ||
-        !importer->load(import, err))
+    if (!choose_importer(import, &importer, err) || !pk_run_begin_profile(import->run, source, importer->name, err))
         return false;
-    return pk_run_profile(import->run)->measures || pk_fail(err, PK_E_FORMAT, "it holds no samples");
+    pk_parts_begin(import->run);
+    if (!importer->load(import, err))
+        return false;
+    if (!pk_run_profile(import->run)->measures)
+        return pk_fail(err, PK_E_FORMAT, "it holds no samples");
+    return pk_parts_finish(import->run, err);
 }
 
 bool pk_import_file(struct pk_run *run, const char *path, struct pk_import_options *options, struct pk_error *err) {

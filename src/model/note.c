@@ -21,7 +21,7 @@ void pk_note_pack(const struct pk_value *values, struct pk_out *out) {
         if (values->type == PK_VALUE_INT)
             pk_out_printf(out, "%" PRId64, values->whole);
         else if (values->type == PK_VALUE_REAL)
-            pk_out_printf(out, "%.3g", values->real);
+            pk_out_printf(out, "%.4g", values->real);
         else
             pack_text(values->bytes, out);
         pk_out_bytes(out, &(char){SEPARATOR}, 1);

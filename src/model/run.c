@@ -8,7 +8,7 @@
 const char *const pk_run_kind_names[3] = {"parts", "repeats", "series"};
 const char *const pk_accuracy_names[3] = {"exact", "sampled", "unknown"};
 const char *const pk_ending_names[3] = {"unknown", "clean", "unclean"};
-const char *const pk_frame_kind_names[5] = {"native", "interpreted", "jit", "kernel", "synthetic"};
+const char *const pk_frame_kind_names[6] = {"native", "interpreted", "jit", "kernel", "synthetic", "runtime"};
 const char *const pk_language_names[PK_LANGUAGES] = {"native",     "kernel", "python", "java",
                                                      "javascript", "ruby",   "php",    "dotnet"};
 
@@ -37,6 +37,8 @@ void pk_run_free(struct pk_run *run) {
     for (size_t i = 0; i < run->measures.count; i++) {
         pk_vec_free(&run->measures.items[i].weights);
         pk_vec_free(&run->measures.items[i].noise);
+        pk_vec_free(&run->measures.items[i].shares);
+        pk_vec_free(&run->measures.items[i].share_ids);
     }
     pk_strtab_fini(&run->strings);
     pk_vec_free(&run->frames);
@@ -57,8 +59,16 @@ void pk_run_free(struct pk_run *run) {
 
 bool pk_run_begin_profile(struct pk_run *run, const char *source, const char *format, struct pk_error *err) {
     struct pk_profile profile = {0};
+    run->recorded_frames = run->recorded_stacks = 0;
     return pk_run_string(run, pk_text_of(source), &profile.source, err) &&
            pk_run_string(run, pk_text_of(format), &profile.format, err) && pk_vec_push(&run->profiles, profile, err);
+}
+
+void pk_run_seal(struct pk_run *run) {
+    if (run->recorded_frames)
+        return;
+    run->recorded_frames = (uint32_t)run->frames.count;
+    run->recorded_stacks = pk_tree_size(&run->stacks);
 }
 
 static bool is_plain_ascii(struct pk_text text) {

@@ -28,7 +28,14 @@ extern const char *const pk_accuracy_names[3];
 extern const char *const pk_ending_names[3];
 
 /* What ran in a frame. Code of any kind may also be inlined. */
-enum pk_frame_kind { PK_FRAME_NATIVE, PK_FRAME_INTERPRETED, PK_FRAME_JIT, PK_FRAME_KERNEL, PK_FRAME_SYNTHETIC };
+enum pk_frame_kind {
+    PK_FRAME_NATIVE,
+    PK_FRAME_INTERPRETED,
+    PK_FRAME_JIT,
+    PK_FRAME_KERNEL,
+    PK_FRAME_SYNTHETIC,
+    PK_FRAME_RUNTIME, /* native code of an interpreter or a virtual machine; its `language` is the one that it runs */
+};
 /* Native stands for all that is compiled ahead of time, and for what is not known. */
 enum pk_language {
     PK_LANGUAGE_NATIVE,
@@ -42,7 +49,7 @@ enum pk_language {
     PK_LANGUAGES
 };
 
-extern const char *const pk_frame_kind_names[5];
+extern const char *const pk_frame_kind_names[6];
 extern const char *const pk_language_names[PK_LANGUAGES];
 
 /* Hashed as bytes, so it has no padding. */
@@ -57,6 +64,13 @@ struct pk_frame {
     uint64_t offset; /* in the module */
 };
 
+/* The language that a frame's code is in. */
+static inline enum pk_language pk_frame_language(const struct pk_frame *frame) {
+    return frame->kind == PK_FRAME_KERNEL    ? PK_LANGUAGE_KERNEL
+           : frame->kind == PK_FRAME_RUNTIME ? PK_LANGUAGE_NATIVE
+                                             : frame->language;
+}
+
 /* The labels that feed the groups of the same names. Size (of one block, in bytes) and lifetime (ns) are numbers. */
 #define PK_LABEL_SIZE "bytes"
 #define PK_LABEL_LIFETIME "lifetime"
@@ -65,13 +79,17 @@ struct pk_frame {
 #define PK_LABEL_SOURCE "source"
 #define PK_LABEL_POOL "pool"
 #define PK_LABEL_STATE "state"
+#define PK_LABEL_MEMORY "memory"
+#define PK_LABEL_WAIT "wait"
+#define PK_LABEL_LOCK "lock"
 
 /* Hashed as bytes too. */
 struct pk_label {
     pk_string_id key;
     pk_string_id text;
     pk_string_id unit;  /* of a number */
-    uint32_t is_number; /* 0 or 1 */
+    uint16_t is_number; /* 0 or 1 */
+    uint16_t id_length; /* of the ID in the text of a thread or a process that has both a name and an id */
     int64_t number;
 };
 
@@ -86,6 +104,13 @@ struct pk_sample {
     pk_labels_id labels;
 };
 
+/* What one profile of a run of parts added to a sample. */
+struct pk_share {
+    pk_weight weight;
+    struct pk_noise noise;
+    uint32_t sample;
+};
+
 struct pk_measure {
     pk_string_id name, unit;
     enum pk_accuracy accuracy;
@@ -94,6 +119,8 @@ struct pk_measure {
     /* By sample. Either may be shorter than `samples`; what is missing is zero. */
     PK_VEC(pk_weight) weights;
     PK_VEC(struct pk_noise) noise;
+    PK_VEC(struct pk_share) shares; /* of the newest profile, until pk_parts_finish */
+    PK_VEC(uint32_t) share_ids;     /* by sample: one more than its index there */
 };
 
 /* One imported file or recording. Its importer sets what it knows directly, from `command` on. */
@@ -158,8 +185,10 @@ struct pk_run {
     struct pk_backing backing;
     struct pk_arena label_arena;
     struct pk_index frame_index, label_index, sample_index;
-    pk_stack_id newest_sampled; /* no sample has a higher stack id */
-    int scratch_fd;             /* -1 until there is a chunk */
+    pk_stack_id newest_sampled;                /* no sample has a higher stack id */
+    uint32_t recorded_frames, recorded_stacks; /* see pk_run_seal */
+    bool keeps_shares;                         /* see model/parts.h */
+    int scratch_fd;                            /* -1 until there is a chunk */
     uint64_t scratch_bytes;
 };
 
@@ -170,6 +199,10 @@ void pk_run_free(struct pk_run *run);
 PK_MUST_USE bool pk_run_begin_profile(struct pk_run *run, const char *source, const char *format, struct pk_error *err);
 /* Checks what the adding functions leave unchecked: ids and depth. Call it after importing and after loading. */
 PK_MUST_USE bool pk_run_validate(const struct pk_run *run, struct pk_error *err);
+
+/* Sets `recorded_frames` and `recorded_stacks`, unless they were set since the newest profile began. Later ids are
+ * those that reports have made by transforming stacks, and no sample or event has them. */
+void pk_run_seal(struct pk_run *run);
 
 /* The newest profile. The pointer is valid until another begins. */
 static inline struct pk_profile *pk_run_profile(const struct pk_run *run) {
@@ -218,6 +251,14 @@ PK_MUST_USE bool pk_run_set_label(struct pk_run *run, pk_labels_id *id, const ch
                                   struct pk_error *err);
 PK_MUST_USE bool pk_run_set_number_label(struct pk_run *run, pk_labels_id *id, const char *key, int64_t number,
                                          const char *unit, struct pk_error *err);
+/* A thread or a process, of which either `name` or `id` may be empty. */
+PK_MUST_USE bool pk_run_set_owner_label(struct pk_run *run, pk_labels_id *labels, const char *key, struct pk_text name,
+                                        struct pk_text id, struct pk_error *err);
+struct pk_owner {
+    struct pk_text name, id;
+};
+/* Unless the label has both, its whole text is the name. */
+struct pk_owner pk_label_owner(const struct pk_run *run, const struct pk_label *label);
 /* The set's first label with `key`, or NULL. It lives as long as the run. */
 const struct pk_label *pk_run_find_label(const struct pk_run *run, pk_labels_id id, pk_string_id key);
 

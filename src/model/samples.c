@@ -50,8 +50,12 @@ bool pk_run_read_measure(struct pk_run *run, uint32_t measure, struct pk_error *
     if (!run->measures.items[measure].unread)
         return true;
     run->measures.items[measure].unread = false;
-    return reserve_weights(&run->measures.items[measure], run->samples.count, err) &&
-           run->backing.read_measure(run->backing.context, run, measure, err);
+    bool keeps_shares = run->keeps_shares;
+    run->keeps_shares = false;
+    bool ok = reserve_weights(&run->measures.items[measure], run->samples.count, err) &&
+              run->backing.read_measure(run->backing.context, run, measure, err);
+    run->keeps_shares = keeps_shares;
+    return ok;
 }
 
 static uint32_t hash_sample(struct pk_sample sample) {
@@ -93,6 +97,19 @@ bool pk_run_sample(struct pk_run *run, pk_stack_id stack, pk_labels_id labels, u
 #define REACH(vec, index, zero, err)                                                                                   \
     ((index) == (vec)->count ? pk_vec_push(vec, zero, err) : pk_vec_extend(vec, (size_t)(index) + 1, err))
 
+static bool add_share(struct pk_measure *column, struct pk_share more, struct pk_error *err) {
+    if (!REACH(&column->share_ids, more.sample, 0, err))
+        return false;
+    uint32_t *id = &column->share_ids.items[more.sample];
+    if (!*id) {
+        *id = (uint32_t)column->shares.count + 1;
+        return pk_vec_push(&column->shares, more, err);
+    }
+    column->shares.items[*id - 1].weight += more.weight;
+    pk_noise_add(&column->shares.items[*id - 1].noise, more.noise);
+    return true;
+}
+
 bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight weight, struct pk_noise noise,
                 struct pk_error *err) {
     struct pk_measure *column = &run->measures.items[measure];
@@ -109,5 +126,6 @@ bool pk_run_add(struct pk_run *run, uint32_t sample, uint32_t measure, pk_weight
             return false;
         pk_noise_add(&column->noise.items[sample], noise);
     }
-    return true;
+    return !run->keeps_shares || !(weight || noise.observations) ||
+           add_share(column, (struct pk_share){weight, noise, sample}, err);
 }

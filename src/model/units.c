@@ -34,15 +34,21 @@ static const struct scale scales[] = {
     {PK_UNIT_COUNT, 1, false, "count"},
 };
 
-/* `unit` may be NULL for any. */
-static const struct scale *find_scale(struct pk_text spelled, const char *unit) {
+static const struct scale *find_spelling(struct pk_text spelled, const char *unit,
+                                         int (*compare)(const char *, const char *, size_t)) {
     for (size_t i = 0; i < PK_COUNT(scales); i++) {
         struct pk_text rest = pk_text_of(scales[i].spellings), word;
         while ((!unit || strcmp(unit, scales[i].unit) == 0) && pk_text_take_word(&rest, &word))
-            if (word.length == spelled.length && strncasecmp(word.at, spelled.at, word.length) == 0)
+            if (word.length == spelled.length && compare(word.at, spelled.at, word.length) == 0)
                 return &scales[i];
     }
     return NULL;
+}
+
+/* `unit` may be NULL for any. Only its case tells "M" from "m". */
+static const struct scale *find_scale(struct pk_text spelled, const char *unit) {
+    const struct scale *scale = find_spelling(spelled, unit, strncmp);
+    return scale ? scale : find_spelling(spelled, unit, strncasecmp);
 }
 
 bool pk_unit_convert(struct pk_text spelled, const char **unit, int64_t *factor) {

@@ -31,8 +31,12 @@ void pk_render_line(struct pk_out *out, const struct pk_style *style, const char
 }
 
 void pk_render_notes(struct pk_out *out, const struct pk_style *style, const struct pk_notes *notes) {
-    for (size_t i = 0; i < pk_notes_count(notes); i++)
-        pk_render_line(out, style, "Note: %s", pk_notes_get(notes, i));
+    size_t chosen[PK_NOTES_SHOWN], count = pk_notes_count(notes);
+    size_t shown = style->all_notes ? count : pk_notes_choose(notes, PK_NOTES_SHOWN, chosen);
+    for (size_t i = 0; i < shown; i++)
+        pk_render_line(out, style, "Note: %s", pk_notes_get(notes, style->all_notes ? i : chosen[i]));
+    if (shown < count)
+        pk_render_line(out, style, "(%zu more note%s: --notes=all)", count - shown, count - shown == 1 ? "" : "s");
 }
 
 struct pk_amount pk_format_margin(struct pk_noise noise, pk_weight weight) {
@@ -61,7 +65,7 @@ void pk_describe_selection(struct pk_out *out, const struct pk_selection *select
         pk_out_printf(out, " %s", margin.text);
     if (selection->accuracy == PK_EXACT)
         pk_out_string(out, ", exact");
-    else if (selection->noise.observations && strcmp(selection->measure, "samples") != 0)
+    else if (selection->noise.observations && !selection->type->counts_samples)
         pk_out_printf(out, " in %s sample%s",
                       pk_format_amount(pk_weight_of_unsigned(selection->noise.observations), PK_UNIT_COUNT).text,
                       selection->noise.observations == 1 ? "" : "s");
@@ -76,5 +80,4 @@ void pk_render_heading(struct pk_out *out, const struct pk_style *style, const s
     pk_describe_selection(&line, selection);
     pk_render_line(out, style, "%s", pk_out_text(&line).at);
     pk_out_absorb(out, &line);
-    pk_render_notes(out, style, &selection->notes);
 }

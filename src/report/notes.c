@@ -30,7 +30,8 @@ bool pk_notes_put_stored(struct pk_notes *notes, const struct pk_run *run, const
                          struct pk_error *err) {
     struct pk_out sentence = {0};
     pk_run_word_note(run, note, &sentence);
-    return put(notes, pk_run_text(run, note->kind), note->severity ? note->severity : PK_NOTE_CAUTION, &sentence, err);
+    return put(notes, pk_run_text(run, note->kind),
+               note->severity && note->severity <= PK_NOTE_SERIOUS ? note->severity : PK_NOTE_CAUTION, &sentence, err);
 }
 
 bool pk_notes_copy(struct pk_notes *notes, const struct pk_notes *from, size_t index, const char *prefix,
@@ -49,6 +50,33 @@ bool pk_notes_add(struct pk_notes *notes, struct pk_error *err, const char *form
     struct pk_out sentence = {0};
     pk_out_string(&sentence, text);
     return put(notes, "", PK_NOTE_CAUTION, &sentence, err);
+}
+
+/* 0 for a note that is chosen already. */
+static unsigned claim(const struct pk_notes *notes, size_t index, const size_t *chosen, size_t count) {
+    struct pk_note_tag tag = notes->tags.items[index];
+    bool is_new_kind = true;
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i] == index)
+            return 0;
+        is_new_kind &= !tag.kind || notes->tags.items[chosen[i]].kind != tag.kind;
+    }
+    return 2 * tag.severity + is_new_kind;
+}
+
+size_t pk_notes_choose(const struct pk_notes *notes, size_t most, size_t *chosen) {
+    size_t count = 0;
+    for (; count < most && count < pk_notes_count(notes); count++) {
+        unsigned best = 0;
+        for (size_t i = 0; i < pk_notes_count(notes); i++) {
+            unsigned strength = claim(notes, i, chosen, count);
+            if (strength > best) {
+                best = strength;
+                chosen[count] = i;
+            }
+        }
+    }
+    return count;
 }
 
 void pk_notes_fini(struct pk_notes *notes) {

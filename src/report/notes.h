@@ -23,6 +23,9 @@ PK_MUST_USE bool pk_notes_put_stored(struct pk_notes *notes, const struct pk_run
 PK_MUST_USE bool pk_notes_copy(struct pk_notes *notes, const struct pk_notes *from, size_t index, const char *prefix,
                                struct pk_error *err);
 PK_MUST_USE bool pk_notes_add(struct pk_notes *notes, struct pk_error *err, const char *format, ...) PK_PRINTF(3, 4);
+/* Fills `chosen` with the indexes of up to `most` notes, the most serious first, and gives their number. Among equals,
+ * a kind that is not yet chosen goes first. */
+size_t pk_notes_choose(const struct pk_notes *notes, size_t most, size_t *chosen);
 void pk_notes_fini(struct pk_notes *notes);
 
 static inline size_t pk_notes_count(const struct pk_notes *notes) {

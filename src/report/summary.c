@@ -148,10 +148,9 @@ static bool add_measure(struct builder *b, const char *measure, struct pk_error 
         b->peak = selection.total;
     /* Each total has its margin beside it, and the peak its dump, which says what these notes would. */
     for (size_t i = 0; ok && i < pk_notes_count(&selection.notes); i++) {
-        const char *note = pk_notes_get(&selection.notes, i);
-        if (!pk_text_starts(pk_text_of(note), "These figures rest") &&
+        if (!pk_notes_is(&selection.notes, i, &pk_note_few_samples) &&
             !(b->run->kind == PK_RUN_SERIES && strcmp(measure, "peak") == 0))
-            ok = pk_notes_add(&b->summary->notes, err, "%s", note);
+            ok = pk_notes_copy(&b->summary->notes, &selection.notes, i, NULL, err);
     }
     pk_selection_fini(&selection);
     return ok;
@@ -296,7 +295,8 @@ bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t l
     b.most_rows = limit == PK_SUMMARY_FIT ? MOST_FITTED_ROWS : limit ? limit : SIZE_MAX;
     b.query.group = pk_query_group(run, query);
     describe_profiles(run, out);
-    if (!add_measures(&b, err) || (out->time_unit && !add_time(&b, err)))
+    if (!pk_label_list_build(run, &out->labels, err) || !add_measures(&b, err) ||
+        (out->time_unit && !add_time(&b, err)))
         return false;
     trim_sections(out, limit);
     return true;
@@ -309,6 +309,7 @@ void pk_summary_fini(struct pk_summary *summary) {
     pk_vec_free(&summary->sections);
     pk_vec_free(&summary->counters);
     pk_vec_free(&summary->marks);
+    pk_label_list_fini(&summary->labels);
     pk_notes_fini(&summary->notes);
     pk_strtab_fini(&summary->names);
 }

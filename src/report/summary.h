@@ -2,6 +2,7 @@
 #ifndef PK_REPORT_SUMMARY_H
 #define PK_REPORT_SUMMARY_H
 
+#include "report/query/labels.h"
 #include "report/query/select.h"
 
 struct pk_summary_total {
@@ -51,6 +52,7 @@ struct pk_summary {
     PK_VEC(struct pk_summary_section) sections;
     PK_VEC(struct pk_summary_counter) counters; /* of the first profile that has any, as are the marks */
     PK_VEC(struct pk_summary_mark) marks;
+    pk_label_list labels;
     struct pk_notes notes;
     struct pk_strtab names;
 };

@@ -48,20 +48,10 @@ static void other_names_stay_whole(void **state) {
         assert_renamed(names[i], names[i]);
 }
 
-static void threads_lose_their_ids(void **state) {
-    (void)state;
-    struct pk_out out = {0};
-    pk_diff_rename(PK_BY_NO_FRAME, "io (412)", &out);
-    pk_diff_rename(PK_BY_NO_FRAME, ", pool (a), 7", &out);
-    assert_string_equal(pk_out_text(&out).at, "io, pool (a), 7");
-    pk_out_fini(&out);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_differs_between_builds_is_removed),
         cmocka_unit_test(other_names_stay_whole),
-        cmocka_unit_test(threads_lose_their_ids),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

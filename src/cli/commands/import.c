@@ -1,5 +1,6 @@
 #include "cli/batches.h"
 #include "cli/runs.h"
+#include "model/events/chunks.h"
 
 #include <ctype.h>
 
@@ -56,8 +57,9 @@ static bool holds_heap_dumps(struct pk_cli *cli, const char *name) {
     struct pk_run *run = NULL;
     struct pk_error ignored;
     uint32_t measure;
-    bool is_dump =
-        pk_cli_open_run(cli, name, &run, &ignored) && pk_run_find_measure(run, "live", &measure) && !run->chunks.count;
+    struct pk_clock clock;
+    bool is_dump = pk_cli_open_run(cli, name, &run, &ignored) && pk_run_find_measure(run, "live", &measure) &&
+                   !pk_clock_read(run, 0, &clock);
     pk_run_free(run);
     return is_dump;
 }

@@ -33,6 +33,9 @@ static bool run_list(struct pk_cli *cli, void *parsed, struct pk_error *err) {
         if (access(args->source_dirs.items[i], X_OK) != 0)
             return pk_fail_errno(err, "--source-dir=%s", args->source_dirs.items[i]);
     args->query.group = "line";
+    for (size_t i = 0; i < args->query.trim_path.count; i++)
+        if (!pk_vec_push(&args->source_dirs, args->query.trim_path.items[i], err))
+            return false;
 
     struct pk_subject subject = {0};
     struct pk_annotation annotation = {0};

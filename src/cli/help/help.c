@@ -44,6 +44,12 @@ void pk_help_overview(struct pk_out *out) {
                        "`profkit COMMAND --help` has a command's options and more examples.\n");
 }
 
+void pk_help_option_text(struct pk_out *out, const struct pk_option *row) {
+    pk_out_string(out, row->help);
+    for (size_t i = 0; row->listed && row->listed(i); i++)
+        pk_out_printf(out, "%s %s", i ? "," : ":", row->listed(i));
+}
+
 void pk_help_option_name(struct pk_out *out, const struct pk_option *row) {
     if (row->letter)
         pk_out_printf(out, "-%c, ", row->letter);
@@ -59,7 +65,7 @@ static void write_option(struct pk_out *out, const struct pk_option *row) {
     size_t column = text.bytes.count;
     pk_out_string(out, pk_out_text(&text).at);
     pk_out_clear(&text);
-    pk_out_string(&text, row->help);
+    pk_help_option_text(&text, row);
     if (row->fallback)
         pk_out_printf(&text, " (default: %s)", row->fallback);
     write_wrapped(out, pk_out_text(&text).at, column, HELP_COLUMN);

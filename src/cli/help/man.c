@@ -30,7 +30,9 @@ static void write_options(struct pk_out *out, const struct pk_option *rows) {
         pk_help_option_name(&name, row);
         pk_out_string(out, ".TP\n.B\n");
         write_text(out, pk_out_text(&name).at);
-        write_text(out, row->help);
+        pk_out_clear(&name);
+        pk_help_option_text(&name, row);
+        write_text(out, pk_out_text(&name).at);
         if (row->fallback)
             pk_out_printf(out, "(default: %s)\n", row->fallback);
     }
@@ -38,8 +40,8 @@ static void write_options(struct pk_out *out, const struct pk_option *rows) {
 }
 
 static bool has_own_section(const struct pk_option *rows) {
-    return rows == pk_filter_options || rows == pk_input_options || rows == pk_symbol_options ||
-           rows == pk_general_options;
+    return rows == pk_filter_options || rows == pk_transform_options || rows == pk_input_options ||
+           rows == pk_symbol_options || rows == pk_general_options;
 }
 
 static void write_command(struct pk_out *out, const struct pk_command *command) {
@@ -51,7 +53,7 @@ static void write_command(struct pk_out *out, const struct pk_command *command) 
     pk_syntax_init(&syntax, command, NULL, NULL, NULL);
     for (size_t i = 0; i < syntax.count; i++)
         if (syntax.sets[i].rows == pk_filter_options)
-            pk_out_string(out, "It takes the FILTERS below.\n");
+            pk_out_string(out, "It takes the FILTERS and TRANSFORMS below.\n");
     pk_out_string(out, ".PP\n.EX\n");
     write_text(out, command->examples);
     pk_out_string(out, ".EE\n");
@@ -72,8 +74,15 @@ void pk_generate_man(struct pk_out *out) {
     pk_out_string(out, ".SH COMMANDS\n");
     for (size_t i = 0; pk_command_at(i); i++)
         write_command(out, pk_command_at(i));
-    pk_out_string(out, ".SH FILTERS\nRE is an unanchored POSIX extended regular expression.\n");
+    pk_out_string(out, ".SH MEASURES\n");
+    for (size_t i = 0; pk_measure_type_at(i); i++) {
+        pk_out_printf(out, ".TP\n.B %s\n", pk_measure_type_at(i)->name);
+        write_text(out, pk_measure_type_at(i)->help);
+    }
+    pk_out_string(out, ".SH FILTERS\nRE is an unanchored POSIX extended regular expression, or a pasted name.\n");
     write_options(out, pk_filter_options);
+    pk_out_string(out, ".SH TRANSFORMS\nThey follow the filters, and never change the total.\n");
+    write_options(out, pk_transform_options);
     pk_out_string(out, ".SH \"READING PROFILE FILES\"\nEvery command that reads a profile file takes these options.\n");
     write_options(out, pk_input_options);
     write_options(out, pk_symbol_options);

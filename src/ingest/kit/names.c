@@ -26,15 +26,7 @@ bool pk_name_address(struct pk_run *run, struct pk_frame *frame, char sign, uint
 
 bool pk_name_owner(struct pk_run *run, pk_labels_id *labels, const char *key, struct pk_text name, struct pk_text id,
                    struct pk_error *err) {
-    bool has_both = name.length && id.length;
-    struct pk_out text = {0};
-    pk_out_bytes(&text, name.at, name.length);
-    pk_out_string(&text, has_both ? " (" : "");
-    pk_out_bytes(&text, id.at, id.length);
-    pk_out_string(&text, has_both ? ")" : "");
-    pk_string_id whole;
-    return pk_name_intern(run, &text, &whole, err) &&
-           (!whole || pk_run_set_label(run, labels, key, pk_strtab_text(&run->strings, whole), err));
+    return pk_run_set_owner_label(run, labels, key, name, id, err);
 }
 
 bool pk_name_numbered_owner(struct pk_run *run, pk_labels_id *labels, const char *key, struct pk_text name,

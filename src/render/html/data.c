@@ -266,7 +266,14 @@ static void write_filters(struct pk_json *json, const struct pk_query *query) {
     write_filter(json, "ignore", query->ignore.items, query->ignore.count);
     write_filter(json, "hide", query->hide.items, query->hide.count);
     write_filter(json, "label", query->labels.items, query->labels.count);
-    write_filter(json, "thread", &query->thread, 1);
+    write_filter(json, "thread", query->threads.items, query->threads.count);
+    write_filter(json, "process", query->processes.items, query->processes.count);
+    write_filter(json, "root", query->root.items, query->root.count);
+    write_filter(json, "prune", query->prune.items, query->prune.count);
+    write_filter(json, "show", query->show.items, query->show.count);
+    write_filter(json, "collapse", query->collapse.items, query->collapse.count);
+    write_filter(json, "rename", query->rename.items, query->rename.count);
+    write_filter(json, "trim-path", query->trim_path.items, query->trim_path.count);
     write_filter(json, "from", &query->from, 1);
     write_filter(json, "to", &query->to, 1);
     write_filter(json, "at", &query->at, 1);

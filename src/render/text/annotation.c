@@ -110,4 +110,5 @@ void pk_render_annotation(struct pk_out *out, const struct pk_style *style, cons
         pk_render_line(out, style, "%s", *lines[first].file ? lines[first].file : "[unknown file]");
         write_table(out, style, selection, lines + first, end - first);
     }
+    pk_render_notes(out, style, &selection->notes);
 }

@@ -64,4 +64,5 @@ void pk_render_callers(struct pk_out *out, const struct pk_style *style, const s
         callers->callers.rows.count - callers->callers.shown + callers->callees.rows.count - callers->callees.shown;
     if (left_out)
         pk_render_line(out, style, "%zu more callers and callees. --limit=0 shows all.", left_out);
+    pk_render_notes(out, style, &callers->selection->notes);
 }

@@ -262,7 +262,7 @@ void pk_render_diff(struct pk_out *out, const struct pk_style *style, const stru
                 pk_render_line(out, style, "%s", pk_notes_get(&sentences, i));
         }
         pk_notes_fini(&sentences);
-        pk_render_notes(out, style, &diff->notes);
         write_table(out, style, diff, limit);
+        pk_render_notes(out, style, &diff->notes);
     }
 }

@@ -1,5 +1,4 @@
-/* The sentences at the head of a diff. */
-#include "render/text/diff.h"
+#include "render/text/diff_words.h"
 
 #include "render/shorten.h"
 
@@ -13,25 +12,7 @@ struct writer {
 };
 
 static void put_measure(struct writer *w) {
-    static const char *const nouns[][2] = {
-        {"cpu", "CPU time"},
-        {"wall", "elapsed time"},
-        {"bytes", "allocated memory"},
-        {"allocs", "the number of allocations"},
-        {"live", "memory in use"},
-        {"live-objects", "the number of live objects"},
-        {"leaked", "leaked memory"},
-        {"peak", "peak memory"},
-        {"growth", "memory growth"},
-        {"temporary", "the number of temporary allocations"},
-        {"promoted", "promoted memory"},
-        {"samples", "the number of samples"},
-    };
-    const char *noun = w->base->measure;
-    for (size_t i = 0; i < PK_COUNT(nouns); i++)
-        if (strcmp(nouns[i][0], w->base->measure) == 0)
-            noun = nouns[i][1];
-    pk_out_printf(&w->line, "%s%s", noun, w->diff->pair->per);
+    pk_out_printf(&w->line, "%s%s", w->base->type->noun ? w->base->type->noun : w->base->measure, w->diff->pair->per);
 }
 
 static void put_name(struct writer *w, const char *name) {

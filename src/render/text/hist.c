@@ -13,19 +13,15 @@ pk_weight pk_hist_value(const struct pk_hist_column *column, const struct pk_buc
 }
 
 size_t pk_hist_columns(const struct pk_hist *hist, struct pk_hist_column columns[2]) {
-    static const char *const partners[][2] = {
-        {"allocs", "bytes"}, {"bytes", "allocs"}, {"live-objects", "live"}, {"live", "live-objects"}};
     const struct pk_selection *selection = &hist->selection;
     columns[0] = (struct pk_hist_column){selection->measure, selection->unit, true, selection->total};
-    for (size_t i = 0; hist->has_both && i < PK_COUNT(partners); i++) {
-        if (strcmp(selection->measure, partners[i][0]) != 0)
-            continue;
-        columns[1] = (struct pk_hist_column){.measure = partners[i][1], .unit = pk_measure_unit(partners[i][1])};
-        for (size_t j = 0; j < hist->buckets.count; j++)
-            columns[1].total += pk_hist_value(&columns[1], &hist->buckets.items[j]);
-        return 2;
-    }
-    return 1;
+    if (!hist->has_both)
+        return 1;
+    columns[1] =
+        (struct pk_hist_column){.measure = selection->type->partner, .unit = pk_measure_unit(selection->type->partner)};
+    for (size_t i = 0; i < hist->buckets.count; i++)
+        columns[1].total += pk_hist_value(&columns[1], &hist->buckets.items[i]);
+    return 2;
 }
 
 static void write_json(struct pk_json *json, const struct pk_hist *hist) {
@@ -125,5 +121,6 @@ void pk_render_hist(struct pk_out *out, const struct pk_style *style, const stru
     } else {
         pk_render_heading(out, style, &hist->selection);
         write_table(out, style, hist);
+        pk_render_notes(out, style, &hist->selection.notes);
     }
 }

@@ -69,6 +69,7 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
     pk_table_finish(&table, out);
     if (outline->is_cut)
         pk_render_line(out, style, "Lighter or deeper calls are left out. --limit and --depth choose how many.");
+    pk_render_notes(out, style, &selection->notes);
 }
 
 void pk_render_outline(struct pk_out *out, const struct pk_style *style, const struct pk_outline *outline) {

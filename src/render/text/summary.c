@@ -1,12 +1,13 @@
 #include "render/text/summary.h"
 
+#include "render/text/labels.h"
 #include "render/text/table.h"
 #include "report/time/window.h"
 
 #include <stdio.h>
 
 static bool is_peak(const struct pk_summary_total *total) {
-    return strcmp(total->measure, "peak") == 0;
+    return pk_measure_type(total->measure)->form == PK_FORM_PEAK;
 }
 
 static void write_json_totals(struct pk_json *json, const struct pk_summary *summary) {
@@ -96,6 +97,7 @@ void pk_json_summary(struct pk_json *json, const char *key, const struct pk_summ
         write_json_section(json, &summary->sections.items[i]);
     pk_json_close(json, ']');
     write_json_readings(json, summary);
+    pk_json_labels(json, &summary->labels);
     pk_json_notes(json, &summary->notes);
     pk_json_close(json, '}');
 }
@@ -159,7 +161,7 @@ static void write_heading(struct pk_out *out, const struct pk_style *style, cons
     pk_out_absorb(out, &line);
     if (*summary->command)
         pk_render_line(out, style, "Command: %s", summary->command);
-    pk_render_notes(out, style, &summary->notes);
+    pk_render_labels(out, style, &summary->labels);
 }
 
 /* Markdown's paragraphs and tables bring their own blank lines. */
@@ -260,4 +262,7 @@ void pk_render_summary(struct pk_out *out, const struct pk_style *style, const s
         write_counters(out, style, summary);
     if (summary->marks.count)
         write_marks(out, style, summary);
+    if (pk_notes_count(&summary->notes))
+        write_gap(out, style);
+    pk_render_notes(out, style, &summary->notes);
 }

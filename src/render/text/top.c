@@ -99,6 +99,7 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
         pk_render_line(out, style, "%zu more row%s, with %.2f%% of the total as self. --limit=0 shows all.",
                        top->rows.count - top->shown, top->rows.count - top->shown == 1 ? "" : "s",
                        pk_weight_percent(rest, pk_weight_abs(selection->total)));
+    pk_render_notes(out, style, &selection->notes);
 }
 
 void pk_render_top(struct pk_out *out, const struct pk_style *style, const struct pk_top *top) {

@@ -7,7 +7,8 @@
 
 #include <math.h>
 
-const char *const pk_row_status_names[4] = {"same", "changed", "new", "gone"};
+static const struct pk_note_kind same_recording = {
+    "diff.same", PK_NOTE_SERIOUS, .wording = "Both sides are the same recording, which says nothing of other runs."};
 
 /* Adds one side to the rows, which are by id in `diff->names`, and sets `*item_rows` to each item's row. */
 static bool add_side(struct pk_diff *diff, int side, uint32_t **item_rows, struct pk_error *err) {
@@ -165,11 +166,10 @@ static void sort_rows(struct pk_diff *diff) {
 
 static bool add_notes(struct pk_diff *diff, struct pk_error *err) {
     const struct pk_diff_pair *pair = diff->pair;
-    if (diff->equal && pair->same_recording &&
-        !pk_notes_add(&diff->notes, err, "Both sides are the same recording, which says nothing of other runs."))
+    if (diff->equal && pair->same_recording && !pk_notes_put(&diff->notes, &same_recording, NULL, err))
         return false;
     for (size_t i = 0; i < pk_notes_count(&pair->notes); i++)
-        if (!pk_notes_add(&diff->notes, err, "%s", pk_notes_get(&pair->notes, i)))
+        if (!pk_notes_copy(&diff->notes, &pair->notes, i, NULL, err))
             return false;
     return true;
 }

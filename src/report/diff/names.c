@@ -1,5 +1,5 @@
-/* The name under which a function is matched across builds. Each trim_* shortens the name, or leaves it as it is. */
-#include "report/diff/pair.h"
+/* Each trim_* shortens the name, or leaves it as it is. */
+#include "report/diff/names.h"
 
 #include <ctype.h>
 
@@ -63,12 +63,6 @@ static struct pk_text trim_line(struct pk_text name) {
     return is_file ? rest : name;
 }
 
-/* The " (412)" of a thread or a process. */
-static struct pk_text trim_id(struct pk_text name) {
-    struct pk_text rest = name;
-    return cut(&rest, ")", 0) && trailing(rest, isdigit) && cut(&rest, " (", trailing(rest, isdigit)) ? rest : name;
-}
-
 /* The length of a part at the front of `rest` that differs between builds, or 0. `before` precedes it. */
 static size_t inner_noise(struct pk_text rest, char before) {
     size_t length = 1;
@@ -103,8 +97,7 @@ static void write_without_hashes(struct pk_out *out, struct pk_text name) {
 void pk_diff_rename(enum pk_frame_group what, const char *name, struct pk_out *out) {
     enum { MOST_SUFFIXES = 16 };
     struct pk_text text = pk_text_of(name);
-    if (what == PK_BY_FILE || what == PK_BY_MODULE || what == PK_BY_NO_FRAME) {
-        text = what == PK_BY_NO_FRAME ? trim_id(text) : text;
+    if (what == PK_BY_FILE || what == PK_BY_MODULE) {
         pk_out_bytes(out, text.at, text.length);
         return;
     }

@@ -4,6 +4,24 @@
 
 #include <math.h>
 
+static const struct pk_note_kind borrowed_spread = {
+    "diff.borrowed", PK_NOTE_CAUTION,
+    .wording = "'{}' has no repeats, so it is taken to vary as much as those of '{}'."};
+static const struct pk_note_kind summed_parts = {
+    "diff.parts", PK_NOTE_SERIOUS,
+    .wording = "The {} profiles of '{}' are summed. If they repeat the same work, import them with --as=repeats."};
+static const struct pk_note_kind unknown_noise = {
+    "diff.unknown", PK_NOTE_SERIOUS,
+    .wording = "Nothing says how these weights were measured, so any difference may be noise. Import several profiles "
+               "a side with --as=repeats, or give --assume=exact or --assume=counts."};
+static const struct pk_note_kind assumed_spread = {
+    "diff.assumed", PK_NOTE_CAUTION,
+    .wording = "With one profile a side, the variation from run to run is unknown. It is assumed to be {}%, as on a "
+               "busy machine; repeats would measure it."};
+static const struct pk_note_kind no_samples = {
+    "diff.no-samples", PK_NOTE_SERIOUS,
+    .wording = "Neither run has any samples. Run for longer, or sample more often."};
+
 /* The items of one side, repeat by repeat. */
 struct item_order {
     size_t *ends;      /* by repeat: where its part of `indexes` ends */
@@ -120,7 +138,7 @@ static void assume_accuracy(struct pk_selection *selection, const char *assumpti
     if (assumption)
         selection->accuracy = strcmp(assumption, "exact") == 0 ? PK_EXACT : PK_SAMPLED;
     /* Even unasked, `samples` are taken to be no better than counts. That only ever widens an interval. */
-    if (assumption ? selection->accuracy == PK_EXACT : strcmp(selection->measure, "samples") != 0)
+    if (assumption ? selection->accuracy == PK_EXACT : !selection->type->counts_samples)
         return;
     struct pk_noise sum = PK_NO_NOISE;
     for (size_t i = 0; i < selection->items.count; i++) {
@@ -159,13 +177,9 @@ static bool took_turns(const struct pk_diff_pair *pair) {
 
 /* Whether a program that does the same work has the same figure every time, however busy the machine is. */
 static bool is_steady(const struct pk_diff_pair *pair) {
-    static const char *const counted[] = {"allocs", "live-objects", "temporary"};
     if (pair->options.per && strcmp(pair->options.per, "second") == 0)
         return false;
-    for (size_t i = 0; i < PK_COUNT(counted); i++)
-        if (strcmp(pair->sides[0].measure, counted[i]) == 0)
-            return true;
-    return strcmp(pair->sides[0].unit, PK_UNIT_BYTES) == 0 || pair->told_exact;
+    return pair->sides[0].type->is_steady || strcmp(pair->sides[0].unit, PK_UNIT_BYTES) == 0 || pair->told_exact;
 }
 
 /* The weight of one sample, for a selection that has none itself: the heap's sampling interval if the run states it,
@@ -210,7 +224,7 @@ static void find_quanta(struct pk_diff_pair *pair) {
 static bool find_clock(struct pk_diff_pair *pair, int side, struct pk_error *err) {
     const struct pk_selection *selection = &pair->sides[side];
     const struct pk_run *run = selection->run;
-    if (strcmp(selection->measure, "cpu") != 0 || !selection->noise.observations)
+    if (selection->type->clock != PK_TIMES_CPU || !selection->noise.observations)
         return true;
     for (size_t i = 0; i < run->profiles.count; i++)
         if (strcmp(pk_run_text(run, run->profiles.items[i].format), "pkp") != 0)
@@ -235,8 +249,9 @@ static bool borrow_spread(struct pk_diff_pair *pair, struct pk_error *err) {
         return false;
     if (total.mean[lender] != 0)
         model->borrowed = sqrt(total.squares[lender] / (model->repeats[lender] - 1)) / fabs(total.mean[lender]);
-    return pk_notes_add(&pair->notes, err, "'%s' has no repeats, so it is taken to vary as much as those of '%s'.",
-                        pk_diff_pair_name(pair, !lender), pk_diff_pair_name(pair, lender));
+    return pk_notes_put(
+        &pair->notes, &borrowed_spread,
+        PK_NOTE_VALUES(PK_STRING(pk_diff_pair_name(pair, !lender)), PK_STRING(pk_diff_pair_name(pair, lender))), err);
 }
 
 static bool do_without_repeats(struct pk_diff_pair *pair, struct pk_error *err) {
@@ -244,26 +259,18 @@ static bool do_without_repeats(struct pk_diff_pair *pair, struct pk_error *err) 
     for (int side = 0; side < 2; side++) {
         const struct pk_run *run = pair->sides[side].run;
         if (run->kind == PK_RUN_PARTS && run->profiles.count > 1 &&
-            !pk_notes_add(&pair->notes, err,
-                          "The %zu profiles of '%s' are summed. If they repeat the same work, import them with "
-                          "--as=repeats.",
-                          run->profiles.count, pk_diff_pair_name(pair, side)))
+            !pk_notes_put(&pair->notes, &summed_parts,
+                          PK_NOTE_VALUES(PK_INT(run->profiles.count), PK_STRING(pk_diff_pair_name(pair, side))), err))
             return false;
     }
     if (pair->sides[0].accuracy == PK_UNKNOWN || pair->sides[1].accuracy == PK_UNKNOWN) {
         model->unknown = true;
-        return pk_notes_add(&pair->notes, err,
-                            "Nothing says how these weights were measured, so any difference may be noise. Import "
-                            "several profiles a side with --as=repeats, or give --assume=exact or --assume=counts.");
+        return pk_notes_put(&pair->notes, &unknown_noise, NULL, err);
     }
     if (is_steady(pair))
         return true;
     model->assumed = PK_ASSUMED_SPREAD;
-    return pk_notes_add(
-        &pair->notes, err,
-        "With one profile a side, the variation from run to run is unknown. It is assumed to be %.0f%%, "
-        "as on a busy machine; repeats would measure it.",
-        100 * PK_ASSUMED_SPREAD);
+    return pk_notes_put(&pair->notes, &assumed_spread, PK_NOTE_VALUES(PK_REAL(100 * PK_ASSUMED_SPREAD)), err);
 }
 
 bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
@@ -279,7 +286,7 @@ bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
     bool sampled = pair->sides[0].accuracy != PK_EXACT || pair->sides[1].accuracy != PK_EXACT;
     if (sampled && !pair->sides[0].total && !pair->sides[1].total && model->quantum[0] + model->quantum[1] == 0) {
         model->unknown = true;
-        return pk_notes_add(&pair->notes, err, "Neither run has any samples. Run for longer, or sample more often.");
+        return pk_notes_put(&pair->notes, &no_samples, NULL, err);
     }
     if (model->repeats[0] == 1 && model->repeats[1] == 1)
         return do_without_repeats(pair, err);

@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_DIFF_NOISE_H
 #define PK_REPORT_DIFF_NOISE_H
 
-#include "report/diff/pair.h"
+#include "report/diff/sides.h"
 
 /* Before scaling: numbers the repeats, and gives weights of unknown accuracy what noise can be assumed for them. */
 PK_MUST_USE bool pk_diff_noise_prepare(struct pk_diff_pair *pair, struct pk_error *err);

@@ -6,12 +6,17 @@
 
 #include <math.h>
 
+static const struct pk_note_kind rates_differ = {
+    "diff.rates", PK_NOTE_CAUTION,
+    .wording = "The runs were sampled {} and {} times a second, so the counts of '{}' were scaled to the first rate. "
+               "--by={} compares the time itself."};
+
 static bool both_have(struct pk_run *const runs[2], const char *measure) {
     return measure && pk_source_has(runs[0], measure) && pk_source_has(runs[1], measure);
 }
 
 static bool is_samples(const char *measure) {
-    return strcmp(measure, "samples") == 0;
+    return pk_measure_type(measure)->counts_samples;
 }
 
 static bool has_only_samples(const struct pk_run *run) {
@@ -62,12 +67,17 @@ static bool merge_notes(struct pk_diff_pair *pair, struct pk_error *err) {
         for (size_t i = 0; i < pk_notes_count(notes); i++) {
             const char *note = pk_notes_get(notes, i);
             bool shared = pk_strtab_find(&pair->sides[!side].notes.texts, pk_text_of(note));
-            if (!pk_notes_add(&pair->notes, err, "%s%s%s", shared ? "" : pk_diff_pair_name(pair, side),
-                              shared ? "" : ": ", note))
+            if (!pk_notes_copy(&pair->notes, notes, i, shared ? NULL : pk_diff_pair_name(pair, side), err))
                 return false;
         }
     }
     return true;
+}
+
+static bool select_side(struct pk_run *const runs[2], int side, struct pk_query query, struct pk_selection *out,
+                        struct pk_error *err) {
+    query.peer = runs[!side];
+    return pk_select(runs[side], &query, out, err);
 }
 
 /* The totals of another measure under the same query. */
@@ -77,7 +87,7 @@ static bool totals_of(struct pk_run *const runs[2], struct pk_query query, const
     bool ok = true;
     for (int side = 0; ok && side < 2; side++) {
         struct pk_selection selection = {0};
-        ok = pk_select(runs[side], &query, &selection, err);
+        ok = select_side(runs, side, query, &selection, err);
         totals[side] = selection.total;
         pk_selection_fini(&selection);
     }
@@ -102,11 +112,10 @@ static bool match_rates(struct pk_diff_pair *pair, struct pk_run *const runs[2],
     double factor = periods[PK_SIDE_NEW] / periods[PK_SIDE_BASE];
     return fabs(factor - 1) < 0.005 ||
            (pk_diff_scale_side(pair, PK_SIDE_NEW, factor, err) &&
-            pk_notes_add(&pair->notes, err,
-                         "The runs were sampled %.4g and %.4g times a second, so the counts of '%s' were scaled to the "
-                         "first rate. --by=%s compares the time itself.",
-                         1e9 / periods[PK_SIDE_BASE], 1e9 / periods[PK_SIDE_NEW], pk_diff_pair_name(pair, PK_SIDE_NEW),
-                         clock));
+            pk_notes_put(&pair->notes, &rates_differ,
+                         PK_NOTE_VALUES(PK_REAL(1e9 / periods[PK_SIDE_BASE]), PK_REAL(1e9 / periods[PK_SIDE_NEW]),
+                                        PK_STRING(pk_diff_pair_name(pair, PK_SIDE_NEW)), PK_STRING(clock)),
+                         err));
 }
 
 /* A side without samples learns what one would weigh from its run's measures in the same unit. */
@@ -136,8 +145,9 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
     struct pk_run *const runs[2] = {[PK_SIDE_NEW] = new, [PK_SIDE_BASE] = base};
     struct pk_query common = *query;
     common.group = pk_query_group(base, query);
-    if (!choose_measure(runs, query, &common.by, err) || !pk_select(base, &common, &out->sides[PK_SIDE_BASE], err) ||
-        !pk_select(new, &common, &out->sides[PK_SIDE_NEW], err))
+    if (!choose_measure(runs, query, &common.by, err) ||
+        !select_side(runs, PK_SIDE_BASE, common, &out->sides[PK_SIDE_BASE], err) ||
+        !select_side(runs, PK_SIDE_NEW, common, &out->sides[PK_SIDE_NEW], err))
         return false;
     const char *measure = out->sides[0].measure;
     if (strcmp(out->sides[0].unit, out->sides[1].unit) != 0)

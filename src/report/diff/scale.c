@@ -2,6 +2,14 @@
 
 #include <math.h>
 
+static const struct pk_note_kind only_shares = {"diff.shares", PK_NOTE_CAUTION,
+                                                .wording = "Only shares are compared: '{}' was scaled by {} to the "
+                                                           "total of '{}'. When one share falls, all the others rise."};
+static const struct pk_note_kind per_work = {"diff.per-work", PK_NOTE_HINT,
+                                             .wording = "Amounts are per unit of work: '{}' did {} and '{}' did {}."};
+static const struct pk_note_kind per_second = {"diff.per-second", PK_NOTE_HINT,
+                                               .wording = "Amounts are per second of each profile's duration."};
+
 /* `factors` is by repeat, or NULL to use `common` for all. */
 static bool multiply(struct pk_diff_pair *pair, int side, const double *factors, double common, struct pk_error *err) {
     struct pk_selection *selection = &pair->sides[side];
@@ -63,11 +71,11 @@ static bool normalize_side(struct pk_diff_pair *pair, int side, pk_weight target
 static bool normalize(struct pk_diff_pair *pair, struct pk_error *err) {
     pk_weight target = pair->sides[PK_SIDE_BASE].total;
     return normalize_side(pair, PK_SIDE_BASE, target, err) && normalize_side(pair, PK_SIDE_NEW, target, err) &&
-           pk_notes_add(&pair->notes, err,
-                        "Only shares are compared: '%s' was scaled by %.4g to the total of '%s'. When one share falls, "
-                        "all the others rise.",
-                        pk_diff_pair_name(pair, PK_SIDE_NEW), pair->scale[PK_SIDE_NEW],
-                        pk_diff_pair_name(pair, PK_SIDE_BASE));
+           pk_notes_put(&pair->notes, &only_shares,
+                        PK_NOTE_VALUES(PK_STRING(pk_diff_pair_name(pair, PK_SIDE_NEW)),
+                                       PK_REAL(pair->scale[PK_SIDE_NEW]),
+                                       PK_STRING(pk_diff_pair_name(pair, PK_SIDE_BASE))),
+                        err);
 }
 
 /* Adds to `seconds`, by repeat, the time that the selected profiles cover within the window. */
@@ -116,12 +124,14 @@ static bool divide_by_work(struct pk_diff_pair *pair, struct pk_error *err) {
             err, PK_E_USAGE,
             "--per: '%s' is neither 'second' nor the work that the base and the new run did, as in 1000,1500",
             pair->options.per);
+    struct pk_amount work[] = {pk_format_amount(base, PK_UNIT_COUNT), pk_format_amount(new, PK_UNIT_COUNT)};
     pair->per = " per unit of work";
     return pk_diff_scale_side(pair, PK_SIDE_BASE, 1 / pk_weight_real(base), err) &&
            pk_diff_scale_side(pair, PK_SIDE_NEW, 1 / pk_weight_real(new), err) &&
-           pk_notes_add(&pair->notes, err, "Amounts are per unit of work: '%s' did %s and '%s' did %s.",
-                        pk_diff_pair_name(pair, PK_SIDE_BASE), pk_format_amount(base, PK_UNIT_COUNT).text,
-                        pk_diff_pair_name(pair, PK_SIDE_NEW), pk_format_amount(new, PK_UNIT_COUNT).text);
+           pk_notes_put(&pair->notes, &per_work,
+                        PK_NOTE_VALUES(PK_STRING(pk_diff_pair_name(pair, PK_SIDE_BASE)), PK_STRING(work[0].text),
+                                       PK_STRING(pk_diff_pair_name(pair, PK_SIDE_NEW)), PK_STRING(work[1].text)),
+                        err);
 }
 
 bool pk_diff_scale(struct pk_diff_pair *pair, const struct pk_query *query, struct pk_error *err) {
@@ -136,5 +146,5 @@ bool pk_diff_scale(struct pk_diff_pair *pair, const struct pk_query *query, stru
         return divide_by_work(pair, err);
     pair->per = " per second";
     return divide_by_seconds(pair, PK_SIDE_BASE, query, err) && divide_by_seconds(pair, PK_SIDE_NEW, query, err) &&
-           pk_notes_add(&pair->notes, err, "Amounts are per second of each profile's duration.");
+           pk_notes_put(&pair->notes, &per_second, NULL, err);
 }

@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_DIFF_SCALE_H
 #define PK_REPORT_DIFF_SCALE_H
 
-#include "report/diff/pair.h"
+#include "report/diff/sides.h"
 
 /* Multiplies the weights of a side by `factor`. */
 PK_MUST_USE bool pk_diff_scale_side(struct pk_diff_pair *pair, int side, double factor, struct pk_error *err);

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-const char *const pk_verdict_names[4] = {"inconclusive", "unchanged", "regressed", "improved"};
-const char *const pk_gate_names[4] = {"none", "passed", "failed", "undecided"};
-
 #define DEFAULT_PERCENT 5
 /* Less than any real change, and more than scaling and averaging leave behind. */
 #define ROUNDING 1e-6
@@ -165,7 +162,7 @@ static bool can_be_negative(const struct pk_selection *selection) {
     for (size_t i = 0; i < selection->items.count; i++)
         if (selection->items.items[i].weight < 0)
             return true;
-    return strcmp(selection->measure, "growth") == 0;
+    return selection->type->form == PK_FORM_GROWTH;
 }
 
 static void cut_low_end(struct pk_interval *interval, pk_weight base) {

@@ -2,7 +2,7 @@
 #ifndef PK_REPORT_DIFF_VERDICT_H
 #define PK_REPORT_DIFF_VERDICT_H
 
-#include "report/diff/diff.h"
+#include "report/diff/result.h"
 
 /* Sets `limit` from the pair's options. */
 PK_MUST_USE bool pk_diff_read_limit(struct pk_diff *diff, struct pk_error *err);

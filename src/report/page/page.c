@@ -65,7 +65,7 @@ static bool add_group(struct pk_page *page, const char *name, struct pk_error *e
 
 /* The flame graph is the page's view of whole stacks, and a comma in a label's key would read as a list of groups. */
 static bool is_offered(const char *group) {
-    return strcmp(group, "stack") != 0 && !strchr(group, ',');
+    return strcmp(group, "stack") != 0 && strcmp(group, "profile") != 0 && !strchr(group, ',');
 }
 
 static bool add_groups(struct pk_page *page, struct pk_error *err) {
@@ -84,8 +84,8 @@ static bool choose_group(struct pk_page *page, const struct pk_query *query, str
         return false;
     if (is_offered(page->group) && pk_strtab_find(&page->group_names, pk_text_of(page->group)))
         return true;
-    pk_error_set(err, PK_E_USAGE, "--group=%s: the report takes a single group of the run, other than stack",
-                 page->group);
+    pk_error_set(err, PK_E_USAGE,
+                 "--group=%s: the report takes a single group of the run, other than stack and profile", page->group);
     pk_group_append_list(page->run, err);
     return false;
 }
@@ -93,8 +93,11 @@ static bool choose_group(struct pk_page *page, const struct pk_query *query, str
 bool pk_page_build(struct pk_run *run, const struct pk_query *query, size_t most_nodes, struct pk_page *out,
                    struct pk_error *err) {
     *out = (struct pk_page){.run = run};
+    /* The page groups for itself, so its stacks must suit every group. */
+    struct pk_query ungrouped = *query;
+    ungrouped.by = ungrouped.group = NULL;
     return choose_group(out, query, err) && pk_summary_build(run, query, SUMMARY_ROWS, &out->summary, err) &&
-           add_measures(out, run, query, err) && pk_page_slice(out, run, query, err) &&
+           add_measures(out, run, query, err) && pk_page_slice(out, run, &ungrouped, err) &&
            pk_page_renumber(out, most_nodes, err) && add_groups(out, err);
 }
 

@@ -1,28 +1,31 @@
 #include "report/query/group.h"
 
-#include "report/time/buckets.h"
+#include "report/query/spelling.h"
 
 enum { MOST_LABEL_GROUPS = 8 };
 #define JOINER " | "
 
-static const struct group {
-    const char *name;
-    enum pk_frame_group by_frame;
-    const char *label;
-    const char *instead; /* to suggest when the run cannot feed it */
-} groups[] = {
-    {"function", PK_BY_FUNCTION, NULL, NULL},
-    {"line", PK_BY_LINE, NULL, "function"},
-    {"file", PK_BY_FILE, NULL, "module"},
-    {"module", PK_BY_MODULE, NULL, "file"},
-    {"stack", PK_BY_STACK, NULL, NULL},
-    {"size", PK_BY_NO_FRAME, PK_LABEL_SIZE, "function"},
-    {"lifetime", PK_BY_NO_FRAME, PK_LABEL_LIFETIME, "size"},
-    {"source", PK_BY_NO_FRAME, PK_LABEL_SOURCE, "line"},
-    {"pool", PK_BY_NO_FRAME, PK_LABEL_POOL, "source"},
-    {"state", PK_BY_NO_FRAME, PK_LABEL_STATE, "thread"},
-    {"thread", PK_BY_NO_FRAME, PK_LABEL_THREAD, "process"},
-    {"process", PK_BY_NO_FRAME, PK_LABEL_PROCESS, "thread"},
+#define BLOCKS .measure = "bytes", .divides = "allocations"
+
+static const struct pk_group groups[] = {
+    {"function", .by_frame = PK_BY_FUNCTION},
+    {"line", PK_BY_LINE, .instead = "function"},
+    {"file", PK_BY_FILE, .instead = "module"},
+    {"module", PK_BY_MODULE, .instead = "file"},
+    {"package", PK_BY_PACKAGE, .instead = "module"},
+    {"language", PK_BY_LANGUAGE, .instead = "module"},
+    {"stack", .by_frame = PK_BY_STACK},
+    {"size", .label = PK_LABEL_SIZE, .instead = "function", BLOCKS},
+    {"lifetime", .label = PK_LABEL_LIFETIME, .instead = "size", BLOCKS},
+    {"source", .label = PK_LABEL_SOURCE, .instead = "line", BLOCKS},
+    {"pool", .label = PK_LABEL_POOL, .instead = "source", BLOCKS},
+    {"memory", .label = PK_LABEL_MEMORY, .instead = "function", .measure = "resident", .divides = "resident memory"},
+    {"state", .label = PK_LABEL_STATE, .instead = "thread"},
+    {"wait", .label = PK_LABEL_WAIT, .instead = "state", .measure = "wall", .divides = "elapsed time"},
+    {"lock", .label = PK_LABEL_LOCK, .instead = "wait", .measure = "lock-wait", .divides = "waits for locks"},
+    {"thread", .label = PK_LABEL_THREAD, .instead = "process"},
+    {"process", .label = PK_LABEL_PROCESS, .instead = "thread"},
+    {"profile", .label = PK_LABEL_PROFILE, .instead = "function"},
 };
 
 struct spec {
@@ -30,7 +33,7 @@ struct spec {
     size_t label_count;
 };
 
-static const struct group *find_group(struct pk_text name) {
+static const struct pk_group *find_group(struct pk_text name) {
     for (size_t i = 0; i < PK_COUNT(groups); i++)
         if (pk_text_is(name, groups[i].name))
             return &groups[i];
@@ -42,23 +45,76 @@ bool pk_group_exists(const char *group) {
     return find_group(first) || pk_text_starts(first, "label:");
 }
 
-pk_string_id pk_label_key(const struct pk_run *run, struct pk_text key) {
-    pk_string_id id = pk_strtab_find(&run->strings, key);
-    for (pk_labels_id set = 1; id && set < run->label_sets.count; set++)
-        if (pk_run_find_label(run, set, id))
-            return id;
-    return 0;
+const struct pk_group *pk_group_at(size_t index) {
+    return index < PK_COUNT(groups) ? &groups[index] : NULL;
 }
 
-static bool can_feed(const struct pk_run *run, const struct group *group) {
-    if (group->label)
-        return pk_label_key(run, pk_text_of(group->label)) != 0;
-    bool any = group->by_frame == PK_BY_FUNCTION || group->by_frame == PK_BY_STACK;
-    for (size_t i = 1; !any && i < run->frames.count; i++) {
-        const struct pk_frame *frame = &run->frames.items[i];
-        any = group->by_frame == PK_BY_LINE ? frame->line : group->by_frame == PK_BY_FILE ? frame->file : frame->module;
+bool pk_group_has(const char *typed, const char *name) {
+    struct pk_text rest = pk_text_of(typed ? typed : ""), part;
+    while (pk_text_split(&rest, ',', &part))
+        if (pk_text_is(part, name))
+            return true;
+    return false;
+}
+
+const struct pk_group *pk_group_of_measure(const char *typed) {
+    struct pk_text rest = pk_text_of(typed ? typed : ""), part;
+    for (const struct pk_group *group; pk_text_split(&rest, ',', &part);)
+        if ((group = find_group(part)) && group->measure)
+            return group;
+    return NULL;
+}
+
+const struct pk_group *pk_group_that_merges(const char *typed) {
+    for (size_t i = 0; i < PK_COUNT(groups); i++)
+        if (groups[i].by_frame >= PK_BY_FILE && pk_group_has(typed, groups[i].name))
+            return &groups[i];
+    return NULL;
+}
+
+struct pk_text pk_group_label(struct pk_text name) {
+    const struct pk_group *group = find_group(name);
+    return group && group->label ? pk_text_of(group->label) : name;
+}
+
+bool pk_group_reads(const char *typed, const char *key) {
+    struct pk_text rest = pk_text_of(typed ? typed : ""), part;
+    while (pk_text_split(&rest, ',', &part)) {
+        bool is_label = pk_text_take(&part, "label:");
+        if (pk_text_is(is_label ? part : pk_group_label(part), key))
+            return true;
     }
+    return false;
+}
+
+static bool frame_feeds(const struct pk_run *run, const struct pk_frame *frame, enum pk_frame_group by_frame,
+                        struct pk_out *scratch) {
+    if (by_frame == PK_BY_PACKAGE) {
+        pk_spell_package(scratch, run, frame);
+        return scratch->bytes.count > 0;
+    }
+    if (by_frame == PK_BY_LANGUAGE)
+        return pk_frame_language(frame) != PK_LANGUAGE_NATIVE;
+    return by_frame == PK_BY_LINE ? frame->line : by_frame == PK_BY_FILE ? frame->file : frame->module;
+}
+
+/* Whether a group would tell anything apart. */
+static bool can_feed(const struct pk_run *run, const struct pk_group *group) {
+    if (group->label)
+        return strcmp(group->label, PK_LABEL_PROFILE) == 0 ? run->profiles.count > 1
+                                                           : pk_label_key(run, pk_text_of(group->label)) != 0;
+    struct pk_out scratch = {0};
+    bool any = group->by_frame == PK_BY_FUNCTION || group->by_frame == PK_BY_STACK;
+    for (size_t i = 1; !any && i < run->frames.count; i++)
+        any = frame_feeds(run, &run->frames.items[i], group->by_frame, &scratch);
+    pk_out_fini(&scratch);
     return any;
+}
+
+/* All native, or all in one profile, is a true answer too. */
+static bool can_answer(const struct pk_run *run, const struct pk_group *group) {
+    return group->label ? pk_label_key(run, pk_text_of(group->label)) != 0
+                        : group->by_frame == PK_BY_LANGUAGE || can_feed(run, group);
 }
 
 static bool has_own_group(const char *key) {
@@ -105,12 +161,12 @@ void pk_group_append_list(const struct pk_run *run, struct pk_error *err) {
 }
 
 static bool fail_for_group(const struct pk_run *run, struct pk_text typed, struct pk_error *err) {
-    const struct group *group = find_group(typed);
+    const struct pk_group *group = find_group(typed);
     char word[64] = "";
     memcpy(word, typed.at, typed.length < sizeof word ? typed.length : sizeof word - 1);
     struct pk_suggestion suggestion = {.typed = word};
     if (group) {
-        const struct group *instead = find_group(pk_text_of(group->instead));
+        const struct pk_group *instead = find_group(pk_text_of(group->instead));
         suggestion.best = can_feed(run, instead) ? instead->name : "function";
     }
     for (size_t i = 0; !group && i < PK_COUNT(groups); i++)
@@ -119,6 +175,9 @@ static bool fail_for_group(const struct pk_run *run, struct pk_text typed, struc
     if (suggestion.best)
         pk_error_append(err, "; try --group=%s", suggestion.best);
     pk_group_append_list(run, err);
+    uint32_t stored;
+    if (group && group->measure && !pk_run_find_measure(run, group->measure, &stored))
+        pk_error_append(err, ". %s", pk_measure_type(group->measure)->how_to_record);
     return false;
 }
 
@@ -126,10 +185,10 @@ static bool parse_groups(struct pk_grouping *out, const struct pk_run *run, cons
                          struct pk_error *err) {
     struct pk_text rest = pk_text_of(*text ? text : "function"), part;
     while (pk_text_split(&rest, ',', &part)) {
-        const struct group *group = find_group(part);
+        const struct pk_group *group = find_group(part);
         struct pk_text key = part;
         bool is_label = pk_text_take(&key, "label:");
-        if (is_label ? !pk_label_key(run, key) : !group || !can_feed(run, group))
+        if (is_label ? !pk_label_key(run, key) : !group || !can_answer(run, group))
             return fail_for_group(run, part, err);
         if (is_label || group->label) {
             if (spec->label_count == MOST_LABEL_GROUPS)
@@ -138,7 +197,8 @@ static bool parse_groups(struct pk_grouping *out, const struct pk_run *run, cons
             out->by_label = true;
             spec->label_keys[spec->label_count++] = pk_label_key(run, is_label ? key : pk_text_of(group->label));
         } else if (out->by_frame) {
-            return pk_fail(err, PK_E_USAGE, "--group=%s: choose one of function, line, file, module and stack", text);
+            return pk_fail(err, PK_E_USAGE,
+                           "--group=%s: choose one of function, line, file, module, package, language and stack", text);
         } else {
             out->by_frame = group->by_frame;
         }
@@ -157,7 +217,13 @@ static void write_renamed(struct pk_out *out, pk_rename_fn *rename, enum pk_fram
 static void write_frame(struct pk_out *out, const struct pk_run *run, const struct pk_frame *frame,
                         enum pk_frame_group by_frame, pk_rename_fn *rename) {
     const char *function = pk_run_text(run, frame->function), *file = pk_run_text(run, frame->file);
-    if (by_frame == PK_BY_FILE)
+    size_t before = out->bytes.count;
+    if (by_frame == PK_BY_PACKAGE) {
+        pk_spell_package(out, run, frame);
+        pk_out_string(out, out->bytes.count == before ? "[no package]" : "");
+    } else if (by_frame == PK_BY_LANGUAGE)
+        pk_out_string(out, pk_language_names[pk_frame_language(frame)]);
+    else if (by_frame == PK_BY_FILE)
         write_renamed(out, rename, by_frame, file);
     else if (by_frame == PK_BY_MODULE)
         write_renamed(out, rename, by_frame, pk_base_name(pk_run_text(run, frame->module)));
@@ -174,22 +240,6 @@ static void write_frame(struct pk_out *out, const struct pk_run *run, const stru
     pk_out_printf(out, ":%u", frame->line);
 }
 
-/* A label's value as reports name it: "io (412)", "2048 B". */
-static void write_label(struct pk_out *out, const struct pk_run *run, const struct pk_label *label) {
-    const char *unit = pk_run_text(run, label->unit);
-    if (!label->is_number) {
-        pk_out_string(out, label->text ? pk_run_text(run, label->text) : "\"\"");
-        return;
-    }
-    if (strcmp(pk_run_text(run, label->key), PK_LABEL_LIFETIME) == 0 && strcmp(unit, PK_UNIT_NS) == 0) {
-        pk_out_string(out, pk_lifetime_bucket_name(label->number).text);
-        return;
-    }
-    pk_out_int(out, label->number);
-    if (*unit && strcmp(unit, PK_UNIT_COUNT) != 0)
-        pk_out_printf(out, " %s", strcmp(unit, PK_UNIT_BYTES) == 0 ? "B" : unit);
-}
-
 static void write_labels(struct pk_out *out, const struct pk_run *run, struct pk_labels set, const struct spec *spec,
                          pk_rename_fn *rename) {
     for (size_t k = 0; k < spec->label_count; k++) {
@@ -198,10 +248,11 @@ static void write_labels(struct pk_out *out, const struct pk_run *run, struct pk
         for (size_t i = 0; i < set.count; i++) {
             if (set.items[i].key == spec->label_keys[k]) {
                 pk_out_string(out, found++ ? ", " : "");
-                if (set.items[i].text && pk_label_has_id(pk_strtab_text(&run->strings, set.items[i].key)))
-                    write_renamed(out, rename, PK_BY_NO_FRAME, pk_run_text(run, set.items[i].text));
+                struct pk_owner owner = pk_label_owner(run, &set.items[i]);
+                if (rename && owner.id.length)
+                    pk_out_bytes(out, owner.name.at, owner.name.length);
                 else
-                    write_label(out, run, &set.items[i]);
+                    pk_label_write(out, run, &set.items[i]);
             }
         }
         pk_out_string(out, found ? "" : "[none]");

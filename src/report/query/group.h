@@ -3,12 +3,31 @@
 #define PK_REPORT_QUERY_GROUP_H
 
 #include "base/containers/map.h"
-#include "report/query/select.h"
+#include "report/query/labels.h"
 
-enum pk_frame_group { PK_BY_NO_FRAME, PK_BY_FUNCTION, PK_BY_LINE, PK_BY_FILE, PK_BY_MODULE, PK_BY_STACK };
+enum pk_frame_group {
+    PK_BY_NO_FRAME,
+    PK_BY_FUNCTION,
+    PK_BY_LINE,
+    PK_BY_STACK,
+    /* Many functions share one of these, so calls within one are a single level. */
+    PK_BY_FILE,
+    PK_BY_MODULE,
+    PK_BY_PACKAGE,
+    PK_BY_LANGUAGE
+};
 
-/* Rewrites a name before names are compared, by writing the new one to `out`. PK_BY_NO_FRAME stands for the name of
- * a thread or a process. */
+/* A row of the table of groups. One that a label feeds needs nothing but its row. */
+struct pk_group {
+    const char *name;
+    enum pk_frame_group by_frame;
+    const char *label;
+    const char *instead;           /* to suggest when the run cannot feed it */
+    const char *measure, *divides; /* if only some measures have the label: the default one, and all of them in words */
+};
+
+/* Rewrites a name before names are compared, by writing the new one to `out`. With one, threads and processes also
+ * go by their names alone. */
 typedef void pk_rename_fn(enum pk_frame_group what, const char *name, struct pk_out *out);
 
 /* One grouping of one run, such as "function", "thread" or "function,size": at most one group of frames, and any
@@ -25,7 +44,7 @@ struct pk_grouping {
 
 #define PK_NO_FRAMES_NAME "[no stack]"
 
-/* `hidden` is a selection's or a filter's. `rename` may be NULL. A group that the run cannot feed is an error that
+/* `hidden` is a selection's, or NULL. `rename` may be NULL. A group that the run cannot feed is an error that
  * suggests another. On failure too, release `out` with pk_grouping_fini. */
 PK_MUST_USE bool pk_grouping_init(struct pk_grouping *out, const struct pk_run *run, const char *group,
                                   const bool *hidden, pk_rename_fn *rename, struct pk_strtab *names,
@@ -37,17 +56,25 @@ void pk_grouping_fini(struct pk_grouping *grouping);
 PK_MUST_USE bool pk_grouping_key(struct pk_grouping *grouping, uint32_t frame_key, pk_labels_id labels,
                                  struct pk_strtab *names, uint32_t *key, struct pk_error *err);
 
+/* The rows in order, then NULL. */
+const struct pk_group *pk_group_at(size_t index);
+
+/* These take groups as they are typed, such as "function,size", or NULL. */
+bool pk_group_has(const char *groups, const char *name);
+/* The first that only some measures can feed, or NULL. */
+const struct pk_group *pk_group_of_measure(const char *groups);
+/* The one in which neighbouring frames of one name are a single level, or NULL. */
+const struct pk_group *pk_group_that_merges(const char *groups);
+/* Whether one of them reads the label with this key. */
+bool pk_group_reads(const char *groups, const char *key);
+
+/* The key of the label that feeds a group, such as "bytes" for "size"; otherwise `name`. */
+struct pk_text pk_group_label(struct pk_text name);
 /* Whether the text names a group, rather than a measure. */
 bool pk_group_exists(const char *group);
 /* The single groups that the run can feed, "label:KEY" included. */
 PK_MUST_USE bool pk_group_list(const struct pk_run *run, struct pk_strtab *list, struct pk_error *err);
 /* Appends that list to an error, as a sentence. */
 void pk_group_append_list(const struct pk_run *run, struct pk_error *err);
-/* The id of `key` if some label of the run has it; otherwise 0. */
-pk_string_id pk_label_key(const struct pk_run *run, struct pk_text key);
-/* Whether the values of a label have the form "NAME (ID)". */
-static inline bool pk_label_has_id(struct pk_text key) {
-    return pk_text_is(key, PK_LABEL_THREAD) || pk_text_is(key, PK_LABEL_PROCESS);
-}
 
 #endif

@@ -2,85 +2,63 @@
 
 #include "base/containers/map.h"
 #include "model/events/journal.h"
+#include "model/parts.h"
 #include "model/totals.h"
+#include "report/query/group.h"
 #include "report/time/heap_query.h"
 #include "report/time/series.h"
+
+const struct pk_note_kind pk_note_which_dump = {"series.dump", PK_NOTE_HINT, .wording = "This is dump {} of {}, {}."};
+const struct pk_note_kind pk_note_between_dumps = {"series.difference", PK_NOTE_HINT,
+                                                   .wording = "This is dump {} minus dump {}, of {}."};
+static const struct pk_note_kind level_ignores_from = {
+    "time.level-from", PK_NOTE_CAUTION,
+    .wording = "This is all that is live, whenever it was allocated. --by=growth heeds --from."};
+static const struct pk_note_kind past_end = {"time.past-end", PK_NOTE_SERIOUS,
+                                             .wording = "The run ends earlier, at {}."};
+static const struct pk_note_kind coarse_times = {
+    "time.coarse", PK_NOTE_CAUTION,
+    .wording = "The file's clock moves in steps of about {ns}, so times are approximate."};
+static const struct pk_note_kind coarse_lifetimes = {
+    "time.coarse-lifetimes", PK_NOTE_CAUTION,
+    .wording = "Lifetimes are approximate: the file's clock moves in steps of about {ns}, and a free is matched "
+               "with the newest block of its size and stack."};
+static const struct pk_note_kind summed_peaks = {
+    "parts.peaks", PK_NOTE_CAUTION,
+    .wording = "This adds up each part's own peak, and those need not have come at one time."};
+static const struct pk_note_kind held_when_killed = {
+    "ending.held", PK_NOTE_SERIOUS,
+    .wording = "The program did not exit cleanly, so this is the memory that it held then, which need not be a leak."};
+static const struct pk_note_kind unclean_ending = {
+    "ending.unclean", PK_NOTE_CAUTION,
+    .wording = "The program did not exit cleanly, or is still running: the figures cover what was recorded."};
+static const struct pk_note_kind unknown_ending = {
+    "ending.unknown", PK_NOTE_CAUTION,
+    .wording = "The file does not say that the program exited. If it had not, this is live and no leak."};
 
 /* One query of one measure. */
 struct request {
     struct pk_run *run;
     const char *name; /* as it was asked for */
-    uint32_t stored;  /* the measure that it is, or is derived from */
+    const struct pk_measure_type *type;
+    uint32_t stored; /* the measure that it is, or is derived from */
     enum pk_heap_question question;
     struct pk_window window;
     struct pk_selection *out;
 };
 
-static size_t count_endings(const struct pk_run *run, uint64_t measures, enum pk_ending ending) {
-    size_t count = 0;
-    for (size_t i = 0; i < run->profiles.count; i++)
-        count += run->profiles.items[i].measures & measures && run->profiles.items[i].ending == ending;
-    return count;
-}
-
-/* The measures that come from `live`. */
-static const char *const derived[] = {"peak", "growth", "leaked"};
-
-static bool can_derive(const struct pk_run *run, const char *name) {
-    uint32_t live, stored;
-    if (pk_run_find_measure(run, name, &stored) || !pk_run_find_measure(run, "live", &live) ||
-        !pk_measure_has_time(run, live))
-        return false;
-    return strcmp(name, "leaked") != 0 ||
-           (!pk_time_axis_of(run).is_series && !count_endings(run, (uint64_t)1 << live, PK_ENDING_UNCLEAN));
-}
-
-const char *pk_source_measure_at(const struct pk_run *run, size_t index) {
-    if (index < run->measures.count)
-        return pk_run_text(run, run->measures.items[index].name);
-    index -= run->measures.count;
-    for (size_t i = 0; i < PK_COUNT(derived); i++)
-        if (can_derive(run, derived[i]) && index-- == 0)
-            return derived[i];
-    return NULL;
-}
-
-bool pk_source_has(const struct pk_run *run, const char *measure) {
-    const char *name;
-    for (size_t i = 0; (name = pk_source_measure_at(run, i)); i++)
-        if (strcmp(name, measure) == 0)
-            return true;
-    return false;
-}
-
-const char *pk_source_default_measure(const struct pk_run *run) {
-    if (run->default_measure && pk_source_has(run, pk_run_text(run, run->default_measure)))
-        return pk_run_text(run, run->default_measure);
-    for (size_t i = 0; pk_preferred_measure(i); i++)
-        if (pk_source_has(run, pk_preferred_measure(i)))
-            return pk_preferred_measure(i);
-    return pk_source_measure_at(run, run->measures.count - 1);
-}
-
-static bool fail_for_lack(const struct pk_run *run, const char *measure, struct pk_error *err) {
-    pk_error_set(err, PK_E_USAGE, "'%s' has no measure '%s'. It has", pk_run_text(run, run->name), measure);
-    struct pk_suggestion suggestion = {.typed = measure};
-    const char *name;
-    for (size_t i = 0; (name = pk_source_measure_at(run, i)); i++) {
-        pk_error_append(err, "%s %s", i ? "," : "", name);
-        pk_suggestion_offer(&suggestion, name);
-    }
-    if (pk_measure_type(measure)->how_to_record)
-        pk_error_append(err, ". %s", pk_measure_type(measure)->how_to_record);
-    else if (suggestion.best)
-        pk_error_append(err, ". Did you mean --by=%s?", suggestion.best);
-    return false;
+static bool add_part(void *context, struct pk_sample sample, pk_weight weight, struct pk_noise noise,
+                     struct pk_error *err) {
+    struct pk_selection *out = context;
+    return pk_vec_push(&out->items, ((struct pk_item){weight, noise, sample}), err);
 }
 
 static bool add_summed_samples(const struct request *request, struct pk_error *err) {
     const struct pk_run *run = request->run;
     if (!pk_run_read_measure(request->run, request->stored, err))
         return false;
+    if (run->kind == PK_RUN_PARTS && pk_group_has(request->out->group, "profile"))
+        return pk_parts_visit(run, request->stored, add_part, request->out, err);
     const struct pk_measure *measure = &run->measures.items[request->stored];
     struct pk_scope scope = pk_run_scope(run, request->stored);
     if (!scope.one_profile && !pk_vec_reserve(&request->out->items, measure->weights.count, err))
@@ -99,7 +77,7 @@ static bool add_tick(struct pk_selection *out, struct pk_map *items, uint32_t pr
     uint64_t key = pk_pair(tick->stack, tick->labels);
     uint32_t id = pk_map_get(items, key);
     if (!id) {
-        struct pk_item item = {.sample = {out->run->kind == PK_RUN_PARTS ? 0 : profile, tick->stack, tick->labels}};
+        struct pk_item item = {.sample = {profile, tick->stack, tick->labels}};
         id = (uint32_t)out->items.count + 1;
         if (!pk_vec_push(&out->items, item, err) || !pk_map_set(items, key, id, err))
             return false;
@@ -149,12 +127,12 @@ static bool add_events(const struct request *request, struct pk_error *err) {
         return false;
     struct pk_notes *notes = &request->out->notes;
     if (of_heap && of_heap->flow == PK_FLOW_LIVE && request->question == PK_ASK_SUM && window->has_from &&
-        !pk_notes_add(notes, err, "This is all that is live, whenever it was allocated. --by=growth heeds --from."))
+        !pk_notes_put(notes, &level_ignores_from, NULL, err))
         return false;
     bool is_past_end = window->from >= window->axis.end ||
                        (window->has_at && window->to > window->axis.end && window->to < PK_END_OF_TIME);
-    return !is_past_end || pk_notes_add(notes, err, "The run ends earlier, at %s.",
-                                        pk_format_time(window->axis.end, window->axis.unit).text);
+    struct pk_amount end = pk_format_time(window->axis.end, window->axis.unit);
+    return !is_past_end || pk_notes_put(notes, &past_end, PK_NOTE_VALUES(PK_STRING(end.text)), err);
 }
 
 static bool add_dumps(const struct request *request, struct pk_error *err) {
@@ -169,70 +147,49 @@ static bool add_dumps(const struct request *request, struct pk_error *err) {
     const char *source = pk_base_name(pk_run_text(run, run->profiles.items[last].source));
     if (request->question == PK_ASK_GROWTH || (window->has_from && pk_series_is_cumulative(run, request->name)))
         return pk_series_items(run, request->stored, first, -1, out, err) &&
-               pk_notes_add(&out->notes, err, PK_WHICH_DUMP "%u minus dump %u, of %zu.", last + 1, first + 1,
-                            run->profiles.count);
-    return pk_notes_add(&out->notes, err, PK_WHICH_DUMP "%u of %zu, %s.", last + 1, run->profiles.count, source);
+               pk_notes_put(&out->notes, &pk_note_between_dumps,
+                            PK_NOTE_VALUES(PK_INT(last + 1), PK_INT(first + 1), PK_INT(run->profiles.count)), err);
+    return pk_notes_put(&out->notes, &pk_note_which_dump,
+                        PK_NOTE_VALUES(PK_INT(last + 1), PK_INT(run->profiles.count), PK_STRING(source)), err);
 }
 
 static bool add_ending_notes(const struct request *request, struct pk_error *err) {
     struct pk_selection *out = request->out;
-    size_t unclean = count_endings(request->run, out->stored_measures, PK_ENDING_UNCLEAN);
-    bool is_leaked = strcmp(request->name, "leaked") == 0;
-    if (unclean) {
-        bool is_final_live = (is_leaked || strncmp(request->name, "live", 4) == 0) && !request->window.has_to &&
-                             !request->window.at_peak;
-        out->measure = is_leaked ? "live" : out->measure;
+    bool is_final = request->type->form == PK_FORM_FINAL;
+    if (!pk_measure_endings(request->run, request->stored, PK_ENDING_UNCLEAN))
+        return !is_final || !pk_measure_endings(request->run, request->stored, PK_ENDING_UNKNOWN) ||
+               pk_notes_put(&out->notes, &unknown_ending, NULL, err);
+    bool is_last_level = request->type->blocks == PK_BLOCKS_LIVE && request->type->form == PK_FORM_LEVEL &&
+                         !request->window.has_to && !request->window.at_peak;
+    if (is_final && request->type->derived_from) {
+        out->measure = request->type->derived_from;
         out->type = pk_measure_type(out->measure);
-        return pk_notes_add(&out->notes, err, "The program did not exit cleanly, %s.",
-                            is_final_live ? "so this is the memory that it held then, which need not be a leak"
-                                          : "or is still running: the figures cover what was recorded");
     }
-    return !is_leaked || !count_endings(request->run, out->stored_measures, PK_ENDING_UNKNOWN) ||
-           pk_notes_add(&out->notes, err,
-                        "The file does not say that the program exited. If it had not, this is live and no leak.");
+    return pk_notes_put(
+        &out->notes, (is_final && request->type->derived_from) || is_last_level ? &held_when_killed : &unclean_ending,
+        NULL, err);
 }
 
-static bool add_notes(const struct request *request, const struct pk_query *query, struct pk_error *err) {
+static bool add_notes(const struct request *request, struct pk_error *err) {
     const struct pk_run *run = request->run;
     struct pk_notes *notes = &request->out->notes;
     int64_t resolution = pk_time_axis_of(run).resolution;
-    struct pk_amount step = pk_format_amount(pk_weight_of(resolution), PK_UNIT_NS);
     if (resolution && (request->window.has_from || request->window.has_to) &&
-        !pk_notes_add(notes, err, "The file's clock moves in steps of about %s, so times are approximate.", step.text))
+        !pk_notes_put(notes, &coarse_times, PK_NOTE_VALUES(PK_INT(resolution)), err))
         return false;
-    const char *group = pk_query_group(run, query);
-    if (resolution && group && strstr(group, "lifetime") &&
-        !pk_notes_add(notes, err,
-                      "Lifetimes are approximate: the file's clock moves in steps of about %s, and a free is matched "
-                      "with the newest block of its size and stack.",
-                      step.text))
+    if (resolution && pk_group_reads(request->out->group, PK_LABEL_LIFETIME) &&
+        !pk_notes_put(notes, &coarse_lifetimes, PK_NOTE_VALUES(PK_INT(resolution)), err))
         return false;
     if (request->question == PK_ASK_PEAK && run->kind == PK_RUN_PARTS && run->profiles.count > 1 &&
-        !pk_notes_add(notes, err, "This adds up each part's own peak, and those need not have come at one time."))
+        !pk_notes_put(notes, &summed_peaks, NULL, err))
         return false;
     return add_ending_notes(request, err);
 }
 
-static bool find_stored(struct request *request, struct pk_error *err) {
-    const struct pk_run *run = request->run;
-    if (pk_run_find_measure(run, request->name, &request->stored)) {
-        request->name = pk_run_text(run, run->measures.items[request->stored].name);
-        return true;
-    }
-    for (size_t i = 0; i < PK_COUNT(derived); i++) {
-        if (strcmp(request->name, derived[i]) == 0 && pk_run_find_measure(run, "live", &request->stored)) {
-            request->name = derived[i];
-            return strcmp(derived[i], "leaked") == 0 || can_derive(run, derived[i]) ||
-                   pk_fail_timeless(run, "live", err);
-        }
-    }
-    return fail_for_lack(run, request->name, err);
-}
-
 static bool plan(struct request *request, const struct pk_query *query, bool *needs_time, struct pk_error *err) {
     const struct pk_run *run = request->run;
-    bool has_time = pk_measure_has_time(run, request->stored), is_peak = strcmp(request->name, "peak") == 0;
-    if (has_time && (is_peak || strcmp(request->name, "growth") == 0))
+    bool has_time = pk_measure_has_time(run, request->stored), is_peak = request->type->form == PK_FORM_PEAK;
+    if (has_time && (is_peak || request->type->form == PK_FORM_GROWTH))
         request->question = is_peak ? PK_ASK_PEAK : PK_ASK_GROWTH;
     /* The stored peak is that of the whole profile, and has no margin for being the highest of many estimates. */
     bool is_as_stored =
@@ -244,8 +201,9 @@ static bool plan(struct request *request, const struct pk_query *query, bool *ne
         return pk_fail_timeless(run, request->name, err);
     if (!pk_window_parse(run, query, &request->window, err))
         return false;
-    if (strcmp(request->name, "leaked") == 0)
-        return pk_fail(err, PK_E_USAGE, "'leaked' is what is live at the exit. For another time, use --by=live");
+    if (request->type->form == PK_FORM_FINAL)
+        return pk_fail(err, PK_E_USAGE, "'%s' is what is live at the exit. For another time, use --by=live",
+                       request->name);
     if (is_peak && request->window.has_at && !query->peak_takes_at)
         return pk_fail(err, PK_E_USAGE, "the peak has a time of its own. Use --by=live with --at, or --from and --to");
     if (request->question == PK_ASK_GROWTH && request->window.at_peak)
@@ -255,14 +213,16 @@ static bool plan(struct request *request, const struct pk_query *query, bool *ne
     return true;
 }
 
-bool pk_source_items(struct pk_run *run, const char *measure, const struct pk_query *query, struct pk_selection *out,
-                     struct pk_error *err) {
+bool pk_items_collect(struct pk_run *run, const char *measure, const struct pk_query *query, struct pk_selection *out,
+                      struct pk_error *err) {
     struct request request = {.run = run, .name = measure, .out = out};
     bool needs_time;
-    if (!find_stored(&request, err) || !plan(&request, query, &needs_time, err))
+    if (!pk_measure_find_stored(run, &request.name, &request.stored, err))
+        return false;
+    out->type = request.type = pk_measure_type(request.name);
+    if (!plan(&request, query, &needs_time, err))
         return false;
     out->measure = request.name;
-    out->type = pk_measure_type(request.name);
     out->unit = pk_run_text(run, run->measures.items[request.stored].unit);
     out->accuracy = run->measures.items[request.stored].accuracy;
     out->divisor = pk_run_scope(run, request.stored).divisor;
@@ -270,5 +230,5 @@ bool pk_source_items(struct pk_run *run, const char *measure, const struct pk_qu
     bool ok = !needs_time                     ? add_summed_samples(&request, err)
               : request.window.axis.is_series ? add_dumps(&request, err)
                                               : add_events(&request, err);
-    return ok && add_notes(&request, query, err);
+    return ok && add_notes(&request, err);
 }

@@ -1,6 +1,6 @@
 #include "report/query/wrappers.h"
 
-#include "model/run.h"
+#include "report/query/spelling.h"
 
 /* A name matches whole, or with a compiler's suffix or parameters after it. */
 static const char *const names[] = {
@@ -21,28 +21,29 @@ static const char *const names[] = {
 };
 
 static const char *const prefixes[] = {
-    "std::allocator", "std::__new_allocator", "std::string::", "std::__1::",
-    "std::__cxx11::", "__gnu_cxx::",          "alloc::",       "<alloc::",
-    "core::iter::",   "<core::iter::",        "core::fmt::",   "<core::fmt::",
-    "<T as alloc::",  "std::alloc::",         "<std::alloc::", "std::sys::alloc::",
-    "__rustc::__r",
+    "std::allocator", "std::__new_allocator", "std::string::",     "std::__1::",   "std::__cxx11::",
+    "__gnu_cxx::",    "core::iter::",         "<core::iter::",     "core::fmt::",  "<core::fmt::",
+    "std::alloc::",   "<std::alloc::",        "std::sys::alloc::", "__rustc::__r",
 };
 
-/* Demanglers put its return type before the name of a C++ function template. */
-static struct pk_text without_return_type(const char *function) {
-    const char *start = function;
-    size_t depth = 0;
-    for (const char *at = function; *at && (depth || *at != '('); at++) {
-        depth += *at == '<';
-        depth -= *at == '>' && depth;
-        if (*at == ' ' && !depth && !pk_text_ends(pk_text_between(start, at), "operator"))
-            start = at + 1;
-    }
-    return pk_text_of(start);
+/* A C++ program may have a namespace `alloc` of its own, so Rust's crate is known by its modules. */
+static bool is_of_alloc_crate(struct pk_text name) {
+    static const char *const modules[] = {"alloc", "borrow", "boxed", "bstr",   "collections", "ffi",  "fmt", "raw_vec",
+                                          "rc",    "slice",  "str",   "string", "sync",        "task", "vec"};
+    (void)(pk_text_take(&name, "<T as") || pk_text_take(&name, "<"));
+    if (!pk_text_take(&name, "alloc::"))
+        return false;
+    /* Unlike a C++ function's name, Rust's has no parameters. */
+    if (pk_text_ends(name, ")") || pk_text_ends(name, ") const"))
+        return false;
+    for (size_t i = 0; i < PK_COUNT(modules); i++)
+        if (pk_text_starts(name, modules[i]) && pk_text_starts(pk_text_after(name, strlen(modules[i])), "::"))
+            return true;
+    return false;
 }
 
 bool pk_is_allocation_wrapper(const char *function) {
-    struct pk_text bare = {function, strcspn(function, "(.@")}, name = without_return_type(function);
+    struct pk_text bare = {function, strcspn(function, "(.@")}, name = pk_text_of(pk_spell_past_return_type(function));
     for (size_t i = 0; i < PK_COUNT(names); i++)
         if (pk_text_is(bare, names[i]))
             return true;
@@ -50,5 +51,13 @@ bool pk_is_allocation_wrapper(const char *function) {
         if (pk_text_starts(name, prefixes[i]))
             return true;
     /* The containers and smart pointers, which allocate on their user's behalf as Rust's alloc:: does. */
-    return pk_text_starts(name, "std::") && name.at[strcspn(name.at, "<(")] == '<';
+    return is_of_alloc_crate(name) || (pk_text_starts(name, "std::") && name.at[strcspn(name.at, "<(")] == '<');
+}
+
+bool pk_wrappers_hide(struct pk_run *run, const struct pk_query *query, bool *hidden, struct pk_notes *notes,
+                      struct pk_error *err) {
+    (void)notes, (void)err;
+    for (size_t id = 1; !query->keep_wrappers && id < run->recorded_frames; id++)
+        hidden[id] |= pk_is_allocation_wrapper(pk_run_text(run, run->frames.items[id].function));
+    return true;
 }

@@ -9,6 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const struct pk_note_kind no_lines = {
+    "source.no-lines", PK_NOTE_CAUTION,
+    .wording = "The profile gives no source line for {}{}. Native code needs -g, and a perf profile "
+               "`perf script -F +srcline`."};
+static const struct pk_note_kind not_found = {
+    "source.missing", PK_NOTE_CAUTION,
+    .wording = "{} was not found. To see its text, give its folder with --source-dir=DIR."};
+static const struct pk_note_kind too_short = {"source.short", PK_NOTE_SERIOUS,
+                                              .wording = "{} is shorter than the file that was profiled."};
+
 /* By stack: the weight of the items at or below it, and whether there are any. */
 struct subtree {
     pk_weight weight;
@@ -173,15 +183,14 @@ static bool add_file_source(struct pk_annotation *annotation, size_t first, size
     bool complete;
     first += !annotation->lines.items[first].line;
     if (first == end || !*file)
-        return pk_notes_add(notes, err,
-                            "The profile gives no source line for %s%s. Native code needs -g, and a perf profile "
-                            "`perf script -F +srcline`.",
-                            annotation->lines.count > 1 ? "some of " : "", annotation->function);
+        return pk_notes_put(
+            notes, &no_lines,
+            PK_NOTE_VALUES(PK_STRING(annotation->lines.count > 1 ? "some of " : ""), PK_STRING(annotation->function)),
+            err);
     if (!find_source(folders, file, path))
-        return pk_notes_add(notes, err, "%s was not found. To see its text, give its folder with --source-dir=DIR.",
-                            file);
+        return pk_notes_put(notes, &not_found, PK_NOTE_VALUES(PK_STRING(file)), err);
     return read_source(annotation, path, first, end, context, &complete, err) &&
-           (complete || pk_notes_add(notes, err, "%s is shorter than the file that was profiled.", path));
+           (complete || pk_notes_put(notes, &too_short, PK_NOTE_VALUES(PK_STRING(path)), err));
 }
 
 bool pk_annotation_add_source(struct pk_annotation *annotation, const pk_string_list *folders, uint64_t context,

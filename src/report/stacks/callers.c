@@ -43,8 +43,7 @@ static bool add_edge(struct walker *walker, edge_list *edges, uint32_t frame_key
 
 /* A call to the target is twice the key of its caller, and a call from it is one more than twice that of its callee. */
 static uint32_t call_between(const struct walker *walker, uint32_t caller, uint32_t callee) {
-    bool merges_repeats = walker->grouping.by_frame == PK_BY_FILE || walker->grouping.by_frame == PK_BY_MODULE;
-    if (!caller || !callee || (merges_repeats && caller == callee))
+    if (!caller || !callee)
         return 0;
     return callee == walker->target ? 2 * caller : caller == walker->target ? 2 * callee + 1 : 0;
 }

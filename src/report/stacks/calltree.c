@@ -9,7 +9,6 @@ struct merger {
     struct pk_calltree *calltree;
     const struct pk_run *run;
     struct pk_grouping grouping;
-    bool merges_repeats; /* calls within one file or module are one level */
     bool merges_nothing; /* every stack becomes a node of its own, so none has to be looked for */
     /* By stack: the node that it became beneath `roots[stack]`, or beneath node 0 if `roots` is NULL. */
     uint32_t *nodes, *roots;
@@ -38,13 +37,12 @@ static bool add_stack(struct merger *merger, pk_stack_id stack, uint32_t root, u
         stack = merger->path.items[i];
         pk_frame_id frame = stacks[stack].key;
         uint32_t key = merger->grouping.frame_keys[frame];
-        bool repeats = merger->merges_repeats && *node != root && merger->calltree->tree.nodes.items[*node].key == key;
-        bool called = merger->merges_repeats || !merger->run->frames.items[frame].inlined;
+        bool called = merger->grouping.by_frame >= PK_BY_FILE || !merger->run->frames.items[frame].inlined;
         if (merger->merges_nothing) {
             if (!pk_tree_append(&merger->calltree->tree, node, key, err) ||
                 !pk_vec_push(&merger->calltree->called, called, err))
                 return false;
-        } else if (key && !repeats && !descend(merger->calltree, node, key, called, err)) {
+        } else if (key && !descend(merger->calltree, node, key, called, err)) {
             return false;
         }
         merger->nodes[stack] = *node;
@@ -69,9 +67,7 @@ static bool describe_keys(struct merger *merger, struct pk_error *err) {
     size_t keys = pk_strtab_size(&calltree->names);
     if (!pk_vec_extend(&calltree->frames, keys, err) || !pk_vec_extend(&calltree->runs, keys, err))
         return false;
-    merger->merges_repeats = merger->grouping.by_frame == PK_BY_FILE || merger->grouping.by_frame == PK_BY_MODULE;
-    merger->merges_nothing =
-        pk_tree_size(&calltree->tree) == 1 && !merger->grouping.by_label && !merger->merges_repeats;
+    merger->merges_nothing = pk_tree_size(&calltree->tree) == 1 && !merger->grouping.by_label;
     for (size_t id = 1; id < merger->run->frames.count; id++) {
         uint32_t key = merger->grouping.frame_keys[id];
         if (key && !calltree->frames.items[key]) {

@@ -4,6 +4,7 @@
 #define PK_REPORT_STACKS_CALLTREE_H
 
 #include "report/query/group.h"
+#include "report/query/select.h"
 
 enum { PK_SIDE_NEW, PK_SIDE_BASE };
 

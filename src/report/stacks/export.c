@@ -2,6 +2,9 @@
 
 #include "report/time/window.h"
 
+static const struct pk_note_kind left_out = {"export.left-out", PK_NOTE_CAUTION,
+                                             .wording = "The filters do not apply to {}, which is left out."};
+
 void pk_export_fini(struct pk_export *exported) {
     for (size_t i = 0; i < exported->measures.count; i++)
         pk_vec_free(&exported->measures.items[i].weights);
@@ -77,8 +80,7 @@ static bool add_notes(struct pk_export *exported, const struct pk_selection *sel
     for (size_t i = 0; i < pk_notes_count(&selection->notes); i++) {
         const char *text = pk_notes_get(&selection->notes, i);
         if (!pk_strtab_find(&exported->notes.texts, pk_text_of(text)) &&
-            !pk_notes_add(&exported->notes, err, "%s%s%s", is_chosen ? "" : selection->measure, is_chosen ? "" : ": ",
-                          text))
+            !pk_notes_copy(&exported->notes, &selection->notes, i, is_chosen ? NULL : selection->measure, err))
             return false;
     }
     return true;
@@ -103,7 +105,7 @@ static bool add_other_measure(struct pk_export *exported, struct pk_run *run, st
     bool ok = pk_select(run, &query, &selection, err)
                   ? add_measure(exported, &selection, NULL, err) && add_notes(exported, &selection, false, err)
                   : err->code == PK_E_USAGE &&
-                        pk_notes_add(&exported->notes, err, "The filters do not apply to %s, which is left out.", name);
+                        pk_notes_put(&exported->notes, &left_out, PK_NOTE_VALUES(PK_STRING(name)), err);
     pk_selection_fini(&selection);
     return ok;
 }
@@ -161,7 +163,7 @@ bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk
 static bool note_files(struct pk_export *exported, const struct pk_grouping *grouping, struct pk_error *err) {
     if (!pk_vec_extend(&exported->files, pk_strtab_size(&exported->names), err))
         return false;
-    for (size_t i = 1; grouping->by_frame != PK_BY_MODULE && i < exported->run->frames.count; i++)
+    for (size_t i = 1; grouping->by_frame <= PK_BY_FILE && i < exported->run->frames.count; i++)
         if (!exported->files.items[grouping->frame_keys[i]])
             exported->files.items[grouping->frame_keys[i]] = exported->run->frames.items[i].file;
     return true;

@@ -4,6 +4,7 @@
 
 #include "base/containers/map.h"
 #include "report/query/group.h"
+#include "report/query/select.h"
 
 struct pk_export_row {
     uint32_t node;   /* of `stacks` */

@@ -47,8 +47,7 @@ bool pk_heap_view_swing(struct pk_heap_view *view, const struct pk_level *level,
 static bool add_item(const struct pk_heap_view *view, uint32_t id, pk_weight weight, struct pk_noise noise,
                      struct pk_selection *out, struct pk_error *err) {
     const struct pk_cell *cell = &view->heap.index.cells.items[id];
-    uint32_t profile = out->run->kind == PK_RUN_PARTS ? 0 : view->profile;
-    struct pk_item item = {weight, noise, {profile, cell->stack, cell->labels}};
+    struct pk_item item = {weight, noise, {view->profile, cell->stack, cell->labels}};
     return (!weight && !noise.observations) || pk_vec_push(&out->items, item, err);
 }
 

@@ -3,6 +3,7 @@
 #define PK_REPORT_TIME_HEAP_QUERY_H
 
 #include "model/events/heap.h"
+#include "report/query/selection.h"
 #include "report/time/window.h"
 
 struct pk_heap_view {

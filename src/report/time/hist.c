@@ -122,14 +122,6 @@ static void add_items(struct builder *b, const struct pk_selection *selection) {
     }
 }
 
-static const char *counterpart(const char *measure) {
-    static const char *const pairs[] = {"allocs", "bytes", "live-objects", "live"};
-    for (size_t i = 0; i < PK_COUNT(pairs); i++)
-        if (strcmp(measure, pairs[i]) == 0)
-            return pairs[i ^ 1];
-    return NULL;
-}
-
 static bool check_group(const struct pk_run *run, struct builder *b, const char *group, struct pk_error *err) {
     b->by_size = strcmp(group, "size") == 0;
     if (!b->by_size && strcmp(group, "lifetime") != 0)
@@ -142,7 +134,8 @@ static bool check_group(const struct pk_run *run, struct builder *b, const char 
 static bool check_labels(const struct builder *b, struct pk_error *err) {
     const struct pk_selection *selection = &b->hist->selection;
     const char *name = pk_run_text(selection->run, selection->run->name), *what = b->by_size ? "sizes" : "lifetimes";
-    if (!b->key && strcmp(selection->measure, "allocs") == 0 && !selection->unfiltered_total)
+    if (!b->key && selection->type->counts_blocks && selection->type->blocks == PK_BLOCKS_ALLOCATED &&
+        !selection->unfiltered_total)
         return pk_fail(err, PK_E_USAGE,
                        "'%s' holds no allocation. `profkit record --heap=exact` sees those that sampling misses", name);
     if (!b->key)
@@ -171,7 +164,7 @@ bool pk_hist_build(struct pk_run *run, const struct pk_query *asked, struct pk_h
         !check_labels(&b, err))
         return false;
     out->range_unit = b.by_size ? PK_UNIT_BYTES : PK_UNIT_NS;
-    query.by = counterpart(out->selection.measure);
+    query.by = out->selection.type->partner;
     out->has_both = query.by && pk_source_has(run, query.by);
     add_items(&b, &out->selection);
     struct pk_selection other = {0};

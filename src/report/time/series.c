@@ -25,7 +25,7 @@ bool pk_series_peak(struct pk_run *run, const struct pk_window *window, uint32_t
     bool any = false;
     for (uint32_t i = 0; i < run->profiles.count; i++) {
         int64_t time = pk_dump_time(&window->axis, run, i);
-        if (pk_profile_has(run, i, index) && time >= window->from && time < window->to + window->has_at &&
+        if (pk_profile_has(run, i, index) && time >= window->from && time <= window->to &&
             (!any || totals[i] > totals[*dump])) {
             *dump = i;
             any = true;
@@ -48,5 +48,5 @@ bool pk_series_items(const struct pk_run *run, uint32_t measure, uint32_t dump, 
 
 bool pk_series_is_cumulative(const struct pk_run *run, const char *measure) {
     uint32_t live;
-    return (strcmp(measure, "bytes") == 0 || strcmp(measure, "allocs") == 0) && pk_run_find_measure(run, "live", &live);
+    return pk_measure_type(measure)->blocks == PK_BLOCKS_ALLOCATED && pk_run_find_measure(run, "live", &live);
 }

@@ -2,10 +2,8 @@
 #ifndef PK_REPORT_TIME_SERIES_H
 #define PK_REPORT_TIME_SERIES_H
 
+#include "report/query/selection.h"
 #include "report/time/window.h"
-
-/* How the notes begin that say which dumps a figure is of. */
-#define PK_WHICH_DUMP "This is dump "
 
 /* The last dump that has `measure` and is not after `time`; the first that has it, if all are. */
 uint32_t pk_series_dump_at(const struct pk_run *run, const struct pk_time_axis *axis, uint32_t measure, int64_t time);

@@ -1,7 +1,7 @@
 #include "report/time/slices.h"
 
 #include "model/events/journal.h"
-#include "report/query/filter.h"
+#include "report/query/pipeline.h"
 #include "report/time/heap_query.h"
 #include "report/time/series.h"
 
@@ -32,7 +32,7 @@ static bool cut_at_dumps(const struct pk_run *run, const struct pk_window *windo
                          struct pk_error *err) {
     for (uint32_t i = 0; i < run->profiles.count; i++) {
         int64_t time = pk_dump_time(&window->axis, run, i);
-        if (time >= window->from && time < window->to && !pk_vec_push(edges, time, err))
+        if (time >= window->from && time <= window->to && !pk_vec_push(edges, time, err))
             return false;
     }
     if (!edges->count)
@@ -65,14 +65,14 @@ struct scan {
     uint32_t measure;
     const struct pk_heap_measure *of_heap; /* NULL if it is none of the heap's */
     const pk_edges *edges;
-    struct pk_filter filter;
+    struct pk_pipeline pipeline;
     struct pk_slice_visitor visitor;
 };
 
-static inline bool visit(const struct scan *scan, size_t slice, enum pk_slice_part part, pk_stack_id stack,
-                         pk_labels_id labels, pk_weight weight, struct pk_error *err) {
-    return !weight || !pk_filter_keeps(&scan->filter, stack, labels) ||
-           scan->visitor.visit(scan->visitor.context, slice, part, stack, labels, weight, err);
+static inline bool visit(const struct scan *scan, size_t slice, enum pk_slice_part part, struct pk_sample sample,
+                         pk_weight weight, struct pk_error *err) {
+    return !weight || !pk_pipeline_pass(&scan->pipeline, &sample) ||
+           scan->visitor.visit(scan->visitor.context, slice, part, sample.stack, sample.labels, weight, err);
 }
 
 static bool scan_ticks(const struct scan *scan, uint32_t profile, struct pk_error *err) {
@@ -86,8 +86,8 @@ static bool scan_ticks(const struct scan *scan, uint32_t profile, struct pk_erro
     bool ok = true;
     while (ok && (ok = pk_journal_next(&reader, err)) && !reader.at_end)
         if (tick->measure == scan->measure)
-            ok = visit(scan, pk_slices_find(edges, tick->time), PK_SLICE_SUM, tick->stack, tick->labels, tick->weight,
-                       err);
+            ok = visit(scan, pk_slices_find(edges, tick->time), PK_SLICE_SUM,
+                       (struct pk_sample){profile, tick->stack, tick->labels}, tick->weight, err);
     pk_journal_reader_fini(&reader);
     return ok;
 }
@@ -97,8 +97,8 @@ static bool visit_tally(const struct scan *scan, struct pk_heap_view *view, size
                         struct pk_error *err) {
     for (uint32_t id = 0; pk_tally_next(&view->tally, &id); id++) {
         const struct pk_cell *cell = &view->heap.index.cells.items[id];
-        if (!visit(scan, slice, part, cell->stack, cell->labels, pk_heap_view_weight(view, id, scan->of_heap->objects),
-                   err))
+        if (!visit(scan, slice, part, (struct pk_sample){view->profile, cell->stack, cell->labels},
+                   pk_heap_view_weight(view, id, scan->of_heap->objects), err))
             return false;
     }
     pk_tally_clear(&view->tally);
@@ -145,9 +145,8 @@ static bool scan_dumps(const struct scan *scan, const struct pk_time_axis *axis,
         size_t slice = pk_slices_find(edges, time);
         pk_weight weight = measure->weights.items[i];
         for (enum pk_slice_part part = PK_SLICE_SUM; ok && part <= (is_live ? PK_SLICE_RISE : PK_SLICE_SUM); part++)
-            ok = visit(scan, slice, part, sample.stack, sample.labels, weight, err) &&
-                 (!replaces || slice + 2 == edges->count ||
-                  visit(scan, slice + 1, part, sample.stack, sample.labels, -weight, err));
+            ok = visit(scan, slice, part, sample, weight, err) &&
+                 (!replaces || slice + 2 == edges->count || visit(scan, slice + 1, part, sample, -weight, err));
     }
     return ok;
 }
@@ -158,13 +157,13 @@ bool pk_slices_visit(struct pk_run *run, const struct pk_query *query, const cha
     if (!pk_run_find_measure(run, measure, &scan.measure) || !pk_measure_has_time(run, scan.measure))
         return pk_fail_timeless(run, measure, err);
     struct pk_time_axis axis = pk_time_axis_of(run);
-    bool ok =
-        pk_filter_init(&scan.filter, run, query, measure, err) && (!axis.is_series || scan_dumps(&scan, &axis, err));
+    bool ok = pk_pipeline_init(&scan.pipeline, run, query, measure, NULL, err) &&
+              (!axis.is_series || scan_dumps(&scan, &axis, err));
     for (uint32_t i = 0; ok && !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
         if (pk_profile_has(run, i, scan.measure) && pk_clock_read(run, i, &clock))
             ok = scan.of_heap && clock.has_heap ? scan_heap(&scan, i, err) : scan_ticks(&scan, i, err);
     }
-    pk_filter_fini(&scan.filter);
+    pk_pipeline_fini(&scan.pipeline);
     return ok;
 }

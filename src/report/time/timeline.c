@@ -1,7 +1,7 @@
 #include "report/time/timeline.h"
 
-#include "report/query/filter.h"
 #include "report/query/items.h"
+#include "report/query/pipeline.h"
 #include "report/time/bands.h"
 #include "report/time/heap_query.h"
 #include "report/time/readings.h"
@@ -16,14 +16,14 @@ struct builder {
     struct pk_window window;
     pk_edges edges;
     struct pk_banding banding;
-    struct pk_filter filter;
+    struct pk_pipeline pipeline;
     int64_t *highest_times; /* by point, of the profile traced last */
 };
 
 static const char *choose_measure(const struct pk_run *run, const char *by) {
     if (!by)
         return pk_source_has(run, "live") ? "live" : pk_source_default_measure(run);
-    return !strcmp(by, "peak") || !strcmp(by, "growth") || !strcmp(by, "leaked") ? "live" : by;
+    return pk_measure_type(by)->derived_from ? pk_measure_type(by)->derived_from : by;
 }
 
 bool pk_timeline_exists(const struct pk_run *run, const char *measure) {
@@ -49,8 +49,8 @@ static bool drop_dump_notes(struct pk_notes *notes, struct pk_error *err) {
     *notes = (struct pk_notes){0};
     bool ok = true;
     for (size_t i = 0; ok && i < pk_notes_count(&all); i++)
-        if (!pk_text_starts(pk_text_of(pk_notes_get(&all, i)), PK_WHICH_DUMP))
-            ok = pk_notes_add(notes, err, "%s", pk_notes_get(&all, i));
+        if (!pk_notes_is(&all, i, &pk_note_which_dump) && !pk_notes_is(&all, i, &pk_note_between_dumps))
+            ok = pk_notes_copy(notes, &all, i, NULL, err);
     pk_notes_fini(&all);
     return ok;
 }
@@ -124,13 +124,14 @@ static bool open_tracer(struct builder *b, uint32_t profile, struct tracer *t, s
     t->members[0] = LEFT_OUT;
     for (size_t i = 1; i < count; i++) {
         const struct pk_cell *cell = &index->cells.items[i];
-        t->counted[i] = pk_filter_keeps(&b->filter, cell->stack, cell->labels);
+        struct pk_sample sample = {profile, cell->stack, cell->labels};
+        t->counted[i] = pk_pipeline_pass(&b->pipeline, &sample);
         t->is_plain &= t->counted[i];
         t->members[i] = LEFT_OUT;
         if (!t->counted[i])
             continue;
         t->weights[i] = pk_charge_weight(&index->units.items[cell->unit], b->of_heap->objects);
-        if (!pk_banding_member(&b->banding, cell->stack, cell->labels, &t->members[i], err))
+        if (!pk_banding_member(&b->banding, sample.stack, sample.labels, &t->members[i], err))
             return false;
     }
     return true;
@@ -204,7 +205,7 @@ static bool trace_snapshots(struct builder *b, struct tracer *t, struct pk_error
 
 static bool trace_profiles(struct builder *b, struct pk_error *err) {
     bool by_snapshot = b->timeline->kind == PK_TIMELINE_DUMPS;
-    bool ok = pk_filter_init(&b->filter, b->run, b->query, b->of_heap->name, err) &&
+    bool ok = pk_pipeline_init(&b->pipeline, b->run, b->query, b->of_heap->name, NULL, err) &&
               (by_snapshot || (add_points(b, err) && pk_array_new(b->highest_times, b->timeline->points.count, err)));
     for (uint32_t i = 0; ok && i < b->run->profiles.count; i++) {
         if (!pk_profile_has(b->run, i, b->measure))
@@ -293,7 +294,7 @@ bool pk_timeline_build(struct pk_run *run, const struct pk_query *query, struct 
     bool ok = build(&b, options, err);
     pk_vec_free(&b.edges);
     pk_banding_fini(&b.banding);
-    pk_filter_fini(&b.filter);
+    pk_pipeline_fini(&b.pipeline);
     free(b.highest_times);
     return ok;
 }

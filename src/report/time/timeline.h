@@ -2,6 +2,7 @@
 #ifndef PK_REPORT_TIME_TIMELINE_H
 #define PK_REPORT_TIME_TIMELINE_H
 
+#include "report/query/select.h"
 #include "report/time/window.h"
 
 enum pk_timeline_kind {

@@ -3,7 +3,7 @@
 #define PK_REPORT_TIME_WINDOW_H
 
 #include "model/events/chunks.h"
-#include "report/query/select.h"
+#include "report/query/query.h"
 
 #define PK_TIME_DUMPS "dump" /* the time unit of a series without dates: its dumps count from 1 */
 #define PK_END_OF_TIME (PK_LATEST_TIME + 1)
@@ -28,10 +28,6 @@ struct pk_window {
     int64_t from, to; /* 0 and PK_END_OF_TIME if they were not given; --at=TIME sets `to` */
     bool has_from, has_to, has_at, at_peak;
 };
-
-static inline bool pk_query_has_time(const struct pk_query *query) {
-    return query->from || query->to || query->at;
-}
 
 /* Fails if the run has no time. */
 PK_MUST_USE bool pk_window_parse(const struct pk_run *run, const struct pk_query *query, struct pk_window *out,

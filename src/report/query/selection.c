@@ -1,0 +1,8 @@
+#include "report/query/selection.h"
+
+void pk_selection_fini(struct pk_selection *selection) {
+    pk_vec_free(&selection->items);
+    free(selection->hidden);
+    selection->hidden = NULL;
+    pk_notes_fini(&selection->notes);
+}

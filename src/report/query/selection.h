@@ -1,0 +1,43 @@
+/* One measure of a run, filtered and transformed: what every report starts from. pk_select makes one. */
+#ifndef PK_REPORT_QUERY_SELECTION_H
+#define PK_REPORT_QUERY_SELECTION_H
+
+#include "report/notes.h"
+
+/* A weighed stack. Several items may share a stack and labels. */
+struct pk_item {
+    pk_weight weight;
+    struct pk_noise noise;
+    struct pk_sample sample;
+};
+
+struct pk_selection {
+    const struct pk_run *run;   /* must outlive the selection */
+    const char *measure, *unit; /* static, or the run's */
+    const struct pk_measure_type *type;
+    const char *group; /* the query's, or the one that --by implied, or "function" */
+    enum pk_accuracy accuracy;
+    PK_VEC(struct pk_item) items;
+    /* Items are not divided. In a run of repeats, results are sums divided by `divisor`; otherwise it is 1. */
+    uint32_t divisor;
+    uint64_t stored_measures; /* a profile contributes if it has any of these: see pk_profile.measures */
+    bool *hidden;             /* by frame: its weight goes to its caller */
+    /* Already divided: */
+    pk_weight total, unfiltered_total;
+    struct pk_noise noise;
+    struct pk_notes notes;
+};
+
+void pk_selection_fini(struct pk_selection *selection);
+
+/* A sum of items as it is reported. */
+static inline pk_weight pk_selection_mean(const struct pk_selection *selection, pk_weight sum) {
+    return selection->divisor > 1 ? sum / selection->divisor : sum;
+}
+
+static inline struct pk_noise pk_selection_mean_noise(const struct pk_selection *selection, struct pk_noise sum) {
+    sum.variance /= (double)selection->divisor * selection->divisor;
+    return sum;
+}
+
+#endif
