@@ -7,9 +7,9 @@ if(NOT HAVE_DL_FIND_OBJECT)
 endif()
 
 file(GLOB core CONFIGURE_DEPENDS *.c ticks/*.c stacks/*.c file/*.c ../unwind/*.c)
-list(APPEND core api/consumers.c heap/live.c heap/pools.c)
+list(APPEND core api/consumers.c heap/addresses.c heap/live.c heap/pools.c)
 file(GLOB engine CONFIGURE_DEPENDS api/control.c api/engine.c heap/*.c)
-list(FILTER engine EXCLUDE REGEX "/heap/(live|pools)\\.c$")
+list(FILTER engine EXCLUDE REGEX "/heap/(addresses|live|pools)\\.c$")
 file(GLOB_RECURSE wrappers CONFIGURE_DEPENDS preload/*.c)
 
 # Optimized in every preset: the wrappers' frames and costs should be the same in a test as in use.

@@ -93,6 +93,9 @@ enum pkp_kind {
     PKP_COUNTER = 15,
     PKP_MARK = 16,
     PKP_RSS = 17,
+    PKP_BLOCK = 30,
+    PKP_BLOCK_FREE = 31,
+    PKP_BLOCK_KEPT = 32,
 };
 
 enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };

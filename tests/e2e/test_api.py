@@ -113,10 +113,10 @@ API = """alloc counter depth discard epoch_ flush free grow grow_as mark move ne
 pool_get pop pop_to promote push safepoint samples_close samples_lost samples_next samples_open set_label set_line
 set_stack_callback set_state set_thread source_get start stop sweep_young thread_ tick visit"""
 
-WRAPPED = """__poll_chk __sysv_signal aligned_alloc calloc clock_nanosleep epoll_pwait epoll_wait free malloc memalign
-nanosleep pause poll posix_memalign ppoll profkit_preload_engine pselect pthread_create pthread_sigmask pvalloc realloc
-reallocarray select sem_clockwait sem_timedwait sigaction signal signalfd sigprocmask sigsuspend sigtimedwait sigwait
-sigwaitinfo sleep thrd_create usleep valloc"""
+WRAPPED = """__poll_chk __sysv_signal aligned_alloc calloc clock_nanosleep dlopen epoll_pwait epoll_wait free malloc
+memalign nanosleep pause poll posix_memalign ppoll profkit_preload_engine pselect pthread_create pthread_sigmask pvalloc
+realloc reallocarray select sem_clockwait sem_timedwait sigaction signal signalfd sigprocmask sigsuspend sigtimedwait
+sigwait sigwaitinfo sleep thrd_create usleep valloc"""
 
 PROFILER = """ProfilerDisable ProfilerEnable ProfilerFlush ProfilerGetCurrentState ProfilerGetStackTrace
 ProfilerRegisterThread ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilingIsEnabledForAllThreads"""
@@ -128,9 +128,7 @@ def test_the_exported_symbols_are_pinned(pk):
     archive = run(pk, "nm", "-gj", "--defined-only", BUILD / "libprofkit.a").stdout.split()
     assert {name for name in archive if not name.startswith("__odr_asan")} == api
     assert symbols(GPERFTOOLS, "--defined-only") == set(PROFILER.split())
-    preloaded = symbols(PRELOAD, "--defined-only")
-    operators = {name for name in preloaded if name.startswith(("_Zn", "_Zd"))}
-    assert len(operators) == 20 and preloaded - operators == set(WRAPPED.split())
+    assert symbols(PRELOAD, "--defined-only") == set(WRAPPED.split())
 
 
 @pytest.mark.skipif(SANITIZED, reason="the library is built with sanitizers")

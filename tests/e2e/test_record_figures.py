@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT
 from recording import cum, notes, own, program, record, truth
 
-ALLOCATORS = ["c", "jemalloc", "tcmalloc_minimal"]
+ALLOCATORS = ["c", "jemalloc", "tcmalloc_minimal", "mimalloc"]
 
 
 def with_allocator(name):

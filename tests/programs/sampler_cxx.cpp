@@ -6,7 +6,7 @@
 
 namespace {
 
-struct alignas(256) Wide {
+struct alignas(64) Wide {
     char bytes[512];
 };
 

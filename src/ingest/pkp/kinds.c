@@ -1,4 +1,5 @@
 /* What the importer does with each kind of record, and the parts of it that keep state of their own. */
+#include "ingest/pkp/memory.h"
 #include "ingest/pkp/pkp.h"
 
 const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
@@ -19,6 +20,9 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_COUNTER] = {.replay = pkp_replay_counter},
     [PKP_MARK] = {.replay = pkp_replay_mark},
     [PKP_RSS] = {.replay = pkp_replay_rss},
+    [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
+    [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
+    [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
 };
 
 const struct pkp_part *const pkp_parts[] = {

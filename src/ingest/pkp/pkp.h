@@ -46,7 +46,7 @@ struct pkp_stream {
     PK_VEC(struct pkp_definition) definitions;
     PK_VEC(struct pkp_level) levels;
     bool levels_cut;
-    uint64_t blocks;
+    uint64_t blocks, last_address;
     uint32_t tid;
     pk_labels_id thread_labels;
     uint64_t last_label_key; /* and what it gave */
@@ -59,6 +59,7 @@ struct pkp_import {
     PK_VEC(struct pkp_image) images; /* in the order in which they began */
     PK_VEC(struct pkp_stream) streams;
     struct pk_map thread_names; /* by image and tid */
+    struct pk_map failed_frees; /* see blocks.c */
     bool has_states, has_clock[PKP_CLOCKS];
 
     struct pk_events *events;

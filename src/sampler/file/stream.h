@@ -10,9 +10,10 @@
 struct pk_stream {
     struct pk_pkp_file *file;
     uint32_t id, image;
-    uint64_t now_ns;     /* the time of the next record, since the recording began */
-    uint64_t written_ns; /* and of the last one */
-    uint64_t blocks;     /* ALLOC records so far */
+    uint64_t now_ns;        /* the time of the next record, since the recording began */
+    uint64_t written_ns;    /* and of the last one */
+    uint64_t blocks;        /* ALLOC and BLOCK records so far */
+    uintptr_t last_address; /* in a BLOCK or BLOCK_FREE record */
     struct pkp_chunk *chunk;
     unsigned char *at, *end;
 

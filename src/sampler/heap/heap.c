@@ -1,10 +1,8 @@
 #include "sampler/heap/heap.h"
 
 #include "sampler/api/consumers.h"
+#include "sampler/heap/addresses.h"
 #include "sampler/ticks/ticks.h"
-
-/* Past this many intervals in one block, the rest of its samples are their expected number. */
-enum { MAX_DRAWS = 64 };
 
 /* What the tracker is to be told once the thread has left the sampler. */
 struct news {
@@ -19,56 +17,6 @@ static void leave_and_tell(struct pk_thread *thread, const struct news *news) {
         pk_tracked_tell(news->born, PK_BLOCK_BORN);
     if (news->promoted)
         pk_tracked_tell(news->promoted, PK_BLOCK_PROMOTED);
-}
-
-/* -ln(u) for a uniform u, to a relative error of 1e-9, so that the host need not load libm. */
-static double draw_exponential(void) {
-    uint64_t bits = pk_thread_random() | 1;
-    int halvings = __builtin_clzll(bits);
-    double mantissa = (double)(bits << halvings >> 11) * 0x1p-53; /* in [0.5, 1) */
-    double z = (1 - mantissa) / (1 + mantissa), series = 0;
-    for (int odd = 17; odd > 0; odd -= 2)
-        series = series * z * z + 1.0 / odd;
-    return halvings * 0.6931471805599453 + 2 * z * series;
-}
-
-/* A block of at least this many bytes holds the next sampling point. */
-static uint64_t draw_gap(uint64_t interval) {
-    if (interval <= 1)
-        return interval ? 0 : UINT64_MAX;
-    return (uint64_t)(draw_exponential() * (double)interval) + 1;
-}
-
-void pk_heap_refresh_countdowns(void) {
-    uint64_t epoch = __atomic_load_n(&profkit_epoch_, __ATOMIC_ACQUIRE);
-    if (PK_LIKELY(profkit_thread_.epoch == epoch))
-        return;
-    uint64_t tick_interval = pk_session.tick_interval;
-    profkit_thread_.epoch = epoch;
-    profkit_thread_.bytes_left = draw_gap(pk_session.heap_interval);
-    profkit_thread_.ticks_left = tick_interval ? tick_interval : UINT64_MAX;
-}
-
-uint64_t pk_heap_count_down(size_t size) {
-    pk_heap_refresh_countdowns();
-    if (size < profkit_thread_.bytes_left) {
-        profkit_thread_.bytes_left -= size;
-        return 0;
-    }
-    uint64_t interval = pk_peek(&pk_session.heap_interval), rest = size - profkit_thread_.bytes_left, samples = 1;
-    uint64_t gap = draw_gap(interval);
-    if (interval <= 1) {
-        profkit_thread_.bytes_left = gap;
-        return interval;
-    }
-    if (rest / interval > MAX_DRAWS) {
-        samples += rest / interval - MAX_DRAWS;
-        rest = rest % interval + MAX_DRAWS * interval;
-    }
-    for (; gap <= rest; gap = draw_gap(interval), samples++)
-        rest -= gap;
-    profkit_thread_.bytes_left = gap - rest;
-    return samples;
 }
 
 /* Readers merge streams by time, so an event must come strictly after its block's last one. */
@@ -139,29 +87,58 @@ struct birth {
     bool is_growth;
 };
 
-static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
-                         const struct pk_site *site, struct news *news) {
+static uint64_t address_step(struct pk_stream *stream, uintptr_t address) {
+    int64_t step = (int64_t)(address - stream->last_address);
+    stream->last_address = address;
+    return (uint64_t)step << 1 ^ (uint64_t)(step >> 63);
+}
+
+/* Each of these two writes a new block's record, and returns its name. */
+
+static uint64_t write_placed(struct pk_thread *thread, const struct birth *birth, uint32_t stack_id, uint32_t origin) {
     struct pk_stream *stream = &thread->stream;
-    bool trackable = pool != &pk_malloc_pool && !birth->is_growth;
-    bool brings_ticks = PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread);
-    struct pk_stack stack = trackable || brings_ticks ? pk_thread_stack(thread, site, 0) : (struct pk_stack){0};
-    uint32_t stack_id = stack.bytes ? pk_stack_id(thread->space, stream, &stack) : pk_thread_stack_id(thread, site);
-    uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
+    uintptr_t address = (uintptr_t)birth->address;
+    enum pk_placing placing = pk_addresses_put(address, birth->size, &stream->now_ns);
+    if (PK_UNLIKELY(placing == PK_NOT_PLACED)) {
+        pk_session.file.header->lost_events++;
+        return 0;
+    }
+    if (PK_UNLIKELY(placing == PK_REPLACED))
+        pk_session.file.header->unreported_frees++;
+    pk_stream_write(stream, PKP_BLOCK,
+                    PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, origin, address_step(stream, address)));
+    stream->blocks++;
+    return address;
+}
+
+static uint64_t write_numbered(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
+                               uint32_t stack_id, uint32_t origin, struct news *news) {
+    struct pk_stream *stream = &thread->stream;
     struct pk_live_block block = {.address = (uintptr_t)birth->address,
-                                  .id = (uint64_t)stream->id << PKP_SERIAL_BITS | (stream->blocks + 1),
+                                  .id = (uint64_t)stream->id << PKP_SERIAL_BITS | ++stream->blocks,
                                   .time_ns = stream->now_ns,
+                                  .tracked = pk_tracked_ref(news->born),
                                   .young = (birth->flags & PROFKIT_YOUNG) != 0,
                                   .source = birth->flags & PROFKIT_SOURCE_MASK};
     uint64_t flags = (block.young ? PKP_ALLOC_YOUNG : 0) | (birth->is_growth ? PKP_ALLOC_GROWTH : 0);
     pk_stream_write(stream, PKP_ALLOC,
                     PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, birth->samples, origin, flags));
-    stream->blocks++;
-    if (trackable) {
-        block.tracked = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
-        news->born = pk_tracked_ref(block.tracked);
-    }
     put(thread, pool, &block, news);
-    thread->last_block = block.id;
+    return block.id;
+}
+
+static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
+                         const struct pk_site *site, struct news *news) {
+    bool trackable = !pool->by_address && !birth->is_growth;
+    bool brings_ticks = PK_UNLIKELY(pk_peek(&thread->has_pending)) && !pk_ticks_wait_for_safepoint(thread);
+    struct pk_stack stack = trackable || brings_ticks ? pk_thread_stack(thread, site, 0) : (struct pk_stack){0};
+    uint32_t stack_id =
+        stack.bytes ? pk_stack_id(thread->space, &thread->stream, &stack) : pk_thread_stack_id(thread, site);
+    uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
+    if (trackable)
+        news->born = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
+    thread->last_block = pool->by_address ? write_placed(thread, birth, stack_id, origin)
+                                          : write_numbered(thread, pool, birth, stack_id, origin, news);
     thread->last_bytes_left = profkit_thread_.bytes_left;
     profkit_thread_.freed = 0;
     if (brings_ticks)
@@ -170,7 +147,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
 
 void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples, uint32_t flags,
                    const struct pk_site *site) {
-    /* Dropping the samples that fall in nested calls leaves the rest unbiased, as the gaps have no memory. */
+    /* Dropping the samples that fall in nested calls leaves the rest unbiased, as every byte has the same chance. */
     struct pk_thread *thread = address && !pk_self.nested ? pk_thread_enter() : NULL;
     struct news news = {0};
     if (thread && pk_thread_begin_sample(thread))
@@ -179,47 +156,61 @@ void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, 
 }
 
 /* Any heap call since the block's own has moved the countdown or set `freed`. */
-static bool is_temporary(const struct pk_thread *thread, const struct pk_live_block *block) {
-    return block->id == thread->last_block && profkit_thread_.bytes_left == thread->last_bytes_left &&
+static bool is_temporary(const struct pk_thread *thread, uint64_t name) {
+    return name == thread->last_block && profkit_thread_.bytes_left == thread->last_bytes_left &&
            !profkit_thread_.freed;
 }
 
 /* Only where every allocation was seen is an unknown block the caller's mistake. */
-static void count_unknown_free(const struct profkit_pool *pool) {
+static void count_unknown_free(void) {
     struct pkp_header *header = pk_session.file.header;
-    if (pool != &pk_malloc_pool && pk_session.heap_interval == 1 && !pk_session.forked && !header->control &&
-        !pk_self.nested)
+    if (pk_session.heap_interval == 1 && !pk_session.forked && !header->control && !pk_self.nested)
         header->unknown_frees++;
 }
 
+struct pk_heap_claim pk_heap_release(const void *address) {
+    struct pk_heap_claim claim = {0};
+    struct pk_thread *thread = address ? pk_thread_enter() : NULL;
+    if (!thread)
+        return claim;
+    struct pk_stream *stream = &thread->stream;
+    /* Under sampling most calls are for a neighbour of a sampled block, and need no time. */
+    bool is_held = pk_peek(&pk_session.heap_interval) == 1 || pk_addresses_has((uintptr_t)address);
+    bool is_open = is_held && pk_thread_stamp(thread);
+    if (is_held && pk_addresses_take((uintptr_t)address, &claim.size, &stream->now_ns) && is_open) {
+        claim.address = (uintptr_t)address;
+        claim.time_ns = stream->now_ns;
+        pk_stream_write(stream, PKP_BLOCK_FREE,
+                        PK_NUMBERS(address_step(stream, claim.address) << 1 | is_temporary(thread, claim.address)));
+    }
+    profkit_thread_.freed = 1;
+    pk_thread_leave(thread);
+    return claim;
+}
+
+void pk_heap_reclaim(const struct pk_heap_claim *claim) {
+    struct pk_thread *thread = claim->address ? pk_thread_enter() : NULL;
+    if (thread && pk_thread_stamp(thread) &&
+        pk_addresses_put(claim->address, claim->size, &thread->stream.now_ns) != PK_NOT_PLACED)
+        pk_stream_write(&thread->stream, PKP_BLOCK_KEPT, PK_NUMBERS(claim->address, claim->time_ns));
+    pk_thread_leave(thread);
+}
+
 void pk_heap_free(struct profkit_pool *pool, const void *address) {
+    if (pool->by_address) {
+        pk_heap_release(address);
+        return;
+    }
     struct pk_thread *thread = address ? pk_thread_enter() : NULL;
     if (!thread)
         return;
     struct news news = {0};
     struct pk_live_block block;
     if (pk_live_take(pool, (uintptr_t)address, &block))
-        write_free(thread, &block, is_temporary(thread, &block), &news);
+        write_free(thread, &block, is_temporary(thread, block.id), &news);
     else
-        count_unknown_free(pool);
+        count_unknown_free();
     profkit_thread_.freed = 1;
-    leave_and_tell(thread, &news);
-}
-
-bool pk_heap_begin_free(struct profkit_pool *pool, const void *address, struct pk_live_block *block) {
-    struct pk_thread *thread = address ? pk_thread_enter() : NULL;
-    bool found = thread && pk_live_take(pool, (uintptr_t)address, block);
-    pk_thread_leave(thread);
-    return found;
-}
-
-void pk_heap_end_free(struct profkit_pool *pool, struct pk_live_block *block, bool freed) {
-    struct pk_thread *thread = pk_thread_enter();
-    struct news news = {0};
-    if (thread && freed)
-        write_free(thread, block, is_temporary(thread, block), &news);
-    else if (thread)
-        put(thread, pool, block, &news);
     leave_and_tell(thread, &news);
 }
 

@@ -18,9 +18,15 @@ void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, 
 /* Call it before the memory is released, so that no other thread can have the address yet. */
 void pk_heap_free(struct profkit_pool *pool, const void *address);
 
-/* A free in two steps, for a `realloc` that may fail. If the first returns true, call the second. */
-bool pk_heap_begin_free(struct profkit_pool *pool, const void *address, struct pk_live_block *block);
-void pk_heap_end_free(struct profkit_pool *pool, struct pk_live_block *block, bool freed);
+/* pk_heap_free for the pools that are `by_address`. pk_heap_reclaim takes it back, for a `realloc` that has failed. */
+struct pk_heap_claim {
+    uintptr_t address; /* 0 if the block was not recorded */
+    size_t size;
+    uint64_t time_ns;
+};
+
+struct pk_heap_claim pk_heap_release(const void *address);
+void pk_heap_reclaim(const struct pk_heap_claim *claim);
 
 /* `samples` is what pk_heap_count_down gave for the `added` bytes, and may be 0. */
 void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, size_t added, uint64_t samples,

@@ -2,40 +2,19 @@
 
 #include "sampler/memory.h"
 
-enum { FIRST_CAPACITY = 8, SATURATED = UINT8_MAX };
+enum { FIRST_CAPACITY = 8 };
 
 _Atomic uint8_t pk_live_filter[PK_FILTER_SIZE];
 
 void pk_live_suspect_all(bool on) {
-    uint8_t value = on ? SATURATED : 0;
+    uint8_t value = on ? UINT8_MAX : 0;
     for (size_t i = 0; i < PK_FILTER_SIZE; i++)
         pk_poke(&pk_live_filter[i], value);
 }
 
-/* A counter that saturates stays so. Zero stays too: a batch can outlive the session that counted its blocks. */
-static void count(uintptr_t address, int change) {
-    _Atomic uint8_t *counter = pk_live_counter(address);
-    uint8_t seen = pk_peek(counter);
-    while (seen != SATURATED && seen + change >= 0 &&
-           !atomic_compare_exchange_weak(counter, &seen, (uint8_t)(seen + change)))
-        continue;
-}
-
-/* By megabyte, so that threads with heaps of their own rarely share a lock. */
-static size_t shard_of(uintptr_t address) {
-    return (uint32_t)(address >> 20) % PK_SHARDS;
-}
-
-/* The capacity is mixed in because filling a small table in the order of a large one is otherwise quadratic. */
-static uint32_t home_of(const struct pk_live_table *table, uintptr_t address) {
-    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32 ^ table->capacity) * UINT64_C(0xd6e8feb86659fd93);
-    return (uint32_t)(hash >> 32) & (table->capacity - 1);
-}
-
 /* The block's slot, or the empty one where it belongs. */
 static struct pk_live_block *slot_of(const struct pk_live_table *table, uintptr_t address) {
-    uint32_t at = home_of(table, address);
+    uint32_t at = pk_live_home(address, table->capacity);
     while (table->slots[at].address && table->slots[at].address != address)
         at = (at + 1) & (table->capacity - 1);
     return &table->slots[at];
@@ -67,19 +46,19 @@ static bool remove_from(struct pk_live_table *table, uintptr_t address, struct p
     *block = *slot;
     uint32_t mask = table->capacity - 1, hole = (uint32_t)(slot - table->slots);
     for (uint32_t at = (hole + 1) & mask; table->slots[at].address; at = (at + 1) & mask) {
-        if (((at - home_of(table, table->slots[at].address)) & mask) >= ((at - hole) & mask)) {
+        if (((at - pk_live_home(table->slots[at].address, table->capacity)) & mask) >= ((at - hole) & mask)) {
             table->slots[hole] = table->slots[at];
             hole = at;
         }
     }
     table->slots[hole].address = 0;
     table->count--;
-    count(address, -1);
+    pk_live_count(address, -1);
     return true;
 }
 
 bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, struct pk_live_block *displaced) {
-    size_t shard = shard_of(block->address);
+    size_t shard = pk_live_shard(block->address);
     struct pk_live_table *tables = pool->shards[shard].generations, *table = &tables[block->young];
     displaced->address = 0;
     pk_lock_acquire(&pool->shards[shard].lock);
@@ -92,7 +71,7 @@ bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, s
             *displaced = *slot;
         } else {
             table->count++;
-            count(block->address, 1);
+            pk_live_count(block->address, 1);
         }
         *slot = *block;
     }
@@ -101,7 +80,7 @@ bool pk_live_put(struct profkit_pool *pool, const struct pk_live_block *block, s
 }
 
 bool pk_live_take(struct profkit_pool *pool, uintptr_t address, struct pk_live_block *block) {
-    size_t shard = shard_of(address);
+    size_t shard = pk_live_shard(address);
     struct pk_live_table *tables = pool->shards[shard].generations;
     pk_lock_acquire(&pool->shards[shard].lock);
     bool found =
@@ -130,7 +109,7 @@ bool pk_live_batch_next(struct pk_live_batch *batch, struct pk_live_block *block
         while (batch->slot < table->capacity) {
             *block = table->slots[batch->slot++];
             if (block->address) {
-                count(block->address, -1);
+                pk_live_count(block->address, -1);
                 return true;
             }
         }

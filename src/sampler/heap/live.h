@@ -26,6 +26,7 @@ struct pk_live_table {
 struct profkit_pool {
     const char *name;
     struct profkit_pool *next;
+    bool by_address; /* its blocks never move or lie in another's, so they are kept in addresses.h and not here */
     struct {
         _Alignas(64) pk_lock lock;
         struct pk_live_table generations[2]; /* old, young: a minor collection must not scan the old blocks */
@@ -42,6 +43,27 @@ static inline _Atomic uint8_t *pk_live_counter(uintptr_t address) {
 
 static inline bool pk_live_may_hold(const void *block) {
     return pk_peek(pk_live_counter((uintptr_t)block));
+}
+
+/* A counter that saturates stays so. Zero stays too: a batch can outlive the session that counted its blocks. */
+static inline void pk_live_count(uintptr_t address, int change) {
+    _Atomic uint8_t *counter = pk_live_counter(address);
+    uint8_t seen = pk_peek(counter);
+    while (seen != UINT8_MAX && seen + change >= 0 &&
+           !atomic_compare_exchange_weak(counter, &seen, (uint8_t)(seen + change)))
+        continue;
+}
+
+/* By megabyte, so that threads with heaps of their own rarely share a lock. */
+static inline size_t pk_live_shard(uintptr_t address) {
+    return (uint32_t)(address >> 20) % PK_SHARDS;
+}
+
+/* The capacity is mixed in because filling a small table in the order of a large one is otherwise quadratic. */
+static inline uint32_t pk_live_home(uintptr_t address, uint32_t capacity) {
+    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32 ^ capacity) * UINT64_C(0xd6e8feb86659fd93);
+    return (uint32_t)(hash >> 32) & (capacity - 1);
 }
 
 /* Exact mode looks every free up, and so spares itself the counting. No block may be live. */

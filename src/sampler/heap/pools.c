@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "sampler/api/consumers.h"
+#include "sampler/heap/addresses.h"
 #include "sampler/memory.h"
 
 enum { POOL_BUCKETS = 256, MAX_SOURCES = 1024 };
 
-struct profkit_pool pk_default_pool = {.name = "default"}, pk_malloc_pool = {.name = "malloc"};
+struct profkit_pool pk_default_pool = {.name = "default"}, pk_malloc_pool = {.name = "malloc", .by_address = true};
 
 /* Pools and sources are only ever added, under the lock, and are read without it. */
 static pk_lock names_lock;
@@ -61,7 +62,6 @@ const char *pk_source_name(uint32_t source) {
 
 static void for_each_pool(void (*visit)(struct profkit_pool *pool)) {
     visit(&pk_default_pool);
-    visit(&pk_malloc_pool);
     for (size_t bucket = 0; bucket < POOL_BUCKETS; bucket++)
         for (struct profkit_pool *pool = named_pools[bucket]; pool; pool = pool->next)
             visit(pool);
@@ -85,4 +85,5 @@ static void abandon_tables(struct profkit_pool *pool) {
 void pk_pools_reset(void) {
     names_lock = false;
     for_each_pool(abandon_tables);
+    pk_addresses_reset();
 }

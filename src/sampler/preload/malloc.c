@@ -1,9 +1,11 @@
 /* The `malloc` family. The usual call subtracts its size from the thread's countdown and jumps to the allocator. The
  * countdown starts at 0, so a thread's first call takes the slow path, which sets everything up. */
+#include <gnu/libc-version.h>
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "sampler/preload/preload.h"
+#include "sampler/preload/rebind.h"
 #include "sampler/thread.h"
 
 #define SLOW_PATH static __attribute__((noinline))
@@ -16,6 +18,46 @@ static void first_free(void *block) {
 
 struct pk_allocator pk_real = {.free = first_free};
 
+/* An allocator that we do not know may build one function on another, as `calloc` on `malloc`, and so come back here.
+ * While it runs, the countdown is out of reach. */
+static struct pk_allocator found;
+static PK_THREAD_LOCAL volatile bool is_inside_allocator;
+
+#define SHIELD(type, name, parameters, arguments)                                                                      \
+    static type shielded_##name parameters {                                                                           \
+        uint64_t bytes_left = profkit_thread_.bytes_left;                                                              \
+        bool was_inside = is_inside_allocator;                                                                         \
+        profkit_thread_.bytes_left = UINT64_MAX;                                                                       \
+        is_inside_allocator = true;                                                                                    \
+        type result = found.name arguments;                                                                            \
+        is_inside_allocator = was_inside;                                                                              \
+        profkit_thread_.bytes_left = bytes_left;                                                                       \
+        return result;                                                                                                 \
+    }
+
+/* `malloc` comes last, since setting it says that the rest are set. */
+#define ALLOCATING_FUNCTIONS(X)                                                                                        \
+    X(void *, calloc, (size_t count, size_t size), (count, size))                                                      \
+    X(void *, realloc, (void *block, size_t size), (block, size))                                                      \
+    X(int, posix_memalign, (void **block, size_t alignment, size_t size), (block, alignment, size))                    \
+    X(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))                                       \
+    X(void *, memalign, (size_t alignment, size_t size), (alignment, size))                                            \
+    X(void *, valloc, (size_t size), (size))                                                                           \
+    X(void *, pvalloc, (size_t size), (size))                                                                          \
+    X(void *, malloc, (size_t size), (size))
+
+ALLOCATING_FUNCTIONS(SHIELD)
+
+static bool may_come_back(void *function) {
+    const struct link_map *module = pk_rebind_module(function);
+    return module && module != pk_rebind_module(gnu_get_libc_version()) && !pk_allocator_is_known(module);
+}
+
+#define FIND(type, name, parameters, arguments)                                                                        \
+    found.name = PK_NEXT(name);                                                                                        \
+    atomic_thread_fence(memory_order_release);                                                                         \
+    pk_real.name = may_come_back((void *)found.name) ? shielded_##name : found.name;
+
 void pk_preload_find_allocator(void) {
     /* Should dlsym allocate, it is refused, which it survives. */
     static PK_THREAD_LOCAL volatile bool finding;
@@ -23,29 +65,21 @@ void pk_preload_find_allocator(void) {
         return;
     finding = true;
     pk_real.free = PK_NEXT(free);
-    pk_real.calloc = PK_NEXT(calloc);
-    pk_real.realloc = PK_NEXT(realloc);
-    pk_real.posix_memalign = PK_NEXT(posix_memalign);
-    pk_real.aligned_alloc = PK_NEXT(aligned_alloc);
-    pk_real.memalign = PK_NEXT(memalign);
-    pk_real.valloc = PK_NEXT(valloc);
-    pk_real.pvalloc = PK_NEXT(pvalloc);
-    atomic_thread_fence(memory_order_release);
-    pk_real.malloc = PK_NEXT(malloc);
+    ALLOCATING_FUNCTIONS(FIND)
     finding = false;
+}
+
+#define DIVERT(type, name, parameters, arguments) pk_preload_divert(#name, (void *)found.name, (void *)(name));
+
+void pk_preload_divert_malloc(void) {
+    ALLOCATING_FUNCTIONS(DIVERT)
+    pk_preload_divert("free", (void *)pk_real.free, (void *)free);
 }
 
 static bool has_allocator(void) {
     if (PK_UNLIKELY(!pk_real.malloc))
         pk_preload_find_allocator();
     return pk_real.malloc;
-}
-
-static inline bool passes_unsampled(size_t size) {
-    if (PK_UNLIKELY(size >= profkit_thread_.bytes_left))
-        return false;
-    profkit_thread_.bytes_left -= size;
-    return true;
 }
 
 PK_THREAD_LOCAL void *volatile pk_preload_last_block;
@@ -61,7 +95,7 @@ bool pk_preload_sees_malloc(void) {
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     int saved_errno = errno;
     pk_preload_last_block = block;
-    if (block && pk_preload_ready()) {
+    if (block && !is_inside_allocator && pk_preload_ready()) {
         /* Finds threads that libc started without pthread_create. */
         if (PK_UNLIKELY(!pk_self.record) && pk_session.on)
             pk_thread_get();
@@ -73,9 +107,16 @@ void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     return block;
 }
 
-void pk_preload_note_free(void *block) {
+struct pk_heap_claim pk_preload_note_free(void *block) {
     int saved_errno = errno;
-    pk_heap_free(&pk_malloc_pool, block);
+    struct pk_heap_claim claim = pk_heap_release(block);
+    errno = saved_errno;
+    return claim;
+}
+
+void pk_preload_undo_resize(const struct pk_heap_claim *claim) {
+    int saved_errno = errno;
+    pk_heap_reclaim(claim);
     errno = saved_errno;
 }
 
@@ -84,7 +125,7 @@ SLOW_PATH void *slow_malloc(size_t size) {
 }
 
 PK_EXPORT void *malloc(size_t size) {
-    return passes_unsampled(size) ? pk_real.malloc(size) : slow_malloc(size);
+    return pk_preload_passes(size) ? pk_real.malloc(size) : slow_malloc(size);
 }
 
 SLOW_PATH void slow_free(void *block) {
@@ -109,27 +150,21 @@ SLOW_PATH void *slow_calloc(size_t count, size_t size) {
 
 /* If the product wraps, the allocator refuses, and the countdown has lost some bytes, which does not bias it. */
 PK_EXPORT void *calloc(size_t nmemb, size_t size) {
-    return passes_unsampled(nmemb * size) ? pk_real.calloc(nmemb, size) : slow_calloc(nmemb, size);
+    return pk_preload_passes(nmemb * size) ? pk_real.calloc(nmemb, size) : slow_calloc(nmemb, size);
 }
 
 SLOW_PATH void *slow_realloc(void *old, size_t size) {
     if (!has_allocator())
         return NULL;
-    struct pk_live_block entry;
-    int saved_errno = errno;
-    bool tracked = pk_live_may_hold(old) && pk_heap_begin_free(&pk_malloc_pool, old, &entry);
-    errno = saved_errno;
+    struct pk_heap_claim claim = pk_preload_begin_resize(old);
     void *block = pk_real.realloc(old, size);
-    saved_errno = errno;
-    if (tracked)
-        pk_heap_end_free(&pk_malloc_pool, &entry, block || !size);
-    profkit_thread_.freed = 1;
-    errno = saved_errno;
+    if (!block && size)
+        pk_preload_undo_resize(&claim);
     return pk_preload_allocated(block, size, PK_CALL_SITE());
 }
 
 static inline void *reallocate(void *old, size_t size) {
-    if (PK_UNLIKELY(pk_live_may_hold(old)) || !passes_unsampled(size))
+    if (PK_UNLIKELY(pk_live_may_hold(old)) || !pk_preload_passes(size))
         return slow_realloc(old, size);
     profkit_thread_.freed = 1;
     return pk_real.realloc(old, size);
@@ -150,13 +185,13 @@ PK_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size) {
 
 PK_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size) {
     int error = has_allocator() ? pk_real.posix_memalign(memptr, alignment, size) : ENOMEM;
-    if (!error && !passes_unsampled(size))
+    if (!error && !pk_preload_passes(size))
         pk_preload_allocated(*memptr, size, PK_CALL_SITE());
     return error;
 }
 
 #define COUNTED(call, size)                                                                                            \
-    (!has_allocator() ? NULL : passes_unsampled(size) ? (call) : pk_preload_allocated(call, size, PK_CALL_SITE()))
+    (!has_allocator() ? NULL : pk_preload_passes(size) ? (call) : pk_preload_allocated(call, size, PK_CALL_SITE()))
 
 PK_EXPORT void *aligned_alloc(size_t alignment, size_t size) {
     return COUNTED(pk_real.aligned_alloc(alignment, size), size);

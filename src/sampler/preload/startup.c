@@ -82,12 +82,13 @@ static bool open_file(void) {
 
 static void start(void) {
     pk_preload_find_allocator();
-    pk_preload_find_operators();
     if (getauxval(AT_SECURE) || !open_file() || pk_session_init() != 0)
         return;
     const struct pkp_header *header = pk_session.file.header;
     if (header->cpu_period_ns || header->wall_period_ns)
         pk_ticks_install(PK_NEXT(sigaction));
+    if (header->heap_interval)
+        pk_allocators_adopt();
     pk_session.preloaded = true;
     pk_session_open(pk_preload_sees_malloc() ? 0 : PKP_IMAGE_OWN_MALLOC);
 }
@@ -115,11 +116,15 @@ static void invite_descendants(void) {
     pk_self.nested--;
 }
 
+void pk_preload_find_next(void) {
+    for (struct pk_next *next = __start_pk_next; next != __stop_pk_next; next++)
+        pk_next_address(next);
+}
+
 __attribute__((constructor)) static void on_load(void) {
     int saved_errno = errno;
     pk_preload_ready();
-    for (struct pk_next *next = __start_pk_next; next != __stop_pk_next; next++)
-        pk_next_address(next);
+    pk_preload_find_next();
     if (made_file)
         invite_descendants();
     struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;

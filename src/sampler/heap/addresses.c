@@ -1,0 +1,138 @@
+#include "sampler/heap/addresses.h"
+
+#include <string.h>
+
+#include "sampler/heap/live.h"
+#include "sampler/memory.h"
+
+/* A slot is a key above 14 bits of size and two flags. A longer size goes on in slots whose keys are the addresses that
+ * follow, which lie inside the block and so are no other's. */
+enum { KEY_SHIFT = 16, SIZE_BITS = 14, SIZE_MASK = (1 << SIZE_BITS) - 1, GOES_ON = 1 << 14, IS_SEQUEL = 1 << 15 };
+enum { MOST_SLOTS_OF_BLOCK = 5, FIRST_CAPACITY = 16 };
+
+struct shard {
+    _Alignas(64) pk_lock lock;
+    uint64_t *slots;
+    uint32_t count, capacity;
+    uint64_t time_ns; /* of its last event */
+};
+
+static struct shard shards[PK_SHARDS];
+
+/* The slot of the key, or the empty one where it belongs. */
+static uint64_t *slot_of(const struct shard *shard, uintptr_t key) {
+    uint32_t at = pk_live_home(key, shard->capacity);
+    while (shard->slots[at] && shard->slots[at] >> KEY_SHIFT != key)
+        at = (at + 1) & (shard->capacity - 1);
+    return &shard->slots[at];
+}
+
+static __attribute__((noinline)) bool grow(struct shard *shard) {
+    struct shard larger = {.capacity = shard->capacity ? shard->capacity * 2 : FIRST_CAPACITY};
+    larger.slots = larger.capacity ? pk_memory_new(larger.capacity * sizeof *larger.slots) : NULL;
+    if (!larger.slots)
+        return false;
+    for (size_t i = 0; i < shard->capacity; i++)
+        if (shard->slots[i])
+            *slot_of(&larger, shard->slots[i] >> KEY_SHIFT) = shard->slots[i];
+    pk_memory_free(shard->slots, shard->capacity * sizeof *shard->slots);
+    shard->slots = larger.slots;
+    shard->capacity = larger.capacity;
+    return true;
+}
+
+static void empty_slot(struct shard *shard, const uint64_t *slot) {
+    uint32_t mask = shard->capacity - 1, hole = (uint32_t)(slot - shard->slots);
+    for (uint32_t at = (hole + 1) & mask; shard->slots[at]; at = (at + 1) & mask) {
+        if (((at - pk_live_home(shard->slots[at] >> KEY_SHIFT, shard->capacity)) & mask) >= ((at - hole) & mask)) {
+            shard->slots[hole] = shard->slots[at];
+            hole = at;
+        }
+    }
+    shard->slots[hole] = 0;
+    shard->count--;
+}
+
+/* Removes the block whose first slot is `slot`, and returns its size. */
+static size_t remove_block(struct shard *shard, const uint64_t *slot) {
+    size_t size = 0;
+    for (unsigned shift = 0; *slot && shift < 64; shift += SIZE_BITS) {
+        uint64_t word = *slot;
+        size |= (word & SIZE_MASK) << shift;
+        empty_slot(shard, slot);
+        if (!(word & GOES_ON))
+            break;
+        slot = slot_of(shard, (word >> KEY_SHIFT) + 1);
+    }
+    return size;
+}
+
+static void order(struct shard *shard, uint64_t *now_ns) {
+    if (*now_ns <= shard->time_ns)
+        *now_ns = shard->time_ns + 1;
+    shard->time_ns = *now_ns;
+}
+
+static struct shard *lock_shard(uintptr_t address) {
+    struct shard *shard = &shards[pk_live_shard(address)];
+    pk_lock_acquire(&shard->lock);
+    return shard;
+}
+
+static enum pk_placing place(struct shard *shard, uintptr_t address, size_t size) {
+    if (PK_UNLIKELY(address >> (64 - KEY_SHIFT)) ||
+        (PK_UNLIKELY(shard->count + MOST_SLOTS_OF_BLOCK > shard->capacity / 4 * 3) && !grow(shard)))
+        return PK_NOT_PLACED;
+    uint64_t *slot = slot_of(shard, address);
+    enum pk_placing placing = *slot ? PK_REPLACED : PK_PLACED;
+    if (PK_UNLIKELY(*slot)) {
+        remove_block(shard, slot);
+        slot = slot_of(shard, address);
+    } else {
+        pk_live_count(address, 1);
+    }
+    for (uint64_t sequel = 0;; sequel = IS_SEQUEL, slot = slot_of(shard, ++address)) {
+        shard->count += !*slot;
+        *slot = address << KEY_SHIFT | sequel | (size > SIZE_MASK ? GOES_ON : 0) | (size & SIZE_MASK);
+        if (!(size >>= SIZE_BITS))
+            return placing;
+    }
+}
+
+enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_ns) {
+    struct shard *shard = lock_shard(address);
+    enum pk_placing placing = place(shard, address, size);
+    order(shard, now_ns);
+    pk_lock_release(&shard->lock);
+    return placing;
+}
+
+bool pk_addresses_take(uintptr_t address, size_t *size, uint64_t *now_ns) {
+    struct shard *shard = lock_shard(address);
+    const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
+    bool found = slot && *slot && !(*slot & IS_SEQUEL);
+    if (found) {
+        *size = remove_block(shard, slot);
+        pk_live_count(address, -1);
+        order(shard, now_ns);
+    }
+    pk_lock_release(&shard->lock);
+    return found;
+}
+
+bool pk_addresses_has(uintptr_t address) {
+    struct shard *shard = lock_shard(address);
+    bool found = shard->count && *slot_of(shard, address);
+    pk_lock_release(&shard->lock);
+    return found;
+}
+
+void pk_addresses_order(uintptr_t address, uint64_t *now_ns) {
+    struct shard *shard = lock_shard(address);
+    order(shard, now_ns);
+    pk_lock_release(&shard->lock);
+}
+
+void pk_addresses_reset(void) {
+    memset(shards, 0, sizeof shards);
+}
