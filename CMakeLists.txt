@@ -42,7 +42,7 @@ profkit_sanitize(pk_core)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/record/*.c src/tui/*.c)
 add_executable(profkit ${cli_sources})
-target_link_libraries(profkit PRIVATE pk_core)
+target_link_libraries(profkit PRIVATE pk_core dep::ncurses dep::terminfo)
 profkit_warnings(profkit)
 profkit_sanitize(profkit)
 

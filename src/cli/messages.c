@@ -16,7 +16,7 @@ static struct {
     const char *path;
     size_t index, count;
     int64_t next_draw_ms;
-    bool is_drawn;
+    bool is_forbidden, is_drawn;
 } bar;
 
 static int64_t now_ms(void) {
@@ -54,8 +54,12 @@ struct pk_progress pk_bar_start(const char *path, size_t index, size_t count) {
     if (!index)
         bar.next_draw_ms = now_ms() + FIRST_DRAW_MS;
     const char *terminal = getenv("TERM");
-    bool can_draw = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    bool can_draw = !bar.is_forbidden && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     return (struct pk_progress){.update = can_draw ? draw_bar : NULL};
+}
+
+void pk_bar_forbid(void) {
+    bar.is_forbidden = true;
 }
 
 void pk_bar_clear(void) {

@@ -13,5 +13,7 @@ void pk_cli_say_notes(const struct pk_notes *notes);
 /* Starts the work on file `index` of `count`. The bar appears on a terminal only, once the work has taken a while. */
 struct pk_progress pk_bar_start(const char *path, size_t index, size_t count);
 void pk_bar_clear(void);
+/* For a command that has taken over the screen. */
+void pk_bar_forbid(void);
 
 #endif

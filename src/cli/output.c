@@ -19,6 +19,7 @@ static const struct format {
     {"svg", PK_FORMAT_SVG, false, ".svg"},
     {"png", PK_FORMAT_PNG, false, ".png"},
     {"pdf", PK_FORMAT_PDF, false, ".pdf"},
+    {"dot", PK_FORMAT_DOT, true, ".dot .gv"},
     {"html", PK_FORMAT_HTML, false, ".html .htm"},
     {"pprof", PK_FORMAT_PPROF, false, ".pb.gz .pprof .pb"},
     {"folded", PK_FORMAT_FOLDED, true, ".folded .collapsed .txt"},

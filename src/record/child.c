@@ -109,7 +109,7 @@ static _Noreturn void become(const struct pk_child *child, const sigset_t *mask,
 
 static bool let_go(const struct pk_child *child, pid_t pid, int link_fd, struct pk_error *err) {
     int error = 0;
-    if (!child->prepare(pid, child->context, err))
+    if (!(!child->prepare || child->prepare(pid, child->context, err)))
         return false;
     if (send(link_fd, "", 1, MSG_NOSIGNAL) != 1 || read(link_fd, &error, sizeof error) <= 0)
         return true; /* if it was killed, its status will say so */

@@ -13,7 +13,7 @@ struct pk_child {
     const char *const *argv;
     const char *const *variables; /* "NAME=VALUE", ending with NULL; they replace those of our environment */
     int stdin_fd, stdout_fd;      /* 0 leaves it ours */
-    /* The child waits for this before its `exec`, and never gets there if this fails. */
+    /* The child waits for this before its `exec`, and never gets there if this fails. It may be NULL. */
     bool (*prepare)(pid_t pid, void *context, struct pk_error *err);
     void *context;
 };

@@ -13,6 +13,7 @@ enum pk_format {
     PK_FORMAT_SVG,
     PK_FORMAT_PNG,
     PK_FORMAT_PDF,
+    PK_FORMAT_DOT,
     PK_FORMAT_HTML,
     PK_FORMAT_PPROF,
     PK_FORMAT_FOLDED,

@@ -1,0 +1,173 @@
+#include "render/draw/graph.h"
+
+#include "base/escape.h"
+#include "render/draw/palette.h"
+#include "render/format.h"
+#include "render/shorten.h"
+
+#include <math.h>
+
+enum {
+    NAME_COLUMNS = 44,
+    LINE_COLUMNS = 20,
+    CAPTION_COLUMNS = 110,
+    SMALLEST_POINTS = 10,
+    LARGEST_POINTS = 22,
+    THICKEST_PEN = 7
+};
+
+struct writer {
+    struct pk_out *out;
+    const struct pk_graph_spec *spec;
+    const struct pk_calltree *calltree;
+    const char *unit;
+    pk_weight total; /* of the base, if there is one */
+    struct pk_out line, escaped;
+};
+
+/* Inside a quoted string. Graphviz reads backslashes and HTML's entities there. */
+static void put_text(struct writer *writer, const char *text) {
+    pk_out_clear(&writer->escaped);
+    pk_escape_plain(&writer->escaped, text);
+    for (const char *at = pk_out_text(&writer->escaped).at; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            pk_out_char(writer->out, '\\');
+        pk_out_string(writer->out, *at == '&' ? "&amp;" : (char[]){*at, 0});
+    }
+}
+
+static void put_part(struct writer *writer, struct pk_text part) {
+    struct pk_out copy = {0};
+    pk_out_bytes(&copy, part.at, part.length);
+    put_text(writer, pk_out_text(&copy).at);
+    pk_out_absorb(writer->out, &copy);
+}
+
+/* Left-aligned lines, broken at blanks. */
+static void put_paragraph(struct writer *writer, const char *text) {
+    size_t column = 0;
+    for (struct pk_text rest = pk_text_of(text), word; pk_text_take_word(&rest, &word);) {
+        bool is_full = column && column + word.length >= CAPTION_COLUMNS;
+        pk_out_string(writer->out, is_full ? "\\l" : column ? " " : "");
+        column = (is_full ? 0 : column + 1) + word.length;
+        put_part(writer, word);
+    }
+    pk_out_string(writer->out, "\\l");
+}
+
+static struct pk_amount format_weight(const struct writer *writer, const pk_weight sides[2]) {
+    return (writer->spec->diff ? pk_format_change : pk_format_amount)(pk_graph_amount(sides), writer->unit);
+}
+
+static void put_weight(struct writer *writer, const char *word, const pk_weight sides[2]) {
+    pk_out_printf(writer->out, "\\n%s ", word);
+    put_text(writer, format_weight(writer, sides).text);
+    if (writer->total)
+        pk_out_printf(writer->out, writer->spec->diff ? " (%+.1f%%)" : " (%.1f%%)",
+                      pk_weight_percent(pk_graph_amount(sides), writer->total));
+}
+
+static void put_caption(struct writer *writer) {
+    const struct pk_graph_spec *spec = writer->spec;
+    pk_out_string(writer->out, "  label=\"");
+    if (spec->title)
+        put_paragraph(writer, spec->title);
+    if (!spec->diff)
+        pk_describe_selection(&writer->line, writer->calltree->sides[PK_SIDE_NEW].selection);
+    put_paragraph(writer, spec->diff ? spec->verdict : pk_out_text(&writer->line).at);
+    pk_out_clear(&writer->line);
+    pk_out_printf(&writer->line, "%zu of %zu names. Larger boxes %s. Dashed calls skip what is left out.%s",
+                  spec->graph->nodes.count, spec->graph->name_count,
+                  spec->diff ? "changed more themselves" : "have more self weight",
+                  spec->diff ? " Orange grew and blue shrank; pale is within the noise." : "");
+    put_paragraph(writer, pk_out_text(&writer->line).at);
+    size_t worst;
+    if (pk_notes_choose(spec->notes, 1, &worst))
+        put_paragraph(writer, pk_notes_get(spec->notes, worst));
+    pk_out_string(writer->out, "\";\n");
+}
+
+static bool stands_out(const struct pk_diff *diff, const char *name) {
+    for (size_t i = 0; i < diff->rows.count; i++)
+        if (strcmp(diff->rows.items[i].name, name) == 0)
+            return pk_verdict_is_change(diff->rows.items[i].verdict);
+    return false;
+}
+
+static double size_of(const pk_weight sides[2]) {
+    return (double)pk_weight_abs(pk_graph_amount(sides));
+}
+
+/* A long name takes two lines, broken after the scope that is nearest its middle, so that boxes stay narrow. */
+static void put_name(struct writer *writer, const char *name) {
+    size_t length = strlen(name), best = 0;
+    for (size_t at = 1; length > LINE_COLUMNS && at < length; at++)
+        if (strchr(":./", name[at - 1]) && !strchr(":./", name[at]) && 2 * best < length && at + best < length)
+            best = at;
+    put_part(writer, (struct pk_text){name, best});
+    pk_out_string(writer->out, best ? "\\n" : "");
+    put_text(writer, name + best);
+}
+
+static void put_node(struct writer *writer, size_t index, double most_self) {
+    const struct pk_graph_node *node = &writer->spec->graph->nodes.items[index];
+    const struct pk_calltree *calltree = writer->calltree;
+    const char *name = pk_strtab_get(&calltree->names, node->key);
+    double emphasis = most_self > 0 ? pow(size_of(node->self) / most_self, 0.7) : 0;
+    pk_colour colour;
+    if (!writer->spec->diff)
+        colour = pk_palette_frame(name, calltree->runs.items[node->key], calltree->frames.items[node->key]);
+    else
+        colour = pk_palette_change(pk_graph_amount(pk_graph_amount(node->self) ? node->self : node->cum) > 0,
+                                   stands_out(writer->spec->diff, name));
+    pk_out_printf(writer->out, "  n%zu [label=\"", index);
+    put_name(writer, pk_shorten(&writer->line, name, NAME_COLUMNS));
+    pk_out_string(writer->out, node->inlined ? "\\n(inlined)" : "");
+    if (pk_graph_amount(node->self))
+        put_weight(writer, "self", node->self);
+    if (pk_graph_amount(node->cum) != pk_graph_amount(node->self))
+        put_weight(writer, "cum", node->cum);
+    pk_out_string(writer->out, "\" tooltip=\"");
+    put_text(writer, name);
+    pk_out_printf(writer->out, "\" fontsize=%.1f fillcolor=\"#%06x\"];\n",
+                  SMALLEST_POINTS + (LARGEST_POINTS - SMALLEST_POINTS) * emphasis,
+                  pk_colour_mix(PK_COLOUR_PAPER, colour, 0.45 + 0.55 * emphasis));
+}
+
+static void put_edge(struct writer *writer, const struct pk_graph_edge *edge, double most) {
+    double share = size_of(edge->weight) / most;
+    pk_colour colour = !writer->spec->diff                 ? PK_COLOUR_FAINT_INK
+                       : pk_graph_amount(edge->weight) > 0 ? PK_COLOUR_GROWTH
+                                                           : PK_COLOUR_SHRINKAGE;
+    pk_out_printf(writer->out, "  n%u -> n%u [label=\" ", edge->caller, edge->callee);
+    put_text(writer, format_weight(writer, edge->weight).text);
+    /* Graphviz keeps an edge of great `weight` short and straight. */
+    pk_out_printf(writer->out, "\" penwidth=%.1f weight=%d color=\"#%06x\"%s];\n", 0.7 + (THICKEST_PEN - 0.7) * share,
+                  1 + (int)(99 * share), pk_colour_mix(PK_COLOUR_PAPER, colour, 0.5 + 0.5 * sqrt(share)),
+                  edge->indirect ? " style=dashed" : "");
+}
+
+void pk_graph_write_dot(struct pk_out *out, const struct pk_graph_spec *spec) {
+    const struct pk_graph *graph = spec->graph;
+    const struct pk_selection *whole = graph->calltree->sides[spec->diff ? PK_SIDE_BASE : PK_SIDE_NEW].selection;
+    struct writer writer = {
+        .out = out, .spec = spec, .calltree = graph->calltree, .unit = whole->unit, .total = whole->total};
+    pk_out_printf(out,
+                  "digraph calls {\n"
+                  "  graph [fontname=sans fontsize=13 fontcolor=\"#%06x\" labelloc=t labeljust=l ranksep=0.25 "
+                  "nodesep=0.2 pad=0.2];\n"
+                  "  node [fontname=sans shape=box style=\"filled,rounded\" color=\"#%06x\" penwidth=0.5];\n"
+                  "  edge [fontname=sans fontsize=10 fontcolor=\"#%06x\" arrowsize=0.6];\n",
+                  PK_COLOUR_INK, PK_COLOUR_FAINT_INK, PK_COLOUR_FAINT_INK);
+    put_caption(&writer);
+    double most_self = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        most_self = fmax(most_self, size_of(graph->nodes.items[i].self));
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        put_node(&writer, i, most_self);
+    for (size_t i = 0; i < graph->edges.count; i++)
+        put_edge(&writer, &graph->edges.items[i], size_of(graph->edges.items[0].weight));
+    pk_out_string(out, "}\n");
+    pk_out_absorb(out, &writer.line);
+    pk_out_absorb(out, &writer.escaped);
+}

@@ -1,0 +1,205 @@
+#include "report/stacks/graph.h"
+
+#include <math.h>
+
+/* A function that only passes weight on counts this much of it. Otherwise the chain that starts a Rust or Python
+ * program would take half the nodes. */
+#define PASSING_SHARE 0.05
+/* An edge may be this much lighter than the lightest node. */
+#define EDGE_SHARE 0.2
+
+struct candidate {
+    struct pk_graph_node node;
+    const char *name;
+    double heaviest_in, heaviest_out, score;
+};
+
+struct call {
+    struct pk_graph_edge edge;
+    double direct, all; /* sizes of weight */
+};
+
+struct builder {
+    const struct pk_calltree *calltree;
+    PK_VEC(struct candidate) candidates;
+    PK_VEC(struct call) calls;
+};
+
+static double size_of(const pk_weight sides[2]) {
+    return (double)pk_weight_abs(pk_graph_amount(sides));
+}
+
+static void add_node_weight(const struct pk_calltree *calltree, uint32_t node, int sign, pk_weight sums[2]) {
+    for (size_t side = 0; side < calltree->side_count; side++)
+        sums[side] += sign * calltree->sides[side].cum[node];
+}
+
+/* One candidate for each key of the tree, in their order. */
+static bool weigh_names(struct builder *builder, struct pk_error *err) {
+    const struct pk_calltree *calltree = builder->calltree;
+    uint32_t key_count = pk_strtab_size(&calltree->names), *outermost = NULL;
+    if (!pk_vec_extend(&builder->candidates, key_count, err) ||
+        !pk_tree_outermost(&calltree->tree, NULL, key_count, &outermost, err))
+        return false;
+    struct candidate *by_key = builder->candidates.items;
+    const struct pk_node *nodes = calltree->tree.nodes.items;
+    for (uint32_t id = 1; by_key && id < pk_tree_size(&calltree->tree); id++) {
+        struct pk_graph_node *node = &by_key[nodes[id].key].node;
+        node->inlined = (!node->key || node->inlined) && !calltree->called.items[id];
+        node->key = nodes[id].key;
+        by_key[node->key].name = pk_calltree_name(calltree, id);
+        add_node_weight(calltree, id, 1, node->self);
+        if (nodes[id].parent)
+            add_node_weight(calltree, id, -1, by_key[nodes[nodes[id].parent].key].node.self);
+        if (outermost[id])
+            add_node_weight(calltree, id, 1, node->cum);
+    }
+    free(outermost);
+    return true;
+}
+
+/* Lists the calls between the candidates. A stack leads from each candidate on it to the next. */
+static bool weigh_calls(struct builder *builder, struct pk_error *err) {
+    const struct pk_calltree *calltree = builder->calltree;
+    const struct pk_node *nodes = calltree->tree.nodes.items;
+    uint32_t size = pk_tree_size(&calltree->tree);
+    bool ok = false;
+    uint32_t *place = NULL;   /* by key: 1 + the index of its candidate */
+    uint32_t *nearest = NULL; /* by node: the place of the innermost candidate on its path */
+    uint32_t *outermost = NULL;
+    struct pk_tree by_call = {0}; /* the same tree, whose keys are 1 + the index of a call */
+    struct pk_map known = {0};
+    builder->calls.count = 0;
+    if (!pk_array_new(place, pk_strtab_size(&calltree->names), err) || !pk_array_new(nearest, size, err) ||
+        !pk_vec_extend(&by_call.nodes, size, err))
+        goto done;
+    for (uint32_t i = 0; i < builder->candidates.count; i++)
+        place[builder->candidates.items[i].node.key] = i + 1;
+    for (uint32_t id = 1; id < size; id++) {
+        uint32_t caller = nearest[nodes[id].parent], callee = place[nodes[id].key], call = 0;
+        nearest[id] = callee ? callee : caller;
+        if (caller && callee && caller != callee && !(call = pk_map_get(&known, pk_pair(caller, callee)))) {
+            call = (uint32_t)builder->calls.count + 1;
+            if (!pk_vec_push(&builder->calls, ((struct call){.edge = {.caller = caller - 1, .callee = callee - 1}}),
+                             err) ||
+                !pk_map_set(&known, pk_pair(caller, callee), call, err))
+                goto done;
+        }
+        by_call.nodes.items[id] = (struct pk_node){.parent = nodes[id].parent, .key = call};
+    }
+    if (!pk_tree_outermost(&by_call, NULL, (uint32_t)builder->calls.count + 1, &outermost, err))
+        goto done;
+    for (uint32_t id = 1; id < size; id++) {
+        if (!outermost[id])
+            continue;
+        struct call *call = &builder->calls.items[outermost[id] - 1];
+        pk_weight weight[2] = {0};
+        add_node_weight(calltree, id, 1, weight);
+        add_node_weight(calltree, id, 1, call->edge.weight);
+        call->all += size_of(weight);
+        call->direct += place[nodes[nodes[id].parent].key] ? size_of(weight) : 0;
+    }
+    ok = true;
+done:
+    pk_map_fini(&known);
+    pk_tree_fini(&by_call);
+    free(outermost);
+    free(nearest);
+    free(place);
+    return ok;
+}
+
+/* Returns the least size of weight that matters, and keeps the candidates that have it. */
+static double drop_light_names(struct builder *builder, double least_share, size_t *name_count) {
+    double whole = 0;
+    for (size_t i = 0; i < builder->candidates.count; i++) {
+        whole += size_of(builder->candidates.items[i].node.self);
+        *name_count += builder->candidates.items[i].name != NULL;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < builder->candidates.count; i++) {
+        struct candidate candidate = builder->candidates.items[i];
+        double size = fmax(size_of(candidate.node.self), size_of(candidate.node.cum));
+        if (size > 0 && size >= whole * least_share)
+            builder->candidates.items[kept++] = candidate;
+    }
+    builder->candidates.count = kept;
+    return whole * least_share;
+}
+
+static int by_score(const void *left, const void *right) {
+    const struct candidate *a = left, *b = right;
+    return a->score != b->score ? PK_ORDER(b->score, a->score) : strcmp(a->name, b->name);
+}
+
+/* A function tells something where weight ends, and where paths part or meet. */
+static void rank_names(struct builder *builder) {
+    struct candidate *candidates = builder->candidates.items;
+    for (size_t i = 0; i < builder->calls.count; i++) {
+        struct pk_graph_edge edge = builder->calls.items[i].edge;
+        candidates[edge.caller].heaviest_out = fmax(candidates[edge.caller].heaviest_out, size_of(edge.weight));
+        candidates[edge.callee].heaviest_in = fmax(candidates[edge.callee].heaviest_in, size_of(edge.weight));
+    }
+    for (struct candidate *c = candidates; c < candidates + builder->candidates.count; c++) {
+        double cum = size_of(c->node.cum);
+        c->score = size_of(c->node.self) + fmax(cum - c->heaviest_out, 0) + fmax(cum - c->heaviest_in, 0) / 2 +
+                   cum * PASSING_SHARE;
+    }
+    pk_vec_sort(&builder->candidates, by_score);
+}
+
+static int by_weight(const void *left, const void *right) {
+    const struct call *a = left, *b = right;
+    double first = size_of(a->edge.weight), second = size_of(b->edge.weight);
+    return first != second ? PK_ORDER(second, first)
+                           : PK_ORDER(pk_pair(a->edge.caller, a->edge.callee), pk_pair(b->edge.caller, b->edge.callee));
+}
+
+/* Each node keeps its heaviest caller. Other edges stay while they matter, and while the picture can bear them. */
+static bool choose_edges(struct builder *builder, double least, size_t most, struct pk_graph *out,
+                         struct pk_error *err) {
+    bool *reached, ok = true;
+    if (!pk_array_new(reached, out->nodes.count, err))
+        return false;
+    pk_vec_sort(&builder->calls, by_weight);
+    for (size_t i = 0; ok && i < builder->calls.count; i++) {
+        struct call call = builder->calls.items[i];
+        double size = size_of(call.edge.weight);
+        if (size > 0 && (!reached[call.edge.callee] || (size >= least && i < most))) {
+            reached[call.edge.callee] = true;
+            call.edge.indirect = call.direct * 2 < call.all;
+            ok = pk_vec_push(&out->edges, call.edge, err);
+        }
+    }
+    free(reached);
+    return ok;
+}
+
+bool pk_graph_build(const struct pk_calltree *calltree, struct pk_graph_options options, struct pk_graph *out,
+                    struct pk_error *err) {
+    *out = (struct pk_graph){.calltree = calltree};
+    struct builder builder = {.calltree = calltree};
+    bool ok = false;
+    if (!weigh_names(&builder, err))
+        goto done;
+    double least = drop_light_names(&builder, options.least_share, &out->name_count);
+    if (!weigh_calls(&builder, err))
+        goto done;
+    rank_names(&builder);
+    if (options.limit && builder.candidates.count > options.limit)
+        builder.candidates.count = options.limit;
+    for (size_t i = 0; i < builder.candidates.count; i++)
+        if (!pk_vec_push(&out->nodes, builder.candidates.items[i].node, err))
+            goto done;
+    ok = weigh_calls(&builder, err) &&
+         choose_edges(&builder, least * EDGE_SHARE, options.limit ? 2 * out->nodes.count : SIZE_MAX, out, err);
+done:
+    pk_vec_free(&builder.calls);
+    pk_vec_free(&builder.candidates);
+    return ok;
+}
+
+void pk_graph_fini(struct pk_graph *graph) {
+    pk_vec_free(&graph->nodes);
+    pk_vec_free(&graph->edges);
+}
