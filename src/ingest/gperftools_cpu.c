@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+static const struct pk_note_kind unfinished_file = {
+    "gperftools.unfinished-file", PK_NOTE_SERIOUS,
+    .wording = "The profiler did not finish this file, so samples are missing: the program was killed or still runs,"
+               " or the file is truncated."};
+
 enum { HEADER_WORDS = 5 };
 
 struct reader {
@@ -95,9 +100,7 @@ static bool read_records(struct reader *reader, struct pk_error *err) {
             return false;
         if (!rest.length) {
             pk_run_profile(reader->import->run)->ending = PK_ENDING_UNCLEAN;
-            return pk_run_note(reader->import->run, NULL, err,
-                               "The profiler did not finish this file, so samples are missing: the program was killed "
-                               "or still runs, or the file is truncated.");
+            return pk_run_add_note(reader->import->run, &unfinished_file, NULL, err);
         }
         if (!read_record(reader, &is_trailer, err))
             return pk_wrap(err, "byte %" PRIu64, offset);

@@ -3,6 +3,10 @@
 #include "ingest/kit/lines.h"
 #include "ingest/kit/mapped_stacks.h"
 
+static const struct pk_note_kind only_growth = {
+    "gperftools.only-growth", PK_NOTE_HINT,
+    .wording = "These are the calls that made the heap grow, not all allocations."};
+
 struct reader {
     const struct pk_import *import;
     struct pk_dump_measures measures;
@@ -69,8 +73,7 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
     if (!pk_dump_declare(run, &reader->measures, err) || !pk_dump_check_totals(run, &reader->totals, &reader->sum, err))
         return false;
-    if (reader->is_growth &&
-        !pk_run_note(run, NULL, err, "These are the calls that made the heap grow, not all allocations."))
+    if (reader->is_growth && !pk_run_add_note(run, &only_growth, NULL, err))
         return false;
     for (size_t i = 0; i < reader->counts.count; i++) {
         pk_stack_id stack;

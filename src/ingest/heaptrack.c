@@ -7,6 +7,15 @@
 
 #include <inttypes.h>
 
+static const struct pk_note_kind attached_late = {
+    "heaptrack.attached-late", PK_NOTE_SERIOUS,
+    .wording = "heaptrack attached to a running process, so older blocks are missing."};
+static const struct pk_note_kind rough_temporaries = {
+    "heaptrack.rough-temporaries", PK_NOTE_CAUTION,
+    .wording = "heaptrack's files know neither threads nor single blocks, so temporaries are approximate: a free "
+               "counts if it directly follows an allocation of the same size and stack.",
+    .concerns = "temporary"};
+
 enum { NEWEST_FORMAT = 3, CLOCK_STEP_NS = 10 * 1000 * 1000 };
 
 /* An instruction's frames in `reader.frames`, the innermost first. */
@@ -171,7 +180,7 @@ static bool read_line(struct reader *r, struct pk_text line, struct pk_error *er
     case 'R':
         return read_rss(r, rest, err);
     case 'A':
-        return pk_run_note(r->run, NULL, err, "heaptrack attached to a running process, so older blocks are missing.");
+        return pk_run_add_note(r->run, &attached_late, NULL, err);
     case 'x':
     case 'm':
         return pk_fail(err, PK_E_FORMAT,
@@ -240,9 +249,7 @@ static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error
 }
 
 static bool add_notes(struct pk_run *run, struct pk_error *err) {
-    return pk_run_note(run, "temporary", err,
-                       "heaptrack's files know neither threads nor single blocks, so temporaries are approximate: a "
-                       "free counts if it directly follows an allocation of the same size and stack.");
+    return pk_run_add_note(run, &rough_temporaries, NULL, err);
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {

@@ -5,6 +5,15 @@
 #include "ingest/kit/names.h"
 #include "model/events/events.h"
 
+static const struct pk_note_kind higher_snapshot = {
+    "massif.higher-snapshot", PK_NOTE_CAUTION,
+    .wording = "A snapshot without stacks was higher, at {bytes}. Give massif --peak-inaccuracy=0 to catch the peak.",
+    .concerns = "peak"};
+static const struct pk_note_kind last_without_stacks = {
+    "massif.last-without-stacks", PK_NOTE_CAUTION,
+    .wording = "massif's last snapshot has no stacks. Its option --detailed-freq=1 gives them to all.",
+    .concerns = "live"};
+
 #define NO_DETAIL "[snapshot without stacks]"
 #define BELOW_THRESHOLD "[below massif's threshold]"
 
@@ -193,13 +202,9 @@ static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error
 
 static bool add_notes(const struct reader *r, struct pk_error *err) {
     if (r->highest_without_tree > r->highest &&
-        !pk_run_note(r->run, "peak", err,
-                     "A snapshot without stacks was higher, at %s. Give massif --peak-inaccuracy=0 to catch the peak.",
-                     pk_format_amount(pk_weight_of(r->highest_without_tree), PK_UNIT_BYTES).text))
+        !pk_run_add_note(r->run, &higher_snapshot, PK_NOTE_VALUES(PK_INT(r->highest_without_tree)), err))
         return false;
-    return r->has_tree || !r->bytes ||
-           pk_run_note(r->run, "live", err,
-                       "massif's last snapshot has no stacks. Its option --detailed-freq=1 gives them to all.");
+    return r->has_tree || !r->bytes || pk_run_add_note(r->run, &last_without_stacks, NULL, err);
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {

@@ -5,6 +5,14 @@
 
 #include <inttypes.h>
 
+static const struct pk_note_kind top_allocations = {
+    "nim.top-allocations", PK_NOTE_CAUTION,
+    .wording = "Nim lists only the top entries: {} of {} stacks. This is a memory profile: a weight is the bytes of "
+               "the allocations sampled, one in 50,000."};
+static const struct pk_note_kind top_samples = {
+    "nim.top-samples", PK_NOTE_CAUTION,
+    .wording = "Nim lists only the top entries: {} of {} stacks, with {} of {} samples."};
+
 #define TITLE "total executions of each stack trace:"
 
 /* nimprof stops after this many entries, and leaves out those of weight 1. */
@@ -108,14 +116,12 @@ static bool check_whole(const struct reader *reader, bool are_sizes, struct pk_e
 
 static bool add_notes(const struct reader *reader, bool are_sizes, struct pk_error *err) {
     if (are_sizes)
-        return pk_run_note(reader->run, NULL, err,
-                           "Nim lists only the top entries: %zu of %" PRIu64 " stacks. This is a memory profile: a "
-                           "weight is the bytes of the allocations sampled, one in 50,000.",
-                           reader->entries.count, reader->stacks);
-    return pk_run_note(reader->run, NULL, err,
-                       "Nim lists only the top entries: %zu of %" PRIu64 " stacks, with %" PRId64 " of %" PRIu64
-                       " samples.",
-                       reader->entries.count, reader->stacks, pk_weight_round(reader->listed), reader->taken);
+        return pk_run_add_note(reader->run, &top_allocations,
+                               PK_NOTE_VALUES(PK_INT(reader->entries.count), PK_INT(reader->stacks)), err);
+    return pk_run_add_note(reader->run, &top_samples,
+                           PK_NOTE_VALUES(PK_INT(reader->entries.count), PK_INT(reader->stacks),
+                                          PK_INT(pk_weight_round(reader->listed)), PK_INT(reader->taken)),
+                           err);
 }
 
 static bool add_samples(struct reader *reader, struct pk_error *err) {

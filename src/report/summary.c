@@ -6,7 +6,10 @@
 #include "report/time/heap_query.h"
 #include "report/time/rising.h"
 #include "report/time/series.h"
-#include "report/time/timeline.h"
+#include "report/time/timeline_build.h"
+
+static const struct pk_note_kind one_profile = {"counters.one-profile", PK_NOTE_HINT,
+                                                .wording = "Counters and marks are those of profile {} alone."};
 
 /* Rows for all the sections together, and the most for one. */
 enum { SCREEN_ROWS = 16, MOST_FITTED_ROWS = 10, FEWEST_FITTED_ROWS = 3 };
@@ -237,9 +240,8 @@ static bool add_readings(struct builder *b, const struct pk_window *window, stru
     if (!pk_journal_first_profile(b->run, PK_CHUNK_READINGS, &reader.profile))
         return true;
     struct pk_map ids = {0};
-    bool ok =
-        b->run->profiles.count == 1 ||
-        pk_notes_add(&b->summary->notes, err, "Counters and marks are those of profile %u alone.", reader.profile + 1);
+    bool ok = b->run->profiles.count == 1 ||
+              pk_notes_put(&b->summary->notes, &one_profile, PK_NOTE_VALUES(PK_INT(reader.profile + 1)), err);
     while (ok && (ok = pk_journal_next(&reader, err)) && !reader.at_end)
         ok = add_reading(b->summary, &ids, &reader.record, err);
     pk_map_fini(&ids);

@@ -10,13 +10,13 @@ enum { INVERTED_FRACTION = 2000, VERDICT_NAME_COLUMNS = 40 };
 
 static bool compare(struct pk_answers *answers, const struct pk_tui_runs *runs, const struct pk_query *query,
                     struct pk_error *err) {
-    struct pk_notes sentences = {0};
+    struct pk_strtab sentences = {0};
     bool ok = pk_diff_pair_select(runs->base, runs->run, query, &runs->scale, &answers->pair, err) &&
               pk_diff_build(&answers->pair, &answers->diff, err) &&
               pk_describe_diff(&answers->diff, VERDICT_NAME_COLUMNS, &sentences, err);
     if (ok)
-        pk_out_string(&answers->headline, pk_notes_get(&sentences, 0));
-    pk_notes_fini(&sentences);
+        pk_out_string(&answers->headline, sentences.texts.items[0].at);
+    pk_strtab_fini(&sentences);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "tui/strip.h"
 
+#include "report/time/timeline_build.h"
 #include "report/time/window.h"
 
 #include <inttypes.h>

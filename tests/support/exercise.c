@@ -6,7 +6,7 @@
 #include "report/query/rollup.h"
 #include "report/summary.h"
 #include "report/time/hist.h"
-#include "report/time/timeline.h"
+#include "report/time/timeline_build.h"
 #include "symbol/resolver.h"
 
 #include <dirent.h>

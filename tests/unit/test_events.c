@@ -3,7 +3,7 @@
 
 #include "model/events/events.h"
 #include "report/time/slices.h"
-#include "report/time/timeline.h"
+#include "report/time/timeline_build.h"
 
 #include <inttypes.h>
 #include <stdio.h>

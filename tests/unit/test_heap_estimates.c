@@ -4,7 +4,7 @@
 #include "model/events/events.h"
 #include "report/time/hist.h"
 #include "report/time/rising.h"
-#include "report/time/timeline.h"
+#include "report/time/timeline_build.h"
 
 #include <math.h>
 

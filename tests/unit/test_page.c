@@ -2,7 +2,7 @@
 #include "support/check.h"
 
 #include "model/events/events.h"
-#include "report/page/page.h"
+#include "report/page/build.h"
 
 enum { TICKS = 2000000, FINEST = 200 /* slices of 10 µs */ };
 

@@ -37,7 +37,8 @@ static void attach(struct pk_run *run, int64_t number) {
     struct pk_error err;
     pk_run_profile(run)->duration_ns = number;
     pk_run_profile(run)->ending = PK_ENDING_UNCLEAN;
-    assert_ok(pk_run_note(run, "cpu", &err, "A note.") && pk_run_set_property(run, "number", -number, &err) &&
+    assert_ok(pk_run_add_note(run, &(struct pk_note_kind){"test.note", PK_NOTE_HINT, "A note.", "cpu"}, NULL, &err) &&
+              pk_run_set_property(run, "number", -number, &err) &&
               pk_run_add_chunk(run, 7, 1, number, (struct pk_text){"a\0b", 3}, &err));
 }
 

@@ -6,6 +6,14 @@
 
 #include <unistd.h>
 
+static const struct pk_note_kind shared_core = {
+    "compare.shared-core", PK_NOTE_CAUTION,
+    .wording = "The commands ran at the same time on one core. That misleads if they share files or ports, or "
+               "compete for cache."};
+static const struct pk_note_kind try_together = {
+    "compare.try-together", PK_NOTE_CAUTION,
+    .wording = "Raise --max-repeat, or try --together, which cancels most of a busy machine's noise."};
+
 enum { FIRST_LOOK = 5, USUAL_LAST_LOOK = 40, MOST_REPEATS = 10000 };
 
 /* Faster than in `record`: a comparison wants every sample that a short run can give. */
@@ -117,13 +125,9 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
               pk_cli_open_pair(job->cli, job->batches[0].stored_name, job->batches[1].stored_name, &job->args->query,
                                &job->options, &opened, err) &&
               pk_diff_build(&opened.pair, &diff, err) &&
-              (!job->args->together ||
-               pk_notes_add(&diff.notes, err,
-                            "The commands ran at the same time on one core. That misleads if they share "
-                            "files or ports, or compete for cache.")) &&
+              (!job->args->together || pk_notes_put(&diff.notes, &shared_core, NULL, err)) &&
               (!diff.repeats_needed || job->args->together || strcmp(opened.pair.sides[0].measure, "cpu") != 0 ||
-               pk_notes_add(&diff.notes, err,
-                            "Raise --max-repeat, or try --together, which cancels most of a busy machine's noise."));
+               pk_notes_put(&diff.notes, &try_together, NULL, err));
     if (ok)
         pk_cli_show_diff(job->cli, &diff, job->args->limit);
     pk_diff_fini(&diff);

@@ -75,7 +75,7 @@ static bool draw_run(struct pk_cli *cli, const struct flame_args *args, struct p
 }
 
 /* The verdict is worked out and released before the tree is built, so that the two are never in memory together. */
-static bool find_verdict(const struct pk_diff_pair *pair, struct pk_notes *sentences, struct pk_error *err) {
+static bool find_verdict(const struct pk_diff_pair *pair, struct pk_strtab *sentences, struct pk_error *err) {
     struct pk_diff diff = {0};
     bool ok = pk_diff_build(pair, &diff, err) && pk_describe_diff(&diff, VERDICT_NAME_COLUMNS, sentences, err);
     pk_diff_fini(&diff);
@@ -87,7 +87,7 @@ static bool draw_change(struct pk_cli *cli, const struct flame_args *args, struc
     bool ok = false;
     struct pk_cli_pair opened = {0};
     struct pk_diff_tree tree = {0};
-    struct pk_notes sentences = {0};
+    struct pk_strtab sentences = {0};
     const struct pk_diff_pair *pair = &opened.pair;
     if (!pk_cli_open_pair(cli, args->base, pk_cli_operand(cli, 0), &args->query, &args->scale, &opened, err) ||
         !find_verdict(pair, &sentences, err))
@@ -97,12 +97,12 @@ static bool draw_change(struct pk_cli *cli, const struct flame_args *args, struc
     spec.calltree = &tree.calltree;
     spec.diff = &tree;
     spec.per = pair->per;
-    spec.verdict = pk_notes_count(&sentences) ? pk_notes_get(&sentences, 0) : NULL;
+    spec.verdict = sentences.texts.count ? sentences.texts.items[0].at : NULL;
     spec.notes = &pair->notes;
     ok = pk_diff_tree_build(pair, spec.inverted, least, &tree, err) &&
          pk_flame_write(cli->out, cli->style.format, &spec, err);
 done:
-    pk_notes_fini(&sentences);
+    pk_strtab_fini(&sentences);
     pk_diff_tree_fini(&tree);
     pk_cli_pair_fini(&opened);
     return ok;

@@ -93,7 +93,7 @@ static bool draw_run(struct pk_cli *cli, const struct graph_args *args, struct p
 static bool draw_change(struct pk_cli *cli, const struct graph_args *args, struct pk_error *err) {
     struct pk_cli_pair opened = {0};
     struct pk_diff diff = {0};
-    struct pk_notes sentences = {0};
+    struct pk_strtab sentences = {0};
     struct pk_calltree calltree = {0};
     const struct pk_diff_pair *pair = &opened.pair;
     bool ok =
@@ -101,9 +101,9 @@ static bool draw_change(struct pk_cli *cli, const struct graph_args *args, struc
         pk_diff_build(pair, &diff, err) && pk_describe_diff(&diff, VERDICT_NAME_COLUMNS, &sentences, err) &&
         pk_calltree_build(&pair->sides[PK_SIDE_NEW], &pair->sides[PK_SIDE_BASE], pk_diff_rename, &calltree, err) &&
         draw(cli, args, &calltree,
-             (struct pk_graph_spec){.diff = &diff, .verdict = pk_notes_get(&sentences, 0), .notes = &pair->notes}, err);
+             (struct pk_graph_spec){.diff = &diff, .verdict = sentences.texts.items[0].at, .notes = &pair->notes}, err);
     pk_calltree_fini(&calltree);
-    pk_notes_fini(&sentences);
+    pk_strtab_fini(&sentences);
     pk_diff_fini(&diff);
     pk_cli_pair_fini(&opened);
     return ok;

@@ -1,5 +1,6 @@
 #include "cli/pair.h"
 #include "render/html/html.h"
+#include "report/page/build.h"
 #include "report/query/items.h"
 
 struct report_args {

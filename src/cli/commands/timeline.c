@@ -1,6 +1,7 @@
 #include "render/text/timeline.h"
 #include "cli/pair.h"
 #include "render/draw/chart.h"
+#include "report/time/timeline_build.h"
 
 enum { MAX_BANDS = 1000, RATE_SLICE_PX = 6 };
 

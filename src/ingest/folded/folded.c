@@ -6,6 +6,11 @@
 #include "ingest/kit/lines.h"
 #include "ingest/kit/names.h"
 
+static const struct pk_note_kind two_numbers = {
+    "folded.two-numbers", PK_NOTE_SERIOUS,
+    .wording = "Every line ends in two numbers, as in the output of difffolded.pl. The last was taken as the weight."
+               " To compare two profiles, give both files to `profkit diff`."};
+
 enum { NAMES_AHEAD = 16 };
 
 /* Adds one batch to the run, on a second thread while the next is scanned. */
@@ -111,9 +116,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     struct pk_folded_scanner scanner = {.input = import->input};
     bool ok = declare_measure(&builder, import->options->measure, err) && read_lines(&builder, &scanner, err);
     if (ok && scanner.stacks > 1 && scanner.stacks_with_two_counts == scanner.stacks)
-        ok = pk_run_note(import->run, NULL, err,
-                         "Every line ends in two numbers, as in the output of difffolded.pl. The last was taken as the "
-                         "weight. To compare two profiles, give both files to `profkit diff`.");
+        ok = pk_run_add_note(import->run, &two_numbers, NULL, err);
     pk_folded_scanner_fini(&scanner);
     pk_folded_batch_fini(&builder.batch);
     pk_map_fini(&builder.frames);

@@ -1,6 +1,9 @@
 #include "ingest/kit/heap_text.h"
 
-#include <inttypes.h>
+static const struct pk_note_kind stacks_missing = {
+    "file.stacks-missing", PK_NOTE_SERIOUS,
+    .wording = "The stacks hold {} of the {} bytes that the file's first line counts: the file is truncated, or its "
+               "writer left stacks out."};
 
 static bool take_pair(struct pk_text *rest, struct pk_dump_pair *pair) {
     return pk_text_take_decimal(rest, &pair->objects) && pk_text_take(rest, ":") &&
@@ -96,10 +99,8 @@ bool pk_dump_check_totals(struct pk_run *run, const struct pk_dump_counts *total
                           struct pk_error *err) {
     for (int i = 0; i < PK_DUMP_COLUMNS; i++)
         if (sum->columns[i].bytes < totals->columns[i].bytes)
-            return pk_run_note(run, NULL, err,
-                               "The stacks hold %" PRIu64 " of the %" PRIu64
-                               " bytes that the file's first line counts: "
-                               "the file is truncated, or its writer left stacks out.",
-                               sum->columns[i].bytes, totals->columns[i].bytes);
+            return pk_run_add_note(run, &stacks_missing,
+                                   PK_NOTE_VALUES(PK_INT(sum->columns[i].bytes), PK_INT(totals->columns[i].bytes)),
+                                   err);
     return true;
 }

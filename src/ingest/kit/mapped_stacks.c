@@ -2,6 +2,11 @@
 
 #include "ingest/kit/lines.h"
 
+static const struct pk_note_kind no_mappings = {
+    "file.no-mappings", PK_NOTE_SERIOUS,
+    .wording = "The file lists no mapped binaries, so it may be truncated. Only a program that is not "
+               "position-independent can be resolved without them."};
+
 void pk_mapped_stacks_fini(struct pk_mapped_stacks *stacks) {
     pk_vec_free(&stacks->addresses);
     pk_vec_free(&stacks->ends);
@@ -69,9 +74,7 @@ bool pk_mapped_read_maps(struct pk_mapped_stacks *stacks, const struct pk_import
     }
     if (last || !stacks->addresses.count)
         return true;
-    return pk_run_note(import->run, NULL, err,
-                       "The file lists no mapped binaries, so it may be truncated. Only a program that is not "
-                       "position-independent can be resolved without them.") &&
+    return pk_run_add_note(import->run, &no_mappings, NULL, err) &&
            pk_resolver_add_module(stacks->resolver, &(struct pk_module){.is_program = true}, &stacks->fallback, err);
 }
 

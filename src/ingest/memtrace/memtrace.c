@@ -6,6 +6,16 @@
 
 #include <inttypes.h>
 
+static const struct pk_note_kind has_garbage = {
+    "memtrace.has-garbage", PK_NOTE_HINT, .wording = "Live bytes include garbage that OCaml had not yet collected.",
+    .concerns = "live"};
+static const struct pk_note_kind foreign_packets = {
+    "memtrace.foreign-packets", PK_NOTE_CAUTION,
+    .wording = "Packets that a forked process wrote into the trace are left out ({})."};
+static const struct pk_note_kind undefined_locations = {
+    "memtrace.undefined-locations", PK_NOTE_CAUTION,
+    .wording = "The trace uses locations that it has not defined. They show as [unknown]."};
+
 #define MAGIC "\xc1\x1f\xfc\xc1"
 
 enum kind { INFO, LOCATION, ALLOC, PROMOTE, COLLECT, SHORT_ALLOC = 100, LAST_SHORT_ALLOC = 116 };
@@ -300,13 +310,10 @@ static bool read_packets(struct reader *reader, struct pk_input *input, struct p
 
 static bool add_notes(const struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->run;
-    return pk_run_note(run, "live", err, "Live bytes include garbage that OCaml had not yet collected.") &&
+    return pk_run_add_note(run, &has_garbage, NULL, err) &&
            (!reader->foreign_packets ||
-            pk_run_note(run, NULL, err,
-                        "Packets that a forked process wrote into the trace are left out (%" PRIu64 ").",
-                        reader->foreign_packets)) &&
-           (!reader->locations.undefined ||
-            pk_run_note(run, NULL, err, "The trace uses locations that it has not defined. They show as [unknown]."));
+            pk_run_add_note(run, &foreign_packets, PK_NOTE_VALUES(PK_INT(reader->foreign_packets)), err)) &&
+           (!reader->locations.undefined || pk_run_add_note(run, &undefined_locations, NULL, err));
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {

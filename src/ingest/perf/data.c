@@ -13,6 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const struct pk_note_kind warned_of_loss = {"perf.warned-of-loss", PK_NOTE_SERIOUS,
+                                                   .wording = "perf warned: {}"};
+
 extern const struct pk_importer pk_importer_perf_script;
 
 #define ADVICE "run `perf script -i FILE > out.perf` where it was recorded, and import out.perf"
@@ -151,7 +154,7 @@ static bool note_losses(struct pk_run *run, const struct perf *perf, struct pk_e
     ssize_t length = pread(perf->messages, said, sizeof said, 0);
     for (struct pk_text rest = {said, length > 0 ? (size_t)length : 0}, line; pk_text_split(&rest, '\n', &line);)
         if (pk_text_starts(line, "Processed ") && pk_text_find(line, " lost ") &&
-            !pk_run_note(run, NULL, err, "perf warned: %.*s", PK_QUOTE(line)))
+            !pk_run_add_note(run, &warned_of_loss, PK_NOTE_VALUES(PK_TEXT(line)), err))
             return false;
     return true;
 }

@@ -7,7 +7,18 @@
 #include "ingest/perf/stack.h"
 #include "model/events/events.h"
 
-#include <inttypes.h>
+static const struct pk_note_kind lost_records = {
+    "perf.lost-records", PK_NOTE_SERIOUS,
+    .wording = "perf lost {count} records. `perf record -m` sets a larger buffer."};
+static const struct pk_note_kind many_events = {
+    "perf.many-events", PK_NOTE_CAUTION,
+    .wording = "These are the samples of {} events. --group=label:event tells them apart.", .concerns = "samples"};
+static const struct pk_note_kind unnamed_addresses = {
+    "perf.unnamed-addresses", PK_NOTE_CAUTION,
+    .wording = "{}% of the samples end at an address that perf did not name. --group=module shows where. Install the"
+               " debug symbols of those files, and run `perf script` again."};
+static const struct pk_note_kind early_samples = {
+    "perf.early-samples", PK_NOTE_HINT, .wording = "Samples dated before the first one ({}) count as at its time."};
 
 #define EVENT_LABEL "event"
 
@@ -380,20 +391,13 @@ static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_
 static bool add_notes(const struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->run;
     double unresolved_percent = 100 * (double)reader->unresolved / (double)reader->records;
-    return (!reader->lost || pk_run_note(run, NULL, err, "perf lost %s records. `perf record -m` sets a larger buffer.",
-                                         pk_format_amount(reader->lost, PK_UNIT_COUNT).text)) &&
+    return (!reader->lost ||
+            pk_run_add_note(run, &lost_records, PK_NOTE_VALUES(PK_INT(pk_weight_round(reader->lost))), err)) &&
            (reader->event_count < 2 ||
-            pk_run_note(run, "samples", err,
-                        "These are the samples of %zu events. --group=label:event tells them apart.",
-                        reader->event_count)) &&
+            pk_run_add_note(run, &many_events, PK_NOTE_VALUES(PK_INT(reader->event_count)), err)) &&
            (unresolved_percent < 1 ||
-            pk_run_note(run, NULL, err,
-                        "%.0f%% of the samples end at an address that perf did not name. --group=module shows where. "
-                        "Install the debug symbols of those files, and run `perf script` again.",
-                        unresolved_percent)) &&
-           (!reader->early ||
-            pk_run_note(run, NULL, err, "Samples dated before the first one (%" PRIu64 ") count as at its time.",
-                        reader->early));
+            pk_run_add_note(run, &unnamed_addresses, PK_NOTE_VALUES(PK_INT(unresolved_percent + 0.5)), err)) &&
+           (!reader->early || pk_run_add_note(run, &early_samples, PK_NOTE_VALUES(PK_INT(reader->early)), err));
 }
 
 static bool finish(struct reader *reader, struct pk_error *err) {

@@ -4,6 +4,48 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+static const struct pk_note_kind stopped_early = {"recording.stopped-early", PK_NOTE_SERIOUS,
+                                                  .wording =
+                                                      "The recording stopped early, while the program went on: {}."};
+static const struct pk_note_kind is_truncated = {"recording.is-truncated", PK_NOTE_SERIOUS,
+                                                 .wording = "The file is truncated, so events are missing."};
+static const struct pk_note_kind time_limited = {"recording.time-limited", PK_NOTE_CAUTION,
+                                                 .wording = "The recording covers at most the program's first {ns}."};
+static const struct pk_note_kind killed_by_signal = {"program.killed-by-signal", PK_NOTE_SERIOUS,
+                                                     .wording = "The program was killed by signal {} ({})."};
+static const struct pk_note_kind no_exit_handlers = {
+    "program.no-exit-handlers", PK_NOTE_CAUTION,
+    .wording = "The program ended with status {} but ran no exit handlers, as after _exit, which some shells always "
+               "use.",
+    .concerns = "live"};
+static const struct pk_note_kind unclean_children = {
+    "program.unclean-children", PK_NOTE_CAUTION,
+    .wording = "Child processes that did not exit cleanly, so that what they held need not be a leak: {}.",
+    .concerns = "live"};
+static const struct pk_note_kind partly_paused = {"recording.partly-paused", PK_NOTE_CAUTION,
+                                                  .wording = "The recording was paused for part of the time."};
+static const struct pk_note_kind dropped_events = {"recording.dropped-events", PK_NOTE_SERIOUS,
+                                                   .wording =
+                                                       "Blocks or threads dropped for lack of memory or timers: {}."};
+static const struct pk_note_kind unseen_time = {
+    "recording.unseen-time", PK_NOTE_CAUTION,
+    .wording = "Time that no tick saw, in short threads or while loading, is counted in the thread's start routine "
+               "or in _start.",
+    .concerns = "cpu"};
+static const struct pk_note_kind deep_stacks = {"recording.deep-stacks", PK_NOTE_CAUTION,
+                                                .wording =
+                                                    "Stacks deeper than {} frames were cut, and start at [truncated]."};
+static const struct pk_note_kind unseen_malloc = {
+    "heap.unseen-malloc", PK_NOTE_SERIOUS,
+    .wording = "Processes whose executable has its own malloc, which cannot be seen: {}.",
+    .concerns = PK_CONCERNS_HEAP};
+static const struct pk_note_kind unknown_frees = {
+    "heap.unknown-frees", PK_NOTE_CAUTION,
+    .wording = "Double frees and frees of unknown blocks, which were ignored: {}.", .concerns = PK_CONCERNS_HEAP};
+static const struct pk_note_kind unreported_frees = {
+    "heap.unreported-frees", PK_NOTE_CAUTION,
+    .wording = "Blocks taken as freed because their address was allocated again: {}.", .concerns = PK_CONCERNS_HEAP};
+
 static bool read_command(struct pk_run *run, struct pk_text arguments, pk_string_id *command, struct pk_error *err) {
     char line[PKP_MAX_TEXT];
     size_t length = arguments.length < sizeof line ? arguments.length : sizeof line;
@@ -174,35 +216,29 @@ static bool note_ending(struct pkp_import *pkp, struct pk_error *err) {
     struct pk_profile *profile = pk_run_profile(run);
     profile->ending = PK_ENDING_UNKNOWN;
     if (header->failure)
-        return pk_run_note(run, NULL, err, "The recording stopped early, while the program went on: %s.",
-                           strerror((int)header->failure));
+        return pk_run_add_note(run, &stopped_early, PK_NOTE_VALUES(PK_STRING(strerror((int)header->failure))), err);
     if (pkp->reader.cut)
-        return pk_run_note(run, NULL, err, "The file is truncated, so events are missing.");
+        return pk_run_add_note(run, &is_truncated, NULL, err);
     if (reached_duration(pkp)) {
         profile->duration_ns = (int64_t)header->duration_ns;
-        return pk_run_note(run, NULL, err, "The recording covers at most the program's first %s.",
-                           pk_format_amount(pk_weight_of(profile->duration_ns), PK_UNIT_NS).text);
+        return pk_run_add_note(run, &time_limited, PK_NOTE_VALUES(PK_INT(profile->duration_ns)), err);
     }
     if (main->stopped)
         return true;
     profile->ending = main->exited && !was_killed(header) ? PK_ENDING_CLEAN : PK_ENDING_UNCLEAN;
     if (was_killed(header))
-        return pk_run_note(run, NULL, err, "The program was killed by signal %d (%s).",
-                           WTERMSIG(header->command_status - 1), strsignal(WTERMSIG(header->command_status - 1)));
+        return pk_run_add_note(run, &killed_by_signal,
+                               PK_NOTE_VALUES(PK_INT(WTERMSIG(header->command_status - 1)),
+                                              PK_STRING(strsignal(WTERMSIG(header->command_status - 1)))),
+                               err);
     return main->exited || !header->command_status ||
-           pk_run_note(run, "live", err,
-                       "The program ended with status %d but ran no exit handlers, as after _exit, which some shells "
-                       "always use.",
-                       WEXITSTATUS(header->command_status - 1));
+           pk_run_add_note(run, &no_exit_handlers, PK_NOTE_VALUES(PK_INT(WEXITSTATUS(header->command_status - 1))),
+                           err);
 }
 
-/* Says `text` of the heap's measures, with a count after it, unless that is 0. */
-static bool note_heap_count(struct pk_run *run, const char *text, uint64_t count, struct pk_error *err) {
-    static const char *const concerned[] = {PK_UNIT_BYTES, "allocs", "live-objects", "temporary"};
-    for (size_t i = 0; count && i < PK_COUNT(concerned); i++)
-        if (!pk_run_note(run, concerned[i], err, "%s: %" PRIu64 ".", text, count))
-            return false;
-    return true;
+/* Adds nothing for a count of 0. */
+static bool note_count(struct pk_run *run, const struct pk_note_kind *kind, uint64_t count, struct pk_error *err) {
+    return !count || pk_run_add_note(run, kind, PK_NOTE_VALUES(PK_INT(count)), err);
 }
 
 static bool note_processes(struct pkp_import *pkp, struct pk_error *err) {
@@ -212,12 +248,8 @@ static bool note_processes(struct pkp_import *pkp, struct pk_error *err) {
         unclean += image->allocates && !image->exited && !image->replaced && pkp_image_has_ended(pkp, image);
         own_malloc += image->flags & PKP_IMAGE_OWN_MALLOC && pkp->reader.header.heap_interval;
     }
-    return note_heap_count(pkp->run, "Processes whose executable has its own malloc, which cannot be seen", own_malloc,
-                           err) &&
-           (!unclean || pk_run_note(pkp->run, "live", err,
-                                    "Child processes that did not exit cleanly, so that what they held need not be "
-                                    "a leak: %" PRIu64 ".",
-                                    unclean));
+    return note_count(pkp->run, &unseen_malloc, own_malloc, err) &&
+           (!unclean || pk_run_add_note(pkp->run, &unclean_children, PK_NOTE_VALUES(PK_INT(unclean)), err));
 }
 
 bool pkp_describe(struct pkp_import *pkp, struct pk_error *err) {
@@ -228,20 +260,11 @@ bool pkp_describe(struct pkp_import *pkp, struct pk_error *err) {
     profile->start_ns = (int64_t)header->start_unix_ns;
     profile->duration_ns = (int64_t)header->finish_ns;
     return note_ending(pkp, err) && note_processes(pkp, err) &&
-           (!(header->control & PKP_WAS_PAUSED) ||
-            pk_run_note(run, NULL, err, "The recording was paused for part of the time.")) &&
+           (!(header->control & PKP_WAS_PAUSED) || pk_run_add_note(run, &partly_paused, NULL, err)) &&
            (!header->lost_events ||
-            pk_run_note(run, NULL, err, "Blocks or threads dropped for lack of memory or timers: %" PRIu64 ".",
-                        header->lost_events)) &&
-           (pkp->unseen_cpu_ns <= pkp->cpu_ns / 10 ||
-            pk_run_note(run, "cpu", err,
-                        "Time that no tick saw, in short threads or while loading, is charged to the thread's start "
-                        "routine or to _start.")) &&
-           (!pkp->cut_stacks ||
-            pk_run_note(run, NULL, err, "Stacks deeper than %" PRIu32 " frames were cut, and start at [truncated].",
-                        header->max_depth)) &&
-           note_heap_count(run, "Double frees and frees of unknown blocks, which were ignored", header->unknown_frees,
-                           err) &&
-           note_heap_count(run, "Blocks taken as freed because their address was allocated again",
-                           header->unreported_frees, err);
+            pk_run_add_note(run, &dropped_events, PK_NOTE_VALUES(PK_INT(header->lost_events)), err)) &&
+           (pkp->unseen_cpu_ns <= pkp->cpu_ns / 10 || pk_run_add_note(run, &unseen_time, NULL, err)) &&
+           (!pkp->cut_stacks || pk_run_add_note(run, &deep_stacks, PK_NOTE_VALUES(PK_INT(header->max_depth)), err)) &&
+           note_count(run, &unknown_frees, header->unknown_frees, err) &&
+           note_count(run, &unreported_frees, header->unreported_frees, err);
 }

@@ -4,6 +4,10 @@
 
 #include <ctype.h>
 
+static const struct pk_note_kind frames_not_dropped = {
+    "pprof.frames-not-dropped", PK_NOTE_CAUTION,
+    .wording = "The file's expressions for dropping frames could not be used, so all frames are shown."};
+
 /* regcomp takes exponential time and memory on some expressions, and these come from a file. pprof's own are some
  * 900 bytes of alternatives. */
 enum { LONGEST_PATTERN = 4096, MOST_GROUPS = 16, MOST_REPEATS = 32 };
@@ -127,11 +131,8 @@ bool pk_pprof_prune(struct pk_run *run, const struct pk_pprof *file, pk_stack_id
     struct pruner pruner = {.run = run};
     bool has_drop = compile(drop, &pruner.drop, &pruner.name);
     pruner.has_keep = keep.length && compile(keep, &pruner.keep, &pruner.name);
-    bool ok =
-        has_drop && (pruner.has_keep || !keep.length)
-            ? cut_stacks(&pruner, &file->stacks, stacks, err)
-            : pk_run_note(run, NULL, err,
-                          "The file's expressions for dropping frames could not be used, so all frames are shown.");
+    bool ok = has_drop && (pruner.has_keep || !keep.length) ? cut_stacks(&pruner, &file->stacks, stacks, err)
+                                                            : pk_run_add_note(run, &frames_not_dropped, NULL, err);
     if (has_drop)
         regfree(&pruner.drop);
     if (pruner.has_keep)

@@ -6,6 +6,10 @@
 
 #include <inttypes.h>
 
+static const struct pk_note_kind has_idle = {
+    "v8.has-idle", PK_NOTE_CAUTION,
+    .wording = "V8 samples elapsed time, so the total holds {ns} of (idle). --ignore='^\\(idle\\)$' leaves that out."};
+
 enum { NODES = PK_V8_PLACES, ID, PARENT, HITS, CHILDREN, CHILD, START, END, SAMPLES, SAMPLE, DELTAS, DELTA };
 
 static const struct pk_json_place places[] = {
@@ -191,10 +195,7 @@ static bool place_nodes(struct reader *reader, struct pk_error *err) {
 
 static bool note_idle(const struct reader *reader, pk_weight idle_ns, struct pk_error *err) {
     bool is_slight = idle_ns * 100 <= pk_weight_of(pk_run_profile(reader->run)->duration_ns);
-    return is_slight || pk_run_note(reader->run, NULL, err,
-                                    "V8 samples elapsed time, so the total holds %s of (idle). --ignore='^\\(idle\\)$' "
-                                    "leaves that out.",
-                                    pk_format_amount(idle_ns, PK_UNIT_NS).text);
+    return is_slight || pk_run_add_note(reader->run, &has_idle, PK_NOTE_VALUES(PK_INT(pk_weight_round(idle_ns))), err);
 }
 
 /* Without a list of samples, there are only the nodes' counts to share the time among. */

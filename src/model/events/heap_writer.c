@@ -4,6 +4,12 @@
 
 #include <stdio.h>
 
+static const struct pk_note_kind rounded_sizes = {
+    "heap.rounded-sizes", PK_NOTE_HINT,
+    .wording = "Blocks come in so many sizes that some are grouped and filtered by a size that is rounded, by up to "
+               "7%. Their bytes are not rounded.",
+    .concerns = "bytes"};
+
 enum {
     MOST_EVENTS = 1 << 18,      /* in a segment */
     MOST_OWN_CHARGES = 1 << 16, /* likewise */
@@ -224,8 +230,5 @@ bool pk_heap_write(struct pk_events *events, struct pk_clock *clock, struct pk_e
     pk_tally_fini(&tally);
     clock->peak_time = whole.highest_time;
     return ok && pk_clock_write(run, clock, err) &&
-           (!events->blocks.rounded_sizes ||
-            pk_run_note(run, "bytes", err,
-                        "Blocks come in so many sizes that some are grouped and filtered by a size that is rounded, by "
-                        "up to 7%%. Their bytes are not rounded."));
+           (!events->blocks.rounded_sizes || pk_run_add_note(run, &rounded_sizes, NULL, err));
 }

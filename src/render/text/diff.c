@@ -34,7 +34,7 @@ static row_list whole_rows(struct pk_out *out, const struct pk_diff *diff, size_
 }
 
 /* Makes a failure to compose the sentences a failure of the output. */
-static void describe(struct pk_out *out, const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences) {
+static void describe(struct pk_out *out, const struct pk_diff *diff, size_t name_columns, struct pk_strtab *sentences) {
     struct pk_error err;
     if (!pk_describe_diff(diff, name_columns, sentences, &err))
         pk_out_fail_memory(out);
@@ -81,13 +81,13 @@ static void json_row(struct pk_json *json, const struct pk_diff_row *row) {
 }
 
 static void json_explanation(struct pk_json *json, const struct pk_diff *diff) {
-    struct pk_notes sentences = {0};
+    struct pk_strtab sentences = {0};
     describe(json->out, diff, 0, &sentences);
     pk_json_open(json, "summary", '[');
-    for (size_t i = 0; i < pk_notes_count(&sentences); i++)
-        pk_json_string(json, NULL, pk_notes_get(&sentences, i));
+    for (size_t i = 0; i < sentences.texts.count; i++)
+        pk_json_string(json, NULL, sentences.texts.items[i].at);
     pk_json_close(json, ']');
-    pk_notes_fini(&sentences);
+    pk_strtab_fini(&sentences);
     pk_json_open(json, "path", '[');
     for (size_t i = 0; i < diff->path.count; i++)
         pk_json_string(json, NULL, diff->path.items[i]);
@@ -253,15 +253,15 @@ void pk_render_diff(struct pk_out *out, const struct pk_style *style, const stru
     } else if (style->format == PK_FORMAT_CSV) {
         write_csv(out, style, diff, limit);
     } else {
-        struct pk_notes sentences = {0};
+        struct pk_strtab sentences = {0};
         describe(out, diff, style->width / 2, &sentences);
-        for (size_t i = 0; i < pk_notes_count(&sentences); i++) {
+        for (size_t i = 0; i < sentences.texts.count; i++) {
             if (i == 0)
-                write_headline(out, style, diff, pk_notes_get(&sentences, i));
+                write_headline(out, style, diff, sentences.texts.items[i].at);
             else
-                pk_render_line(out, style, "%s", pk_notes_get(&sentences, i));
+                pk_render_line(out, style, "%s", sentences.texts.items[i].at);
         }
-        pk_notes_fini(&sentences);
+        pk_strtab_fini(&sentences);
         write_table(out, style, diff, limit);
         pk_render_notes(out, style, &diff->notes);
     }

@@ -240,7 +240,7 @@ static void say_repeats(struct writer *w) {
         pk_out_printf(&w->line, "About %u repeats a side would settle it.", needed);
 }
 
-bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
+bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_strtab *sentences,
                       struct pk_error *err) {
     static void (*const parts[])(struct writer *) = {say_verdict,        say_cause,   say_path,
                                                      say_doubt_of_cause, say_rows,    say_confidence,
@@ -255,7 +255,7 @@ bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk
         parts[i](&w);
         struct pk_text sentence = pk_out_text(&w.line);
         ok = pk_out_flush(&w.line, err) && pk_out_flush(&w.scratch, err) &&
-             (!sentence.length || pk_notes_add(sentences, err, "%s", sentence.at));
+             (!sentence.length || pk_strtab_append(sentences, sentence, err));
     }
     pk_out_fini(&w.line);
     pk_out_fini(&w.scratch);

@@ -10,8 +10,8 @@ static inline pk_weight pk_interval_end(double end, pk_weight delta) {
 }
 
 /* What happened and where, in a few sentences, unescaped, the verdict first. Names are shortened to `name_columns`
- * unless that is 0. Release `sentences`, which must start zeroed, with pk_notes_fini. */
-PK_MUST_USE bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_notes *sentences,
+ * unless that is 0. Release `sentences`, which must start zeroed, with pk_strtab_fini. */
+PK_MUST_USE bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_strtab *sentences,
                                   struct pk_error *err);
 
 #endif

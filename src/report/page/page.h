@@ -68,12 +68,6 @@ struct pk_page {
     struct pk_timeline readings; /* only its counters, marks and notes */
 };
 
-/* Of more than `most_nodes` nodes, the lightest are folded into PK_PAGE_DROPPED_NAME. The run must outlive `out`. On
- * failure too, release `out` with pk_page_fini, which also accepts a zeroed one. */
-PK_MUST_USE bool pk_page_build(struct pk_run *run, const struct pk_query *query, size_t most_nodes, struct pk_page *out,
-                               struct pk_error *err);
-void pk_page_fini(struct pk_page *page);
-
 /* The steps of pk_page_build. */
 
 /* Fills `edges`, `heights`, `readings`, and each measure's kind and slices. */

@@ -3,6 +3,10 @@
 #include "report/time/readings.h"
 #include "report/time/series.h"
 
+static const struct pk_note_kind few_slices = {
+    "page.few-slices", PK_NOTE_HINT,
+    .wording = "To keep this file small, time is cut into only {} slices. --from and --to give finer ones."};
+
 /* An entry takes one to three bytes of the file. */
 enum { MOST_SLICES = 250, FEWEST_SLICES = 10, MOST_ENTRIES = 1500000 };
 
@@ -121,7 +125,5 @@ bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_que
     page->readings.selection.run = run;
     return find_heights(page, run, err) && pk_readings_collect(&page->readings, &page->edges, err) &&
            (most == finest ||
-            pk_notes_add(&page->notes, err,
-                         "To keep this file small, time is cut into only %zu slices. --from and --to give finer ones.",
-                         page->edges.count - 1));
+            pk_notes_put(&page->notes, &few_slices, PK_NOTE_VALUES(PK_INT(page->edges.count - 1)), err));
 }

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+static const struct pk_note_kind dropped_stacks = {
+    "page.dropped-stacks", PK_NOTE_CAUTION,
+    .wording = "To keep this file small, the lightest stacks end in " PK_PAGE_DROPPED_NAME
+               ", which holds {}% of {}. Totals are exact, but"
+               " a function's figures leave out its part of that. --max-nodes={} keeps everything."};
+
 /* Positive floats order as their bits do, so their leading bits are the classes of a logarithmic histogram. */
 enum { CLASS_SHIFT = 16, CLASSES = 1 << 15 };
 
@@ -133,11 +139,10 @@ static bool note_dropped(struct pk_page *page, size_t used, struct pk_error *err
         gross += size;
         dropped += page->nodes.items[whole->items[i].stack].frame == PK_PAGE_DROPPED_FRAME ? size : 0;
     }
-    return pk_notes_add(&page->notes, err,
-                        "To keep this file small, the lightest stacks end in " PK_PAGE_DROPPED_NAME
-                        ", which holds %.1f%% of %s. Totals are exact, but a function's figures leave out its part of "
-                        "that. --max-nodes=%zu keeps everything.",
-                        pk_weight_percent(dropped, gross), page->measure, used);
+    return pk_notes_put(&page->notes, &dropped_stacks,
+                        PK_NOTE_VALUES(PK_REAL(round(10 * pk_weight_percent(dropped, gross)) / 10),
+                                       PK_STRING(page->measure), PK_INT(used)),
+                        err);
 }
 
 bool pk_page_renumber(struct pk_page *page, size_t most_nodes, struct pk_error *err) {

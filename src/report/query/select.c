@@ -3,6 +3,7 @@
 #include "report/query/group.h"
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
+#include "report/query/wrappers.h"
 
 enum { FEW_SAMPLES = 100 };
 
@@ -92,7 +93,7 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
         return pk_fail(err, PK_E_USAGE, "'%s' is a group, not a measure. Did you mean --group=%s,%s?", query->by,
                        query->group, query->by);
     if (!pk_items_collect(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
-        !pass_items(run, query, out, err) || !add_run_notes(out, err))
+        !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) || !add_run_notes(out, err))
         return false;
     return out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err);
 }

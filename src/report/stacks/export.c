@@ -135,7 +135,7 @@ bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk
         return pk_fail(err, PK_E_USAGE, "pprof keeps every frame and label, so it takes no group");
     /* Wrappers are hidden for some measures only, and here all share their stacks. */
     struct pk_query whole = *query;
-    whole.keep_wrappers = true;
+    whole.keep_wrappers |= !whole.hide_wrappers;
     struct pk_selection chosen = {0};
     out->run = run;
     out->chosen = SIZE_MAX;

@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+static const struct pk_note_kind sampled_peak = {
+    "heap.sampled-peak", PK_NOTE_HINT,
+    .wording = "The highest point of a sampled estimate tends to lie above the true peak. The margin allows for "
+               "that; --heap=exact records the true one."};
+static const struct pk_note_kind by_snapshot = {
+    "heap.by-snapshot", PK_NOTE_HINT, .wording = "A time stands for the last snapshot with stacks up to then."};
+
 bool pk_heap_view_open(const struct pk_run *run, uint32_t profile, struct pk_heap_view *out, struct pk_error *err) {
     *out = (struct pk_heap_view){.profile = profile};
     if (!pk_clock_read(run, profile, &out->clock) || !out->clock.has_heap)
@@ -122,9 +129,7 @@ static bool widen_peak_margin(struct pk_heap_view *view, const struct pk_window 
     double turnover = fmax(0, tally_variance(view) / at_peak - 1), factor = peak_deviations(turnover) / 1.96;
     for (size_t i = first; i < out->items.count; i++)
         out->items.items[i].noise.variance *= factor * factor;
-    return turnover < 1 || pk_notes_add(&out->notes, err,
-                                        "The highest point of a sampled estimate tends to lie above the true peak. "
-                                        "The margin allows for that; --heap=exact records the true one.");
+    return turnover < 1 || pk_notes_put(&out->notes, &sampled_peak, NULL, err);
 }
 
 static bool swing_in_window(struct pk_heap_view *view, const struct pk_window *window, uint64_t *start,
@@ -166,8 +171,7 @@ bool pk_heap_items(const struct pk_run *run, uint32_t profile, const struct pk_h
     bool ok = pk_heap_view_open(run, profile, &view, err) && answer(&view, measure, question, window, out, err);
     bool is_between_snapshots = view.clock.has_snapshots && question != PK_ASK_PEAK && window->has_to;
     pk_heap_view_close(&view);
-    return ok && (!is_between_snapshots ||
-                  pk_notes_add(&out->notes, err, "A time stands for the last snapshot with stacks up to then."));
+    return ok && (!is_between_snapshots || pk_notes_put(&out->notes, &by_snapshot, NULL, err));
 }
 
 bool pk_heap_peak_time(const struct pk_run *run, uint32_t profile, const struct pk_window *window, int64_t *time,

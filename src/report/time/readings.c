@@ -4,6 +4,11 @@
 #include "model/events/events.h"
 #include "model/events/journal.h"
 
+static const struct pk_note_kind one_profile = {"readings.one-profile", PK_NOTE_HINT,
+                                                .wording = "RSS, counters and marks are those of profile {} alone."};
+static const struct pk_note_kind too_many = {"readings.too-many", PK_NOTE_CAUTION,
+                                             .wording = "Only the first {} counters and {} marks are shown."};
+
 enum { MOST_COUNTERS = 64, MOST_MARKS = 10000 };
 
 /* What is kept of a counter's readings in the slice that it has reached. */
@@ -126,8 +131,7 @@ bool pk_readings_collect(struct pk_timeline *timeline, const pk_edges *edges, st
     pk_vec_sort(&timeline->marks, compare_marks);
     struct pk_notes *notes = &timeline->selection.notes;
     return ok &&
-           (run->profiles.count == 1 ||
-            pk_notes_add(notes, err, "RSS, counters and marks are those of profile %u alone.", profile + 1)) &&
+           (run->profiles.count == 1 || pk_notes_put(notes, &one_profile, PK_NOTE_VALUES(PK_INT(profile + 1)), err)) &&
            (!c.left_some_out ||
-            pk_notes_add(notes, err, "Only the first %d counters and %d marks are shown.", MOST_COUNTERS, MOST_MARKS));
+            pk_notes_put(notes, &too_many, PK_NOTE_VALUES(PK_INT(MOST_COUNTERS), PK_INT(MOST_MARKS)), err));
 }

@@ -1,4 +1,4 @@
-#include "report/time/timeline.h"
+#include "report/time/timeline_build.h"
 
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
@@ -6,6 +6,10 @@
 #include "report/time/heap_query.h"
 #include "report/time/readings.h"
 #include "report/time/series.h"
+
+static const struct pk_note_kind mean_of_repeats = {
+    "timeline.mean-of-repeats", PK_NOTE_HINT,
+    .wording = "This is the mean of {} repeats, whose peaks need not have come at one time."};
 
 struct builder {
     struct pk_run *run;
@@ -280,9 +284,8 @@ static bool build(struct builder *b, struct pk_timeline_options options, struct 
         return false;
     settle_points(b);
     if (timeline->kind == PK_TIMELINE_LEVEL && timeline->selection.divisor > 1 &&
-        !pk_notes_add(&timeline->selection.notes, err,
-                      "This is the mean of %u repeats, whose peaks need not have come at one time.",
-                      timeline->selection.divisor))
+        !pk_notes_put(&timeline->selection.notes, &mean_of_repeats, PK_NOTE_VALUES(PK_INT(timeline->selection.divisor)),
+                      err))
         return false;
     return is_series || pk_readings_collect(timeline, &b->edges, err);
 }

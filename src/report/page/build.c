@@ -1,6 +1,7 @@
-#include "report/page/page.h"
+#include "report/page/build.h"
 
 #include "report/query/items.h"
+#include "report/time/timeline_build.h"
 
 enum { SUMMARY_ROWS = 5 };
 
