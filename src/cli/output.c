@@ -24,6 +24,7 @@ static const struct format {
     {"pprof", PK_FORMAT_PPROF, false, ".pb.gz .pprof .pb"},
     {"folded", PK_FORMAT_FOLDED, true, ".folded .collapsed .txt"},
     {"speedscope", PK_FORMAT_SPEEDSCOPE, true, ".json .speedscope"},
+    {"callgrind", PK_FORMAT_CALLGRIND, true, ".callgrind"},
 };
 
 static bool has_extension(const char *path, const char *extensions) {
@@ -36,6 +37,12 @@ static bool has_extension(const char *path, const char *extensions) {
     return false;
 }
 
+/* KCachegrind lists only the files that are named as callgrind names them. */
+static bool is_named_as(const char *path, const struct format *format) {
+    return has_extension(path, format->extensions) ||
+           (format->format == PK_FORMAT_CALLGRIND && pk_text_starts(pk_text_of(pk_base_name(path)), "callgrind.out"));
+}
+
 static bool choose_format(const char *choices, const struct pk_common_args *common, const char *path,
                           const struct format **chosen, struct pk_error *err) {
     if (common->json && common->format && strcmp(common->format, "json") != 0)
@@ -44,7 +51,7 @@ static bool choose_format(const char *choices, const struct pk_common_args *comm
     struct pk_text name = asked ? pk_text_of(asked) : (struct pk_text){choices, strcspn(choices, "|")};
     const struct format *unfit = NULL;
     for (const struct format *format = formats; format < formats + PK_COUNT(formats); format++) {
-        bool is_implied = !asked && path && has_extension(path, format->extensions);
+        bool is_implied = !asked && path && is_named_as(path, format);
         if (is_implied && pk_is_choice(choices, format->name)) {
             *chosen = format;
             return true;
@@ -54,7 +61,9 @@ static bool choose_format(const char *choices, const struct pk_common_args *comm
         if (pk_text_is(name, format->name))
             *chosen = format;
     }
-    if (!asked && path && has_extension(path, ".jpg .jpeg .gif .webp .bmp .tif .tiff .eps .xls .xlsx"))
+    if (!asked && path &&
+        has_extension(path, ".jpg .jpeg .gif .webp .bmp .tif .tiff .eps .xls .xlsx .pkp .db .jfr .cpuprofile "
+                            ".heapprofile .pstats .data"))
         return pk_fail(err, PK_E_USAGE, "%s: this command writes %s", path, choices);
     return !unfit || pk_fail(err, PK_E_USAGE, "%s: this command writes %s, not %s", path, choices, unfit->name);
 }

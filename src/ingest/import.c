@@ -11,6 +11,9 @@
     row(memtrace) \
     row(gperftools_cpu) \
     row(perf_data) \
+    row(jfr) \
+    row(pstats) \
+    row(callgrind) \
     row(go_text) \
     row(gperftools_heap) \
     row(jemalloc) \

@@ -18,6 +18,7 @@ enum pk_format {
     PK_FORMAT_PPROF,
     PK_FORMAT_FOLDED,
     PK_FORMAT_SPEEDSCOPE,
+    PK_FORMAT_CALLGRIND,
 };
 
 struct pk_style {

@@ -128,7 +128,7 @@ static void real_files(void **state) {
     require(glob(PK_FIXTURES "/{corpus/{folded/weave*,go-text/*,gperftools/{*.heap,ripple.prof},heaptrack/*.gz,"
                              "jemalloc/*sampled*,massif/*,nim/*mem*,pprof/*{block,cpu,sampled}*,speedscope/*},"
                              "cases/sparse-ids*,memtrace/*,perf/{dwarf,events,flat-*,graph-{bare,untimed}}.perf,"
-                             "seeds/*{json,profile}}",
+                             "seeds/*{json,profile},corpus/{pstats,jfr}/*}",
                  GLOB_BRACE, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         sweep(found.gl_pathv[i], NULL, false);
@@ -167,6 +167,8 @@ static void texts_with_what_the_real_files_lack(void **state) {
          "desc:\ntime_unit: ms\nsnapshot=0\ntime=0\nmem_heap_B=8\nheap_tree=peak\nn1: 8 heap\n n0: 8 0x1A: ??? (in "
          "/a)\n",
          "a@0x1A"},
+        {"cycle.callgrind",
+         "events: Ir\nfn=(1) a\n1 5\ncfn=(2) b\ncalls=1 1\n2 7\nfn=(2)\n3 4\ncfn=(1)\ncalls=1 1\n4 3\n", "calls"},
         {"no-maps.heap", "heap profile: 2: 16 [2: 16] @ heapprofile\n1: 8 [1: 8] @ 0x11\n", "0x10"},
     };
     for (size_t i = 0; i < PK_COUNT(cases); i++)

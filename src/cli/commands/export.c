@@ -17,6 +17,8 @@ static bool write_export(struct pk_cli *cli, struct pk_run *run, struct pk_query
                          struct pk_error *err) {
     if (cli->style.format == PK_FORMAT_PPROF)
         return pk_export_whole(run, &query, exported, err) && pk_render_pprof(cli->out, exported, err);
+    if (cli->style.format == PK_FORMAT_CALLGRIND)
+        return pk_export_whole(run, &query, exported, err) && pk_render_callgrind(cli->out, exported, err);
     if (cli->style.format == PK_FORMAT_FOLDED)
         return pk_export_named(run, &query, exported, err) && pk_render_folded(cli->out, exported, err);
     if (!pk_query_group(run, &query) && has_threads(run))
@@ -40,15 +42,17 @@ static bool run_export(struct pk_cli *cli, void *parsed, struct pk_error *err) {
 const struct pk_command pk_command_export = {
     .name = "export",
     .operands = "[RUN]",
-    .summary = "write a run as pprof, folded stacks or speedscope JSON",
+    .summary = "write a run as pprof, folded stacks, speedscope or callgrind",
     .details = "The filters apply first. pprof holds every measure, with labels, lines and inlined frames, and --by "
-               "names its default. Folded stacks and speedscope hold the one measure; there --group names the frames, "
+               "names its default. So does callgrind, for KCachegrind, without labels. Folded stacks and speedscope "
+               "hold the one measure; there --group names the frames, "
                "and a group of labels becomes the root frame or a profile of its own.",
     .examples = "profkit export perf.data -o cpu.pb.gz\n"
                 "profkit export --format=folded --by=bytes --focus=parse | flamegraph.pl > out.svg\n"
-                "profkit export --format=speedscope > run.speedscope.json",
+                "profkit export --format=speedscope > run.speedscope.json\n"
+                "profkit export -o callgrind.out.run",
     .max_operands = 1,
-    .formats = "pprof|folded|speedscope",
+    .formats = "pprof|folded|speedscope|callgrind",
     .traits = PK_READS_PROFILES,
     .args_bytes = sizeof(struct export_args),
     .options = {PK_QUERY_OPTIONS(struct export_args, query)},

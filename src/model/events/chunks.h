@@ -16,6 +16,7 @@ enum pk_chunk_kind {
     PK_CHUNK_HEAP_FLOWS = 5, /* likewise */
     PK_CHUNK_HEAP_INDEX = 6,
     PK_CHUNK_SHARES = 32, /* see model/parts.h */
+    PK_CHUNK_CALLS = 48,  /* see model/calls.h */
 };
 
 /* No event is later, so that sums of times do not overflow. It is 73 years. */

@@ -1,6 +1,7 @@
 /* Folded stacks: "root;caller;leaf WEIGHT". The format has no escapes, so a few names have to change. */
 #include "base/escape.h"
 #include "render/export/export.h"
+#include "report/query/exact_calls.h"
 
 /* Every name as it is written, one after the other, each with a semicolon behind it. */
 struct spellings {
@@ -53,12 +54,14 @@ static void write_stack(struct pk_out *out, const struct spellings *spellings, c
 bool pk_render_folded(struct pk_out *out, const struct pk_export *exported, struct pk_error *err) {
     struct spellings spellings = {0};
     uint32_t *path = NULL;
+    const char *root = pk_notes_say_estimated(&exported->notes) ? PK_ESTIMATED_ROOT ";" : "";
     bool ok = spell_names(&exported->names, &spellings, err) && pk_array_new(path, PK_MAX_DEPTH + 1, err);
     for (size_t i = 0; ok && i < exported->rows.count && !out->failure; i++) {
         struct pk_export_row row = exported->rows.items[i];
         size_t depth = pk_export_path(exported, row.node, path);
         if (row.labels)
             path[depth++] = row.labels;
+        pk_out_string(out, root);
         write_stack(out, &spellings, path, depth);
         pk_out_char(out, ' ');
         pk_weight_write(out, exported->measures.items[0].weights.items[i]);

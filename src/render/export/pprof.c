@@ -83,14 +83,8 @@ static void end_message(struct writer *writer, unsigned field) {
 }
 
 static const char *type_name(const char *measure) {
-    static const char *const names[][2] = {{"bytes", "alloc_space"},
-                                           {"allocs", "alloc_objects"},
-                                           {"live", "inuse_space"},
-                                           {"live-objects", "inuse_objects"}};
-    for (size_t i = 0; i < PK_COUNT(names); i++)
-        if (strcmp(measure, names[i][0]) == 0)
-            return names[i][1];
-    return measure;
+    const char *name = pk_measure_type(measure)->pprof_name;
+    return name ? name : measure;
 }
 
 static const char *unit_name(const char *unit) {
@@ -108,7 +102,8 @@ static void write_period(struct writer *writer) {
     const struct pk_export_measure *timed = NULL, *heap = NULL;
     for (size_t i = 0; i < writer->exported->measures.count; i++) {
         const struct pk_export_measure *measure = &writer->exported->measures.items[i];
-        if (strcmp(measure->name, "cpu") == 0 || (!timed && strcmp(measure->name, "wall") == 0))
+        enum pk_measure_clock clock = pk_measure_type(measure->name)->clock;
+        if (clock == PK_TIMES_CPU || (!timed && clock == PK_TIMES_WALL))
             timed = measure;
         else if (type_name(measure->name) != measure->name)
             heap = measure;

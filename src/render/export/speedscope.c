@@ -1,20 +1,27 @@
 /* speedscope's own JSON, with sampled profiles. */
 #include "render/export/export.h"
 #include "render/json.h"
+#include "report/query/exact_calls.h"
 
 struct writer {
     const struct pk_export *exported;
     struct pk_json json;
     uint32_t *numbers; /* by name: one more than its index among the frames, or 0 if no stack has it */
     uint32_t *path;
+    bool is_estimated; /* then frame 0 says so */
 };
 
 static void write_frames(struct writer *writer) {
     const struct pk_export *exported = writer->exported;
     struct pk_json *json = &writer->json;
-    uint32_t count = 0;
+    uint32_t count = writer->is_estimated;
     pk_json_open(json, "shared", '{');
     pk_json_open(json, "frames", '[');
+    if (writer->is_estimated) {
+        pk_json_open(json, NULL, '{');
+        pk_json_string(json, "name", PK_ESTIMATED_ROOT);
+        pk_json_close(json, '}');
+    }
     for (size_t i = 0; i < exported->rows.count; i++) {
         for (size_t depth = pk_export_path(exported, exported->rows.items[i].node, writer->path); depth--;) {
             uint32_t name = writer->path[depth];
@@ -49,7 +56,7 @@ static void write_profile(struct writer *writer, size_t first, size_t end) {
     pk_json_open(json, "samples", '[');
     for (size_t i = first; i < end; i++) {
         pk_json_key(json, NULL);
-        pk_out_char(json->out, '[');
+        pk_out_string(json->out, writer->is_estimated ? "[0," : "[");
         for (size_t depth = pk_export_path(exported, exported->rows.items[i].node, writer->path); depth--;) {
             pk_out_uint(json->out, writer->numbers[writer->path[depth]] - 1);
             pk_out_char(json->out, depth ? ',' : ']');
@@ -93,6 +100,7 @@ static void write_file(struct writer *writer) {
 
 bool pk_render_speedscope(struct pk_out *out, const struct pk_export *exported, struct pk_error *err) {
     struct writer writer = {.exported = exported, .json = {.out = out, .in_script = true}};
+    writer.is_estimated = pk_notes_say_estimated(&exported->notes);
     bool ok = pk_array_new(writer.numbers, pk_strtab_size(&exported->names), err) &&
               pk_array_new(writer.path, PK_MAX_DEPTH, err);
     if (ok)

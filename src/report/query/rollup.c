@@ -1,5 +1,7 @@
 #include "report/query/rollup.h"
 
+#include "report/query/exact_calls.h"
+
 /* What a node and its subtree weigh. */
 struct sum {
     pk_weight weight;
@@ -186,6 +188,8 @@ static bool weigh(const struct pk_selection *selection, pk_rename_fn *rename, st
         pk_grouping_init(&grouping, selection->run, selection->group, selection->hidden, rename, &out->names, err) &&
         pk_array_new(out->item_rows, selection->items.count, err) && roll_up(out, selection, &grouping, rename, err) &&
         pk_vec_extend(&out->rows, pk_strtab_size(&out->names), err);
+    if (ok)
+        pk_exact_calls_set_cums(selection, grouping.frame_keys, out->rows.items);
     out->has_frames = grouping.by_frame != PK_BY_NO_FRAME;
     pk_grouping_fini(&grouping);
     if (!ok)

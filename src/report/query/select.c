@@ -1,5 +1,6 @@
 #include "report/query/select.h"
 
+#include "report/query/exact_calls.h"
 #include "report/query/group.h"
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
@@ -95,5 +96,6 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
     if (!pk_items_collect(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
         !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) || !add_run_notes(out, err))
         return false;
-    return out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err);
+    return pk_exact_calls_select(query, out, err) &&
+           (out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err));
 }

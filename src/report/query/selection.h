@@ -2,6 +2,7 @@
 #ifndef PK_REPORT_QUERY_SELECTION_H
 #define PK_REPORT_QUERY_SELECTION_H
 
+#include "model/calls.h"
 #include "report/notes.h"
 
 /* A weighed stack. Several items may share a stack and labels. */
@@ -20,8 +21,9 @@ struct pk_selection {
     PK_VEC(struct pk_item) items;
     /* Items are not divided. In a run of repeats, results are sums divided by `divisor`; otherwise it is 1. */
     uint32_t divisor;
-    uint64_t stored_measures; /* a profile contributes if it has any of these: see pk_profile.measures */
-    bool *hidden;             /* by frame: its weight goes to its caller */
+    uint64_t stored_measures;     /* a profile contributes if it has any of these: see pk_profile.measures */
+    bool *hidden;                 /* by frame: its weight goes to its caller */
+    struct pk_call_figures calls; /* if `is_whole`, these outrank what the items' estimated stacks say */
     /* Already divided: */
     pk_weight total, unfiltered_total;
     struct pk_noise noise;

@@ -99,6 +99,22 @@ static bool weigh_calls(struct walker *walker, struct pk_error *err) {
     return ok;
 }
 
+/* Puts the figures of a file that holds calls in place of those of its estimated stacks. */
+static bool take_exact_calls(struct walker *walker, struct pk_error *err) {
+    const struct pk_call_figures *calls = &walker->selection->calls;
+    const uint32_t *keys = walker->grouping.frame_keys;
+    bool ok = true;
+    walker->callers.count = walker->callees.count = 0;
+    walker->result->cum = calls->has_cums ? 0 : walker->result->cum;
+    for (size_t i = 0; ok && i < calls->list.count; i++) {
+        struct pk_call_figure figure = calls->list.items[i];
+        uint32_t call = figure.caller ? call_between(walker, keys[figure.caller], keys[figure.callee]) : 0;
+        walker->result->cum += !figure.caller && keys[figure.callee] == walker->target ? figure.weight : 0;
+        ok = !call || add_call(walker, call, &(struct pk_item){.weight = figure.weight}, err);
+    }
+    return ok;
+}
+
 static int compare_neighbours(const void *left, const void *right) {
     const struct pk_neighbour *a = left, *b = right;
     return a->weight != b->weight ? PK_ORDER(b->weight, a->weight) : strcmp(a->name, b->name);
@@ -124,6 +140,7 @@ bool pk_callers_build(const struct pk_selection *selection, const char *function
     bool ok = pk_grouping_init(&walker.grouping, selection->run, selection->group, selection->hidden, NULL, &out->names,
                                err) &&
               find_target(&walker, function, err) && weigh_calls(&walker, err) &&
+              (!selection->calls.is_whole || take_exact_calls(&walker, err)) &&
               list_neighbours(&walker, &walker.callers, limit, &out->callers, err) &&
               list_neighbours(&walker, &walker.callees, limit, &out->callees, err);
     if (ok) {

@@ -132,7 +132,7 @@ static bool measure_duration(struct pk_export *exported, const struct pk_query *
 
 bool pk_export_whole(struct pk_run *run, const struct pk_query *query, struct pk_export *out, struct pk_error *err) {
     if (pk_query_group(run, query))
-        return pk_fail(err, PK_E_USAGE, "pprof keeps every frame and label, so it takes no group");
+        return pk_fail(err, PK_E_USAGE, "this format keeps every frame, so it takes no group");
     /* Wrappers are hidden for some measures only, and here all share their stacks. */
     struct pk_query whole = *query;
     whole.keep_wrappers |= !whole.hide_wrappers;
