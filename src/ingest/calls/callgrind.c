@@ -1,7 +1,7 @@
 /* The format of callgrind and cachegrind, which Xdebug and others write too: headers, then for each function the costs
  * of its lines and of its calls. The Valgrind manual specifies it. */
 #include "base/containers/map.h"
-#include "ingest/calls/graph.h"
+#include "ingest/calls/figures.h"
 #include "ingest/kit/importer.h"
 #include "ingest/kit/lines.h"
 #include "ingest/kit/names.h"

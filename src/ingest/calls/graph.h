@@ -1,5 +1,4 @@
-/* For a format that holds calls and no stacks. The importer lists functions, their own costs and their calls, and
- * pk_callgraph_finish makes the profile: exact self weights on estimated stacks, and the file's own cumulative figures.
+/* For a format that holds calls and no stacks. The importer lists functions, their own costs and their calls.
  *
  * A cost has a weight in each column. Zero the graph, set `run`, and add all the columns before any function. */
 #ifndef PK_INGEST_CALLS_GRAPH_H
@@ -41,7 +40,6 @@ PK_MUST_USE bool pk_callgraph_add_function(struct pk_callgraph *graph, struct pk
 /* The index of a cost, which is added if it is new. */
 PK_MUST_USE bool pk_callgraph_cost(struct pk_callgraph *graph, struct pk_callgraph_cost cost, uint32_t *index,
                                    struct pk_error *err);
-PK_MUST_USE bool pk_callgraph_finish(struct pk_callgraph *graph, struct pk_error *err);
 void pk_callgraph_fini(struct pk_callgraph *graph);
 
 static inline int64_t *pk_callgraph_weights(const struct pk_callgraph *graph, size_t cost) {

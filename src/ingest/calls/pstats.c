@@ -5,7 +5,7 @@
  * The figures of a caller are (calls, primitive calls, self, cumulative) or, from profile, the number of calls. */
 #include "base/containers/map.h"
 #include "base/io/cursor.h"
-#include "ingest/calls/graph.h"
+#include "ingest/calls/figures.h"
 #include "ingest/kit/importer.h"
 #include "ingest/kit/names.h"
 
