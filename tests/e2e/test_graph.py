@@ -102,3 +102,20 @@ def test_without_graphviz_it_says_what_to_install(pk):
     assert "Install the package graphviz" in pk.refuses("graph", path, "-o", "calls.svg", env=bare)
     assert not (pk.folder / "calls.svg").exists()
     assert pk("graph", path, "--format=dot", env=bare).stdout.startswith("digraph")
+
+
+def test_a_file_of_calls_gives_its_own_figures(pk):
+    calls = {"main": (1, {"a": 905, "b": 105}), "a": (5, {"shared": 900}), "b": (5, {"shared": 100})}
+    calls |= {"shared": (350, {"deep": 650}), "deep": (650, {})}
+    text = "events: Ir\n"
+    for name, (own, callees) in calls.items():
+        text += f"fn={name}\n1 {own}\n" + "".join(f"cfn={c}\ncalls=1 1\n1 {w}\n" for c, w in callees.items())
+    path = pk.write("callgrind.out.1", text)
+    boxes, arrows = graph(pk, path, "--limit=0", "--min-share=0")
+    assert {name: box["cum"] for name, box in boxes.items()} == {
+        n: own + sum(c.values()) for n, (own, c) in calls.items()
+    }
+    assert {ends: number(a["label"]) for ends, a in arrows.items()} == {
+        (name, callee): weight for name, (_, callees) in calls.items() for callee, weight in callees.items()
+    }
+    assert graph(pk, path, "--limit=3")[1]["main", "shared"]["label"] == " ~1,000"

@@ -98,12 +98,14 @@ static double size_of(const pk_weight sides[2]) {
     return (double)pk_weight_abs(pk_graph_amount(sides));
 }
 
-/* A long name takes two lines, broken after the scope that is nearest its middle, so that boxes stay narrow. */
+/* A long name takes two lines, broken before its file or at the scope nearest its middle, to keep boxes narrow. */
 static void put_name(struct writer *writer, const char *name) {
     size_t length = strlen(name), best = 0;
     for (size_t at = 1; length > LINE_COLUMNS && at < length; at++)
         if (strchr(":./", name[at - 1]) && !strchr(":./", name[at]) && 2 * best < length && at + best < length)
             best = at;
+    const char *place = strstr(name, " (");
+    best = best && place ? (size_t)(place - name) + 1 : best;
     put_part(writer, (struct pk_text){name, best});
     pk_out_string(writer->out, best ? "\\n" : "");
     put_text(writer, name + best);
@@ -139,7 +141,7 @@ static void put_edge(struct writer *writer, const struct pk_graph_edge *edge, do
     pk_colour colour = !writer->spec->diff                 ? PK_COLOUR_FAINT_INK
                        : pk_graph_amount(edge->weight) > 0 ? PK_COLOUR_GROWTH
                                                            : PK_COLOUR_SHRINKAGE;
-    pk_out_printf(writer->out, "  n%u -> n%u [label=\" ", edge->caller, edge->callee);
+    pk_out_printf(writer->out, "  n%u -> n%u [label=\" %s", edge->caller, edge->callee, edge->estimated ? "~" : "");
     put_text(writer, format_weight(writer, edge->weight).text);
     /* Graphviz keeps an edge of great `weight` short and straight. */
     pk_out_printf(writer->out, "\" penwidth=%.1f weight=%d color=\"#%06x\"%s];\n", 0.7 + (THICKEST_PEN - 0.7) * share,

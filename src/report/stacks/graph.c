@@ -23,6 +23,7 @@ struct builder {
     const struct pk_calltree *calltree;
     PK_VEC(struct candidate) candidates;
     PK_VEC(struct call) calls;
+    pk_rename_fn *rename;
 };
 
 static double size_of(const pk_weight sides[2]) {
@@ -58,6 +59,63 @@ static bool weigh_names(struct builder *builder, struct pk_error *err) {
     return true;
 }
 
+/* Gives 1 + the index of the call between two places, or 0 if they make none. */
+static bool find_call(struct builder *builder, struct pk_map *known, uint32_t caller, uint32_t callee, uint32_t *call,
+                      struct pk_error *err) {
+    *call = 0;
+    if (!caller || !callee || caller == callee || (*call = pk_map_get(known, pk_pair(caller, callee))))
+        return true;
+    *call = (uint32_t)builder->calls.count + 1;
+    return pk_vec_push(&builder->calls, ((struct call){.edge = {.caller = caller - 1, .callee = callee - 1}}), err) &&
+           pk_map_set(known, pk_pair(caller, callee), *call, err);
+}
+
+/* Takes one side's cumulative weights and direct calls from a file that holds calls. A call's ends are candidates. */
+static bool take_side(struct builder *builder, size_t side, const uint32_t *place, struct pk_map *known,
+                      struct pk_error *err) {
+    const struct pk_selection *selection = builder->calltree->sides[side].selection;
+    const struct pk_call_figure *figures = selection->calls.list.items;
+    struct pk_strtab names = {0};
+    struct pk_grouping grouping = {0};
+    bool ok = pk_grouping_init(&grouping, selection->run, selection->group, NULL, builder->rename, &names, err);
+    for (size_t i = 0; selection->calls.has_cums && i < builder->candidates.count; i++)
+        builder->candidates.items[i].node.cum[side] = 0;
+    for (size_t i = 0; ok && i < selection->calls.list.count; i++) {
+        uint32_t ends[2] = {figures[i].caller, figures[i].callee};
+        for (size_t end = 0; end < 2; end++)
+            ends[end] = place[pk_strtab_find(&builder->calltree->names,
+                                             pk_strtab_text(&names, grouping.frame_keys[ends[end]]))];
+        pk_weight weight = pk_selection_mean(selection, figures[i].weight);
+        uint32_t id = 0;
+        if (!figures[i].caller && ends[1])
+            builder->candidates.items[ends[1] - 1].node.cum[side] += weight;
+        else if (figures[i].caller && (ok = find_call(builder, known, ends[0], ends[1], &id, err)) && id) {
+            struct call *call = &builder->calls.items[id - 1];
+            if (call->edge.estimated || !call->all)
+                *call = (struct call){{.caller = ends[0] - 1, .callee = ends[1] - 1}, 1, 1};
+            call->edge.weight[side] += weight;
+        }
+    }
+    pk_grouping_fini(&grouping);
+    pk_strtab_fini(&names);
+    return ok;
+}
+
+static bool take_exact_calls(struct builder *builder, const uint32_t *place, struct pk_map *known,
+                             struct pk_error *err) {
+    const struct pk_calltree *calltree = builder->calltree;
+    bool ok = true, is_whole = true, has_estimates = false;
+    for (size_t side = 0; side < calltree->side_count; side++) {
+        is_whole &= calltree->sides[side].selection->calls.is_whole;
+        has_estimates |= calltree->sides[side].selection->calls.has_estimates;
+    }
+    for (size_t i = 0; i < builder->calls.count; i++)
+        builder->calls.items[i].edge.estimated = has_estimates;
+    for (size_t side = 0; ok && is_whole && side < calltree->side_count; side++)
+        ok = take_side(builder, side, place, known, err);
+    return ok;
+}
+
 /* Lists the calls between the candidates. A stack leads from each candidate on it to the next. */
 static bool weigh_calls(struct builder *builder, struct pk_error *err) {
     const struct pk_calltree *calltree = builder->calltree;
@@ -78,13 +136,8 @@ static bool weigh_calls(struct builder *builder, struct pk_error *err) {
     for (uint32_t id = 1; id < size; id++) {
         uint32_t caller = nearest[nodes[id].parent], callee = place[nodes[id].key], call = 0;
         nearest[id] = callee ? callee : caller;
-        if (caller && callee && caller != callee && !(call = pk_map_get(&known, pk_pair(caller, callee)))) {
-            call = (uint32_t)builder->calls.count + 1;
-            if (!pk_vec_push(&builder->calls, ((struct call){.edge = {.caller = caller - 1, .callee = callee - 1}}),
-                             err) ||
-                !pk_map_set(&known, pk_pair(caller, callee), call, err))
-                goto done;
-        }
+        if (!find_call(builder, &known, caller, callee, &call, err))
+            goto done;
         by_call.nodes.items[id] = (struct pk_node){.parent = nodes[id].parent, .key = call};
     }
     if (!pk_tree_outermost(&by_call, NULL, (uint32_t)builder->calls.count + 1, &outermost, err))
@@ -99,7 +152,7 @@ static bool weigh_calls(struct builder *builder, struct pk_error *err) {
         call->all += size_of(weight);
         call->direct += place[nodes[nodes[id].parent].key] ? size_of(weight) : 0;
     }
-    ok = true;
+    ok = take_exact_calls(builder, place, &known, err);
 done:
     pk_map_fini(&known);
     pk_tree_fini(&by_call);
@@ -178,7 +231,7 @@ static bool choose_edges(struct builder *builder, double least, size_t most, str
 bool pk_graph_build(const struct pk_calltree *calltree, struct pk_graph_options options, struct pk_graph *out,
                     struct pk_error *err) {
     *out = (struct pk_graph){.calltree = calltree};
-    struct builder builder = {.calltree = calltree};
+    struct builder builder = {.calltree = calltree, .rename = options.rename};
     bool ok = false;
     if (!weigh_names(&builder, err))
         goto done;

@@ -14,7 +14,8 @@ struct pk_graph_node {
 struct pk_graph_edge {
     uint32_t caller, callee; /* indices of `nodes`, and never the same */
     pk_weight weight[2];
-    bool indirect; /* most of it passes through functions that were left out */
+    bool estimated; /* from stacks that were estimated */
+    bool indirect;  /* most of it passes through functions that were left out */
 };
 
 struct pk_graph {
@@ -25,8 +26,9 @@ struct pk_graph {
 };
 
 struct pk_graph_options {
-    uint64_t limit;     /* of nodes; 0 for all */
-    double least_share; /* of the total, or of the sum of all changes, below which a node is left out */
+    uint64_t limit;       /* of nodes; 0 for all */
+    double least_share;   /* of the total, or of the sum of all changes, below which a node is left out */
+    pk_rename_fn *rename; /* what the call tree was built with */
 };
 
 /* `calltree` must outlive `out`. On failure too, release `out` with pk_graph_fini, which also accepts a zeroed one. */
