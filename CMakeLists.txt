@@ -20,8 +20,8 @@ include(cmake/Dependencies.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/unwind/*.c src/ingest/*.c
      src/symbol/*.c src/db/*.c src/report/*.c src/render/*.c)
 
-# A file src/LAYER/assets/NAME.EXT becomes the string `pk_asset_NAME_EXT`.
-file(GLOB assets CONFIGURE_DEPENDS src/*/assets/*.*)
+# A file src/LAYER/assets/NAME.EXT, or one of the store's migrations, becomes the string `pk_asset_NAME_EXT`.
+file(GLOB assets CONFIGURE_DEPENDS src/*/assets/*.* src/db/migrations/*.sql)
 foreach(asset IN LISTS assets)
   cmake_path(GET asset FILENAME name)
   string(MAKE_C_IDENTIFIER "pk_asset_${name}" symbol)

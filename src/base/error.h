@@ -17,6 +17,7 @@ enum pk_code {
     PK_E_USAGE,     /* a request that makes no sense, or that this run cannot answer */
     PK_E_NOT_FOUND, /* no such run, store or function */
     PK_E_STORE,
+    PK_E_FULL, /* the store's disk has no room */
 };
 
 struct pk_error {

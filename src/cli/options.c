@@ -1,12 +1,12 @@
 /* The option rows that several commands share. */
 #include "cli/options.h"
 
-#include "cli/batches.h"
+#include "ingest/kit/importer.h"
 #include "report/query/group.h"
+#include "report/query/query.h"
 
 #define QUERY(field) .offset = offsetof(struct pk_query, field)
 #define IMPORT(field) .offset = offsetof(struct pk_import_options, field)
-#define DESTINATION(field) .offset = offsetof(struct pk_destination, field)
 
 static const char *measure_at(size_t index) {
     return pk_measure_type_at(index) ? pk_measure_type_at(index)->name : NULL;
@@ -164,18 +164,5 @@ const struct pk_option pk_symbol_options[] = {
      IMPORT(debug_dirs),
      .value = "DIR",
      .help = "a folder with separate debug files"},
-    {0},
-};
-
-const struct pk_option pk_destination_options[] = {
-    {.name = "name", .kind = PK_OPT_TEXT, DESTINATION(name), .value = "RUN", .help = "the name of the run"},
-    {.name = "replace", .kind = PK_OPT_FLAG, DESTINATION(replace), .help = "replace the run of that name"},
-    {.name = "append", .kind = PK_OPT_FLAG, DESTINATION(append), .help = "add to the run of that name"},
-    {.name = "as",
-     .kind = PK_OPT_TEXT,
-     DESTINATION(kind),
-     .value = "KIND",
-     .choices = "parts|repeats|series",
-     .help = "whether a run's profiles are summed, averaged or follow each other"},
     {0},
 };

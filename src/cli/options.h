@@ -48,7 +48,5 @@ extern const struct pk_option pk_measure_options[], pk_filter_options[], pk_tran
 extern const struct pk_option pk_limit_option[];
 /* Rows for a struct pk_import_options: how to read a profile file, and where its binaries are. */
 extern const struct pk_option pk_input_options[], pk_symbol_options[];
-/* Rows for a struct pk_destination: --name, --replace, --append and --as. */
-extern const struct pk_option pk_destination_options[];
 
 #endif

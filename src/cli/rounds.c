@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-static bool parse_command(struct pk_roundsant *side, const char *command, struct pk_arena *arena,
+static bool parse_command(struct pk_rounds_side *side, const char *command, struct pk_arena *arena,
                           struct pk_error *err) {
     side->command = command;
     /* Without a shell where none is needed, so that the profile holds only the program. */
@@ -57,7 +57,7 @@ static bool start(struct pk_rounds *pairing, int side, struct pk_recording *reco
 }
 
 static bool finish(struct pk_rounds *pairing, int side, struct pk_recording *recording, struct pk_error *err) {
-    struct pk_roundsant *contestant = &pairing->sides[side];
+    struct pk_rounds_side *contestant = &pairing->sides[side];
     bool ok = pk_recording_wait(recording, err);
     if (pk_child_interruption())
         return pk_fail(err, PK_E_USAGE, "interrupted; nothing was stored");

@@ -4,7 +4,7 @@
 
 #include "cli/recorder.h"
 
-struct pk_roundsant {
+struct pk_rounds_side {
     const char *command; /* as typed */
     const char *program; /* the base name of its first word */
     pk_string_list argv;
@@ -12,7 +12,7 @@ struct pk_roundsant {
 };
 
 struct pk_rounds {
-    struct pk_roundsant sides[2]; /* by PK_SIDE_NEW and PK_SIDE_BASE */
+    struct pk_rounds_side sides[2]; /* by PK_SIDE_NEW and PK_SIDE_BASE */
     bool together;
     struct pk_recorder recorder;
     struct pk_arena arena;

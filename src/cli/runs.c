@@ -1,6 +1,6 @@
 #include "cli/runs.h"
 
-#include "db/query.h"
+#include "db/listing.h"
 #include "ingest/import.h"
 
 #include <unistd.h>
@@ -9,6 +9,8 @@
 
 static bool read_file(struct pk_cli *cli, const char *path, struct pk_run **out, struct pk_error *err) {
     struct pk_run *run = NULL;
+    if (pk_is_store(path))
+        return pk_fail(err, PK_E_USAGE, "%s is a store, not a profile: give it as --db=%s", path, path);
     cli->import.progress = pk_bar_start(path, 0, 1);
     bool ok = pk_run_new(PK_RUN_PARTS, &run, err) && pk_import_file(run, path, &cli->import, err) &&
               (pk_run_validate(run, err) || pk_wrap(err, "%s", path)) &&
@@ -23,7 +25,7 @@ static bool read_file(struct pk_cli *cli, const char *path, struct pk_run **out,
     return true;
 }
 
-void pk_cli_blame_missing_run(struct pk_store *store, const char *name, struct pk_error *err) {
+static void blame_missing_run(struct pk_store *store, const char *name, struct pk_error *err) {
     struct pk_listing listing = {0};
     struct pk_suggestion suggestion = {.typed = name};
     struct pk_error ignored;
@@ -35,6 +37,16 @@ void pk_cli_blame_missing_run(struct pk_store *store, const char *name, struct p
     else
         pk_error_append(err, ". `profkit runs` lists the runs.");
     pk_listing_fini(&listing);
+}
+
+bool pk_cli_find_run(struct pk_cli *cli, const char *name, int64_t *id, struct pk_error *err) {
+    if (!pk_store_find(cli->store, name, id, err))
+        return false;
+    if (!*id) {
+        pk_error_set(err, PK_E_NOT_FOUND, "%s has no run '%s'", cli->store_path, name);
+        blame_missing_run(cli->store, name, err);
+    }
+    return *id != 0;
 }
 
 bool pk_cli_open_store(struct pk_cli *cli, struct pk_error *err) {
@@ -59,7 +71,7 @@ bool pk_cli_open_run(struct pk_cli *cli, const char *name, struct pk_run **out, 
         return read_file(cli, name, out, err);
     pk_error_set(err, PK_E_NOT_FOUND, "'%s' is neither a file nor a run in %s", name, cli->store_path);
     if (cli->store)
-        pk_cli_blame_missing_run(cli->store, name, err);
+        blame_missing_run(cli->store, name, err);
     return false;
 }
 

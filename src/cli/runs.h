@@ -9,8 +9,8 @@ PK_MUST_USE bool pk_cli_open_run(struct pk_cli *cli, const char *name, struct pk
 
 /* Opens `cli->store` for reading, unless it is open. */
 PK_MUST_USE bool pk_cli_open_store(struct pk_cli *cli, struct pk_error *err);
-/* Appends to an error the name of the run that may have been meant. */
-void pk_cli_blame_missing_run(struct pk_store *store, const char *name, struct pk_error *err);
+/* Fails if `cli->store`, which is open, has no run of that name. */
+PK_MUST_USE bool pk_cli_find_run(struct pk_cli *cli, const char *name, int64_t *id, struct pk_error *err);
 
 /* A run and a selection of it. */
 struct pk_subject {

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static const int fatal_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
@@ -21,16 +22,23 @@ static size_t file_count;
 /* What the handler reads. Each is set after what it vouches for. */
 static const struct file *_Atomic latest;
 static _Atomic pid_t owner; /* 0 without a folder. A forked child has the handler too, until its exec. */
+static _Atomic bool is_kept;
 
 static void remove_folder(void) {
-    if (owner != getpid())
+    if (owner != getpid() || is_kept)
         return;
     for (const struct file *file = latest; file; file = file->earlier)
         unlink(file->path);
     rmdir(folder);
 }
 
+static bool say(const char *text) {
+    return write(STDERR_FILENO, text, strlen(text)) > 0;
+}
+
 static void remove_and_end(int signo) {
+    if (is_kept && say("profkit: interrupted. What was recorded is kept in ") && say(folder))
+        say(", for `profkit import`\n");
     remove_folder();
     signal(signo, SIG_DFL);
     raise(signo);
@@ -64,6 +72,15 @@ bool pk_scratch_path(const char *name, const char **path, struct pk_error *err) 
     *file = (struct file){latest, *path};
     latest = file;
     return true;
+}
+
+const char *pk_scratch_keep(void) {
+    is_kept = owner != 0;
+    return is_kept ? folder : NULL;
+}
+
+void pk_scratch_let_go(void) {
+    is_kept = false;
 }
 
 void pk_scratch_remove(void) {

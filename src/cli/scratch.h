@@ -8,6 +8,10 @@
 /* A new path in the folder that ends in `name`. It lives until pk_scratch_remove. The first call makes the folder and
  * sets signal handlers, so it must not come while a child runs. */
 PK_MUST_USE bool pk_scratch_path(const char *name, const char **path, struct pk_error *err);
+/* Until pk_scratch_let_go, nothing removes the folder, and a signal says where it is. Returns it, or NULL if there is
+ * none. */
+const char *pk_scratch_keep(void);
+void pk_scratch_let_go(void);
 /* Removes the folder, if there is one, with its files. */
 void pk_scratch_remove(void);
 

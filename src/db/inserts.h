@@ -5,9 +5,9 @@
 
 #include "db/sql.h"
 
-/* The statements for one row and for a group. Keep it in a static variable. */
+/* The statements for one row, for a group, and for one row that may be there already. Keep it in a static variable. */
 struct pk_insert {
-    const char *one, *group;
+    const char *one, *group, *replace;
 };
 
 #define PK_FOUR_TIMES(row) row "," row "," row "," row
@@ -16,7 +16,10 @@ enum { PK_GROUP_ROWS = sizeof PK_GROUP_OF("") }; /* the commas, and the NUL */
 
 /* OR FAIL spares SQLite a journal to undo one statement: on failure, the whole transaction is given up. */
 #define PK_INSERT(table, row)                                                                                          \
-    { "INSERT INTO " table " VALUES " row, "INSERT OR FAIL INTO " table " VALUES " PK_GROUP_OF(row) }
+    {                                                                                                                  \
+        "INSERT INTO " table " VALUES " row, "INSERT OR FAIL INTO " table " VALUES " PK_GROUP_OF(row),                 \
+            "REPLACE INTO " table " VALUES " row                                                                       \
+    }
 
 /* A zeroed one has no store, and only collects. That needs no lock, so another thread may do it. */
 struct pk_inserts {

@@ -1,8 +1,11 @@
-/* Reading a run back. A store may be damaged, so nothing in it is trusted. */
-#include "db/sql.h"
+/* Reading a run back. A store may come from anyone, so nothing in it is trusted. */
+#include "db/store.h"
 
-#include "base/io/cursor.h"
 #include "base/task.h"
+#include "db/blocks.h"
+#include "db/head.h"
+#include "db/totals.h"
+#include "model/totals.h"
 
 #include <math.h>
 
@@ -21,174 +24,78 @@ struct loader {
     struct pk_label labels[PK_MAX_LABELS]; /* of the set being read */
     size_t label_count;
     uint32_t measure;
+    bool is_for_adding;
+    size_t strings, last_sample_block; /* in the store */
 };
-
-/* What a loaded run keeps. */
-struct origin {
-    struct pk_store *store;
-    int64_t id;
-};
-
-static bool expect(bool holds, const char *what, struct pk_error *err) {
-    return holds || pk_fail(err, PK_E_STORE, "the store is damaged: a run's %s make no sense", what);
-}
-
-/* Of a key, this is the id. */
-static uint32_t column_u32(sqlite3_stmt *row, int column) {
-    return (uint32_t)sqlite3_column_int64(row, column);
-}
-
-static bool column_string(struct pk_run *run, sqlite3_stmt *row, int column, pk_string_id *id, struct pk_error *err) {
-    struct pk_text text;
-    return pk_sql_bytes(row, column, &text, err) && pk_run_string(run, text, id, err);
-}
-
-static bool column_choice(sqlite3_stmt *row, int column, const char *const names[3], unsigned *choice,
-                          struct pk_error *err) {
-    struct pk_text text;
-    if (!pk_sql_bytes(row, column, &text, err))
-        return false;
-    for (*choice = 0; *choice < 3 && !pk_text_is(text, names[*choice]);)
-        ++*choice;
-    return expect(*choice < 3, "properties", err);
-}
-
-/* Reads a JSON array of ids that has the form that save.c gives it, and a NUL. `*count` is 0, or the number it must
- * have. */
-static bool take_ids(const char **text, uint32_t ids[PK_BLOCK_ITEMS], size_t *count, struct pk_error *err) {
-    const char *at = *text;
-    size_t found = 0;
-    for (char separator = '['; *at == separator && found < PK_BLOCK_ITEMS; separator = ',') {
-        uint32_t id = 0;
-        while (pk_is_digit(*++at))
-            id = id * 10 + (uint32_t)(*at - '0');
-        ids[found++] = id;
-    }
-    if (!expect(found && (!*count || found == *count) && at[0] == ']' && !at[1], "lists", err))
-        return false;
-    *count = found;
-    *text = at + 2;
-    return true;
-}
-
-static bool column_ids(sqlite3_stmt *row, int column, uint32_t ids[PK_BLOCK_ITEMS], size_t *count,
-                       struct pk_error *err) {
-    struct pk_text text;
-    return pk_sql_bytes(row, column, &text, err) && take_ids(&text.at, ids, count, err);
-}
 
 static bool is_next_block(sqlite3_stmt *row, size_t items, size_t most) {
-    return items % PK_BLOCK_ITEMS == 0 && items <= most && column_u32(row, 0) == items / PK_BLOCK_ITEMS;
+    return items % PK_BLOCK_ITEMS == 0 && items <= most && pk_sql_u32(row, 0) == items / PK_BLOCK_ITEMS;
 }
 
 static bool read_string(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct pk_strtab *strings = &((struct loader *)context)->run->strings;
     struct pk_text text;
-    return expect(column_u32(row, 0) == pk_strtab_size(strings), "names", err) && pk_sql_bytes(row, 1, &text, err) &&
+    return pk_expect(pk_sql_u32(row, 0) == pk_strtab_size(strings), "names", err) && pk_sql_bytes(row, 1, &text, err) &&
            pk_strtab_append(strings, text, err);
-}
-
-static bool read_run(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    unsigned kind;
-    if (!column_choice(row, 1, pk_run_kind_names, &kind, err))
-        return false;
-    run->kind = kind;
-    return column_string(run, row, 0, &run->name, err) && column_string(run, row, 2, &run->default_measure, err);
-}
-
-static bool read_profile(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_profile profile = {.measures = (uint64_t)sqlite3_column_int64(row, 2),
-                                 .start_ns = sqlite3_column_int64(row, 4),
-                                 .duration_ns = sqlite3_column_int64(row, 5)};
-    unsigned ending;
-    if (!column_choice(row, 6, pk_ending_names, &ending, err) ||
-        !expect(profile.start_ns >= 0 && profile.duration_ns >= 0, "times", err))
-        return false;
-    profile.ending = ending;
-    return column_string(run, row, 0, &profile.source, err) && column_string(run, row, 1, &profile.format, err) &&
-           column_string(run, row, 3, &profile.command, err) && pk_vec_push(&run->profiles, profile, err);
-}
-
-static bool read_measure_row(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_measure measure = {.unread = sqlite3_column_int(row, 4)};
-    unsigned accuracy;
-    if (!column_choice(row, 3, pk_accuracy_names, &accuracy, err) ||
-        !expect(column_u32(row, 0) == run->measures.count && run->measures.count < PK_MAX_MEASURES, "measures", err))
-        return false;
-    measure.accuracy = accuracy;
-    return column_string(run, row, 1, &measure.name, err) && column_string(run, row, 2, &measure.unit, err) &&
-           pk_vec_push(&run->measures, measure, err);
-}
-
-static bool read_note(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_note note = {.profile = column_u32(row, 0)};
-    return column_string(run, row, 1, &note.concerns, err) && column_string(run, row, 2, &note.text, err) &&
-           pk_vec_push(&run->notes, note, err);
-}
-
-static bool read_property(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_property property = {.profile = column_u32(row, 0), .value = sqlite3_column_int64(row, 2)};
-    return column_string(run, row, 1, &property.key, err) && pk_vec_push(&run->properties, property, err);
 }
 
 static bool read_frame(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_frame frame = {.function = column_u32(row, 1),
-                             .file = column_u32(row, 2),
-                             .line = column_u32(row, 3),
-                             .inlined = column_u32(row, 4) != 0,
-                             .module = column_u32(row, 5),
-                             .build_id = column_u32(row, 6),
+    struct pk_frame frame = {.function = pk_sql_u32(row, 1),
+                             .file = pk_sql_u32(row, 2),
+                             .line = pk_sql_u32(row, 3),
+                             .inlined = pk_sql_u32(row, 4) != 0,
+                             .kind = (uint8_t)pk_sql_u32(row, 8),
+                             .language = (uint16_t)pk_sql_u32(row, 9),
+                             .module = pk_sql_u32(row, 5),
+                             .build_id = pk_sql_u32(row, 6),
                              .offset = (uint64_t)sqlite3_column_int64(row, 7)};
-    return expect(column_u32(row, 0) == run->frames.count, "frames", err) && pk_vec_push(&run->frames, frame, err);
+    return pk_expect(pk_sql_u32(row, 0) == run->frames.count, "frames", err) && pk_vec_push(&run->frames, frame, err);
 }
 
 static bool end_label_set(struct loader *loader, struct pk_error *err) {
     size_t count = loader->label_count, next = loader->run->label_sets.count;
     loader->label_count = 0;
     pk_labels_id id;
-    return !count || (pk_run_labels(loader->run, loader->labels, count, &id, err) && expect(id == next, "labels", err));
+    return !count ||
+           (pk_run_labels(loader->run, loader->labels, count, &id, err) && pk_expect(id == next, "labels", err));
 }
 
 static bool read_label(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct loader *loader = context;
-    if ((column_u32(row, 0) != loader->run->label_sets.count && !end_label_set(loader, err)) ||
-        !expect(column_u32(row, 0) == loader->run->label_sets.count && loader->label_count < PK_MAX_LABELS, "labels",
-                err))
+    if ((pk_sql_u32(row, 0) != loader->run->label_sets.count && !end_label_set(loader, err)) ||
+        !pk_expect(pk_sql_u32(row, 0) == loader->run->label_sets.count && loader->label_count < PK_MAX_LABELS, "labels",
+                   err))
         return false;
     bool is_number = sqlite3_column_type(row, 3) != SQLITE_NULL;
-    loader->labels[loader->label_count++] = (struct pk_label){.key = column_u32(row, 1),
-                                                              .text = column_u32(row, 2),
+    loader->labels[loader->label_count++] = (struct pk_label){.key = pk_sql_u32(row, 1),
+                                                              .text = pk_sql_u32(row, 2),
                                                               .is_number = is_number,
                                                               .number = sqlite3_column_int64(row, 3),
-                                                              .unit = column_u32(row, 4)};
+                                                              .unit = pk_sql_u32(row, 4)};
     return true;
 }
 
 static bool reserve_blocks(void *context, sqlite3_stmt *row, struct pk_error *err) {
     enum { USUAL_NODE_BYTES = 9 };
     struct loader *loader = context;
-    struct pk_run *run = loader->run;
-    size_t nodes = ((size_t)column_u32(row, 0) + 1) * PK_BLOCK_ITEMS,
-           samples = ((size_t)column_u32(row, 1) + 1) * PK_BLOCK_ITEMS;
-    return expect(nodes <= PK_MAX_NODES + PK_BLOCK_ITEMS && samples <= PK_MAX_SAMPLES, "lists", err) &&
-           pk_vec_reserve(&run->stacks.nodes, nodes, err) && pk_vec_reserve(&run->samples, samples, err) &&
+    size_t nodes = ((size_t)pk_sql_u32(row, 0) + 1) * PK_BLOCK_ITEMS;
+    loader->last_sample_block = pk_sql_u32(row, 1);
+    return pk_expect(nodes <= PK_MAX_NODES + PK_BLOCK_ITEMS &&
+                         loader->last_sample_block < PK_MAX_SAMPLES / PK_BLOCK_ITEMS,
+                     "lists", err) &&
+           pk_vec_reserve(&loader->run->stacks.nodes, nodes, err) &&
            pk_vec_reserve(&loader->nodes.arrays.bytes, nodes * USUAL_NODE_BYTES, err);
 }
 
 static bool gather_nodes(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct node_text *nodes = &((struct loader *)context)->nodes;
-    if (!expect(is_next_block(row, nodes->blocks++ * PK_BLOCK_ITEMS, PK_MAX_NODES), "stacks", err))
+    if (!pk_expect(is_next_block(row, nodes->blocks++ * PK_BLOCK_ITEMS, PK_MAX_NODES), "stacks", err))
         return false;
     for (int column = 1; column <= 2; column++) {
         struct pk_text text;
         if (!pk_sql_bytes(row, column, &text, err) ||
-            !expect(text.length <= PK_BLOCK_ITEMS * sizeof "4294967295,", "lists", err))
+            !pk_expect(text.length <= PK_BLOCK_ITEMS * sizeof "4294967295,", "lists", err))
             return false;
         pk_out_bytes(&nodes->arrays, text.at, text.length + 1);
     }
@@ -203,7 +110,7 @@ static bool decode_nodes(void *context, struct pk_error *err) {
     for (size_t block = 0, count = 0; block < text->blocks; block++, first += count) {
         uint32_t rises[PK_BLOCK_ITEMS], frames[PK_BLOCK_ITEMS];
         count = block + 1 < text->blocks ? PK_BLOCK_ITEMS : 0;
-        if (!take_ids(&at, rises, &count, err) || !take_ids(&at, frames, &count, err) ||
+        if (!pk_block_take_ids(&at, rises, &count, err) || !pk_block_take_ids(&at, frames, &count, err) ||
             !pk_vec_reserve(&stacks->nodes, first + count, err))
             return false;
         struct pk_node *nodes = stacks->nodes.items + first;
@@ -218,68 +125,51 @@ static bool read_samples(void *context, sqlite3_stmt *row, struct pk_error *err)
     struct pk_run *run = ((struct loader *)context)->run;
     uint32_t profiles[PK_BLOCK_ITEMS], stacks[PK_BLOCK_ITEMS], labels[PK_BLOCK_ITEMS];
     size_t count = 0;
-    if (!expect(is_next_block(row, run->samples.count, PK_MAX_SAMPLES), "samples", err) ||
-        !column_ids(row, 1, profiles, &count, err) || !column_ids(row, 2, stacks, &count, err) ||
-        !column_ids(row, 3, labels, &count, err) || !pk_vec_reserve(&run->samples, run->samples.count + count, err))
+    if (!pk_expect(is_next_block(row, pk_origin_of(run)->stored.samples_left_out + run->samples.count, PK_MAX_SAMPLES),
+                   "samples", err) ||
+        !pk_block_ids(row, 1, profiles, &count, err) || !pk_block_ids(row, 2, stacks, &count, err) ||
+        !pk_block_ids(row, 3, labels, &count, err) || !pk_vec_reserve(&run->samples, run->samples.count + count, err))
         return false;
     for (size_t i = 0; i < count; i++)
         run->samples.items[run->samples.count++] = (struct pk_sample){profiles[i], stacks[i], labels[i]};
     return true;
 }
 
-static bool read_chunk_row(void *context, sqlite3_stmt *row, struct pk_error *err) {
-    struct pk_run *run = ((struct loader *)context)->run;
-    struct pk_chunk chunk = {.stored = true,
-                             .location = (uint64_t)sqlite3_column_int64(row, 0),
-                             .profile = column_u32(row, 1),
-                             .kind = column_u32(row, 2),
-                             .start_ns = sqlite3_column_int64(row, 3),
-                             .end_ns = sqlite3_column_int64(row, 4),
-                             .bytes = (uint64_t)sqlite3_column_int64(row, 5)};
-    return expect(chunk.bytes <= PK_MAX_SLURP_BYTES, "events", err) && pk_vec_push(&run->chunks, chunk, err);
-}
-
-static struct pk_noise read_noise(struct pk_cursor *cur, pk_weight weight) {
-    uint64_t head = pk_cursor_varint(cur);
-    struct pk_noise noise = {.observations = head / PK_VARIANCE_FORMS};
-    if (head % PK_VARIANCE_FORMS == PK_VARIANCE_OF_TICKS)
-        return pk_noise_of_ticks(noise.observations, weight);
-    if (head % PK_VARIANCE_FORMS == PK_VARIANCE_FOLLOWS)
-        noise.variance = pk_cursor_f64(cur);
-    if (!isfinite(noise.variance) || noise.variance < 0)
-        pk_cursor_fail(cur);
-    return noise;
-}
-
 static bool read_weights(void *context, sqlite3_stmt *row, struct pk_error *err) {
     struct loader *loader = context;
-    struct pk_text weights, noise_bytes;
-    if (!pk_sql_bytes(row, 1, &weights, err) || !pk_sql_bytes(row, 2, &noise_bytes, err))
-        return false;
-    struct pk_cursor cur = pk_cursor_over(noise_bytes, 0);
-    uint64_t sample = (uint64_t)column_u32(row, 0) * PK_BLOCK_ITEMS;
-    for (char separator = '['; weights.at[0] == separator; separator = ',', sample++) {
-        weights = pk_text_after(weights, 1);
-        pk_weight weight = 0;
-        bool is_number = pk_weight_take(&weights, &weight);
-        struct pk_noise noise = noise_bytes.length ? read_noise(&cur, weight) : PK_NO_NOISE;
-        if (!expect(is_number && sample < loader->run->samples.count && pk_cursor_ok(&cur), "weights", err) ||
-            !pk_run_add(loader->run, (uint32_t)sample, loader->measure, weight, noise, err))
-            return false;
-    }
-    return expect(pk_text_is(weights, "]"), "weights", err);
+    struct pk_weight_block block;
+    uint64_t first = (uint64_t)pk_sql_u32(row, 0) * PK_BLOCK_ITEMS;
+    bool ok = pk_block_weights(row, 1, &block, err) &&
+              pk_expect(first + block.count <= loader->run->samples.count, "weights", err);
+    for (size_t i = 0; ok && i < block.count; i++)
+        ok = pk_run_add(loader->run, (uint32_t)(first + i), loader->measure, block.weights[i],
+                        block.has_noise ? block.noise[i] : PK_NO_NOISE, err);
+    return ok;
+}
+
+/* Where pages have no checksums, this is what notices lost weights. */
+static bool check_total(const struct pk_run *run, uint32_t index, struct pk_error *err) {
+    const struct pk_measure *measure = &run->measures.items[index];
+    struct pk_scope scope = pk_run_scope(run, index);
+    pk_weight sum = 0;
+    for (size_t i = 0; i < measure->weights.count; i++)
+        sum += pk_scope_has(scope, run->samples.items[i]) ? measure->weights.items[i] : 0;
+    double stored = pk_origin_of(run)->totals[index];
+    return pk_expect(fabs(pk_weight_real(sum / scope.divisor) - stored) <= 1e-14 * fabs(stored), "totals", err) ||
+           pk_wrap(err, "%s", pk_origin_of(run)->store->path);
 }
 
 static bool fetch_measure(void *context, struct pk_run *run, uint32_t measure, struct pk_error *err) {
-    struct origin *origin = context;
+    struct pk_origin *origin = context;
     struct loader loader = {.run = run, .measure = measure};
     return pk_sql_each(origin->store,
                        "SELECT key & 0xffffff, weights, noise FROM pk_weight_blocks" PK_OF_MEASURE " ORDER BY key",
-                       PK_VALUES(PK_INT(origin->id), PK_INT(measure)), read_weights, &loader, err);
+                       PK_VALUES(PK_INT(origin->id), PK_INT(measure)), read_weights, &loader, err) &&
+           (origin->store->seal.is_sealed || check_total(run, measure, err));
 }
 
 static bool fetch_chunk(void *context, const struct pk_chunk *chunk, void *bytes, struct pk_error *err) {
-    struct pk_store *store = ((struct origin *)context)->store;
+    struct pk_store *store = ((struct pk_origin *)context)->store;
     sqlite3_blob *blob = NULL;
     bool ok =
         (sqlite3_blob_open(store->db, "main", "pk_chunks", "bytes", (int64_t)chunk->location, 0, &blob) == SQLITE_OK &&
@@ -290,75 +180,153 @@ static bool fetch_chunk(void *context, const struct pk_chunk *chunk, void *bytes
 }
 
 static void release_origin(void *context) {
-    pk_store_close(((struct origin *)context)->store);
+    pk_store_close(((struct pk_origin *)context)->store);
     free(context);
 }
 
-static bool read_tables(struct pk_store *store, int64_t id, struct loader *loader, struct pk_error *err) {
-    static const struct {
-        const char *sql;
-        pk_row_fn *read;
-    } tables[] = {
-        {"SELECT key, text FROM pk_strings" PK_OF_RUN " ORDER BY key", read_string},
-        {"SELECT name, kind, default_measure FROM pk_runs WHERE id = ?", read_run},
-        {"SELECT source, format, measures, command, start_ns, duration_ns, ending FROM pk_profiles"
-         " WHERE run = ? ORDER BY id",
-         read_profile},
-        {"SELECT id, name, unit, accuracy, EXISTS (SELECT 1 FROM pk_weight_blocks"
-         " WHERE key BETWEEN (?1 << 32) + (m.id << 24) AND (?1 << 32) + (m.id << 24) + 0xffffff)"
-         " FROM pk_measures m WHERE run = ?1 ORDER BY id",
-         read_measure_row},
-        {"SELECT profile, concerns, text FROM pk_notes WHERE run = ? ORDER BY id", read_note},
-        {"SELECT profile, key, value FROM pk_properties WHERE run = ? ORDER BY id", read_property},
-        {"SELECT key, function, file, line, inlined, module, build_id, module_offset FROM pk_frames" PK_OF_RUN
-         " ORDER BY key",
-         read_frame},
-        {"SELECT id, key, text, number, unit FROM pk_labels WHERE run = ? ORDER BY id, position", read_label},
-        {"SELECT key, profiles, stacks, labels FROM pk_sample_blocks" PK_OF_RUN " ORDER BY key", read_samples},
-        {"SELECT id, profile, kind, start_ns, end_ns, size FROM pk_chunks WHERE run = ? ORDER BY id", read_chunk_row},
-    };
-    for (size_t i = 0; i < PK_COUNT(tables); i++)
-        if (!pk_sql_each(store, tables[i].sql, PK_VALUES(PK_INT(id)), tables[i].read, loader, err))
-            return false;
-    return true;
+static bool read_table(struct loader *loader, const char *sql, pk_row_fn *read, struct pk_error *err) {
+    const struct pk_origin *origin = pk_origin_of(loader->run);
+    return pk_sql_each(origin->store, sql, PK_VALUES(PK_INT(origin->id)), read, loader, err);
 }
 
-static bool read_beside_nodes(struct pk_store *store, int64_t id, struct loader *loader, struct pk_error *err) {
-    if (!pk_sql_each(store,
-                     "SELECT (SELECT max(key) FROM pk_node_blocks" PK_OF_RUN
-                     "), (SELECT max(key) FROM pk_sample_blocks" PK_OF_RUN ")",
-                     PK_VALUES(PK_INT(id)), reserve_blocks, loader, err) ||
-        !pk_sql_each(store, "SELECT key, rises, frames FROM pk_node_blocks" PK_OF_RUN " ORDER BY key",
-                     PK_VALUES(PK_INT(id)), gather_nodes, loader, err))
+/* An importer looks for a sample among those of its own profile, and parts count as one. Another run of one profile may
+ * yet become parts. */
+static bool read_needed_samples(struct loader *loader, struct pk_error *err) {
+    struct pk_run *run = loader->run;
+    struct pk_origin *origin = pk_origin_of(run);
+    bool needs_all =
+        !loader->is_for_adding || !origin->has_totals || run->kind == PK_RUN_PARTS || run->profiles.count == 1;
+    size_t first = needs_all ? 0 : loader->last_sample_block;
+    origin->stored.samples_left_out = first * PK_BLOCK_ITEMS;
+    return pk_vec_reserve(&run->samples, (loader->last_sample_block + 1 - first) * PK_BLOCK_ITEMS, err) &&
+           pk_sql_each(origin->store,
+                       "SELECT key, profiles, stacks, labels FROM pk_sample_blocks"
+                       " WHERE key BETWEEN (?1 << 32) + ?2 AND (?1 << 32) + 0xffffffff ORDER BY key",
+                       PK_VALUES(PK_INT(origin->id), PK_INT(first)), read_samples, loader, err);
+}
+
+static bool read_all_but_nodes(struct loader *loader, struct pk_error *err) {
+    struct pk_run *run = loader->run;
+    if (!read_table(loader, "SELECT key, text FROM pk_strings" PK_OF_RUN " ORDER BY key", read_string, err))
+        return false;
+    loader->strings = pk_strtab_size(&run->strings);
+    return pk_head_read(run, err) && (loader->is_for_adding || pk_head_read_attachments(run, err)) &&
+           read_table(loader,
+                      "SELECT key, function, file, line, inlined, module, build_id, module_offset, kind, language"
+                      " FROM pk_frames" PK_OF_RUN " ORDER BY key",
+                      read_frame, err) &&
+           read_table(loader, "SELECT id, key, text, number, unit FROM pk_labels WHERE run = ? ORDER BY id, position",
+                      read_label, err) &&
+           read_needed_samples(loader, err);
+}
+
+static bool read_beside_nodes(struct loader *loader, struct pk_error *err) {
+    if (!read_table(loader,
+                    "SELECT (SELECT max(key) FROM pk_node_blocks" PK_OF_RUN
+                    "), (SELECT max(key) FROM pk_sample_blocks" PK_OF_RUN ")",
+                    reserve_blocks, err) ||
+        !read_table(loader, "SELECT key, rises, frames FROM pk_node_blocks" PK_OF_RUN " ORDER BY key", gather_nodes,
+                    err))
         return false;
     struct pk_task task = {.work = decode_nodes, .context = &loader->nodes};
     pk_task_start(&task, loader->nodes.blocks * PK_BLOCK_ITEMS >= NODES_WORTH_A_THREAD);
-    bool ok = read_tables(store, id, loader, err);
-    return pk_task_finish(&task, ok, err) || (ok && pk_wrap(err, "%s", store->path));
+    bool ok = read_all_but_nodes(loader, err);
+    return pk_task_finish(&task, ok, err) || (ok && pk_wrap(err, "%s", pk_origin_of(loader->run)->store->path));
 }
 
-static bool read_whole_run(struct pk_store *store, int64_t id, struct pk_run *run, struct pk_error *err) {
-    struct loader loader = {.run = run, .nodes.stacks = &run->stacks};
-    bool ok = read_beside_nodes(store, id, &loader, err);
-    pk_out_fini(&loader.nodes.arrays);
-    if (!ok)
-        return false;
+static bool blame_store(const struct pk_run *run, struct pk_error *err) {
+    return pk_wrap(err, err->code == PK_E_FORMAT ? "%s: the store is damaged" : "%s", pk_origin_of(run)->store->path);
+}
+
+static bool read_stacks(struct loader *loader, struct pk_error *err) {
+    struct pk_run *run = loader->run;
+    bool ok = read_beside_nodes(loader, err);
+    pk_out_fini(&loader->nodes.arrays);
     run->newest_sampled = pk_tree_size(&run->stacks) - 1;
-    if (end_label_set(&loader, err) && expect(run->measures.count > 0, "measures", err) && pk_run_validate(run, err))
-        return true;
-    return pk_wrap(err, err->code == PK_E_FORMAT ? "%s: the store is damaged" : "%s", store->path);
+    return ok && ((end_label_set(loader, err) && pk_run_validate(run, err)) || blame_store(run, err));
 }
 
-bool pk_store_load(struct pk_store *store, int64_t id, struct pk_run **out, struct pk_error *err) {
+static bool read_whole(struct pk_run *run, struct pk_error *err) {
+    return read_stacks(&(struct loader){.run = run, .nodes.stacks = &run->stacks}, err);
+}
+
+/* Adds up a measure's magnitude and, if `as_samples`, gives each profile's sample its total. */
+static bool read_totals(struct pk_run *run, uint32_t index, bool as_samples, struct pk_error *err) {
+    const struct pk_origin *origin = pk_origin_of(run);
+    struct pk_total *totals;
+    bool ok = pk_totals_read(origin->store, origin->id, index, run->profiles.count, &totals, err);
+    run->measures.items[index].unread = false;
+    for (uint32_t i = 0; ok && i < run->profiles.count; i++) {
+        if (as_samples)
+            ok = pk_run_add(run, run->kind == PK_RUN_PARTS ? 0 : i, index, totals[i].weight, totals[i].noise, err);
+        else
+            run->measures.items[index].magnitude += totals[i].magnitude;
+    }
+    free(totals);
+    return ok;
+}
+
+static bool read_for_adding(struct pk_run *run, struct pk_error *err) {
+    struct pk_origin *origin = pk_origin_of(run);
+    struct loader loader = {.run = run, .nodes.stacks = &run->stacks, .is_for_adding = true};
+    bool ok = read_stacks(&loader, err);
+    for (uint32_t i = 0; ok && i < run->measures.count; i++)
+        ok = origin->has_totals ? read_totals(run, i, false, err) : pk_run_read_measure(run, i, err);
+    origin->stored = (struct pk_extent){.strings = loader.strings,
+                                        .frames = run->frames.count,
+                                        .nodes = run->stacks.nodes.count,
+                                        .label_sets = run->label_sets.count,
+                                        .samples = run->samples.count,
+                                        .profiles = run->profiles.count,
+                                        .properties = run->properties.count,
+                                        .samples_left_out = origin->stored.samples_left_out};
+    return ok;
+}
+
+static bool refuse_chunk(void *context, const struct pk_chunk *chunk, void *bytes, struct pk_error *err) {
+    (void)context, (void)chunk, (void)bytes;
+    return pk_fail(err, PK_E_NOT_FOUND, "an outline has no events");
+}
+
+static bool read_outline(struct pk_run *run, struct pk_error *err) {
+    run->backing.read_chunk = refuse_chunk;
+    bool ok = pk_head_read(run, err) && pk_head_read_attachments(run, err);
+    for (uint32_t i = 0; ok && i < (run->kind == PK_RUN_PARTS ? 1 : run->profiles.count); i++)
+        ok = pk_vec_push(&run->samples, ((struct pk_sample){.profile = i}), err);
+    for (uint32_t i = 0; ok && i < run->measures.count; i++)
+        ok = read_totals(run, i, true, err);
+    return ok && (pk_run_validate(run, err) || blame_store(run, err));
+}
+
+static bool load(struct pk_store *store, int64_t id, bool (*read)(struct pk_run *, struct pk_error *),
+                 struct pk_run **out, struct pk_error *err) {
     struct pk_run *run = NULL;
-    struct origin *origin;
-    if (!pk_run_new(PK_RUN_PARTS, &run, err) || !read_whole_run(store, id, run, err) || !pk_array_new(origin, 1, err)) {
+    struct pk_origin *origin;
+    bool ok = pk_run_new(PK_RUN_PARTS, &run, err) && pk_array_new(origin, 1, err);
+    if (ok) {
+        *origin = (struct pk_origin){.store = store, .id = id};
+        store->users++;
+        run->backing = (struct pk_backing){fetch_measure, fetch_chunk, release_origin, origin};
+    }
+    if (!ok || !read(run, err)) {
         pk_run_free(run);
         return false;
     }
-    *origin = (struct origin){.store = store, .id = id};
-    store->users++;
-    run->backing = (struct pk_backing){fetch_measure, fetch_chunk, release_origin, origin};
     *out = run;
     return true;
+}
+
+bool pk_store_load(struct pk_store *store, int64_t id, struct pk_run **out, struct pk_error *err) {
+    return load(store, id, read_whole, out, err);
+}
+
+bool pk_store_load_outline(struct pk_store *store, int64_t id, struct pk_run **out, struct pk_error *err) {
+    int64_t has_totals;
+    return pk_sql_int(store, "SELECT divisor FROM pk_measures WHERE run = ? AND id = 0", PK_VALUES(PK_INT(id)),
+                      &has_totals, err) &&
+           load(store, id, has_totals ? read_outline : read_whole, out, err);
+}
+
+bool pk_store_resume(struct pk_store *store, int64_t id, struct pk_run **out, struct pk_error *err) {
+    return load(store, id, read_for_adding, out, err);
 }

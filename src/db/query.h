@@ -1,30 +1,9 @@
-/* Questions to a store as a whole: the list of its runs, and a user's SQL. */
+/* A user's SQL. */
 #ifndef PK_DB_QUERY_H
 #define PK_DB_QUERY_H
 
 #include "base/value.h"
 #include "db/store.h"
-
-struct pk_listed_measure {
-    const char *name, *unit;
-    pk_weight total;
-};
-
-struct pk_listed_run {
-    const char *name, *kind, *format, *imported, *default_measure;
-    int64_t profiles;
-    size_t first_measure, measure_count;
-};
-
-struct pk_listing {
-    PK_VEC(struct pk_listed_run) runs; /* oldest first */
-    PK_VEC(struct pk_listed_measure) measures;
-    struct pk_arena arena;
-};
-
-/* `out` starts zeroed. On failure too, release it. */
-PK_MUST_USE bool pk_store_list(struct pk_store *store, struct pk_listing *out, struct pk_error *err);
-void pk_listing_fini(struct pk_listing *listing);
 
 /* Gets a result as it is computed. The names last until the query ends, and the values until `row` returns. */
 struct pk_result_sink {

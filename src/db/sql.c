@@ -1,12 +1,25 @@
 #include "db/sql.h"
 
+#include <errno.h>
+
 void pk_sql_blame(const struct pk_store *store, struct pk_error *err) {
-    int code = sqlite3_errcode(store->db) & 0xff, cause = sqlite3_system_errno(store->db);
-    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
-    pk_error_set(err, code == SQLITE_NOMEM ? PK_E_MEMORY : PK_E_STORE, "%s: %s%s", store->path,
-                 damaged ? "the store is damaged: " : "", sqlite3_errmsg(store->db));
-    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
-        pk_error_append(err, " (%s)", strerror(cause));
+    int code = sqlite3_errcode(store->db) & 0xff;
+    int cause = store->seal.cause ? store->seal.cause : sqlite3_system_errno(store->db);
+    if (store->seal.bad_page) {
+        pk_error_set(err, PK_E_STORE,
+                     "%s: the store is damaged, or another program has written to it: page %u does not match its "
+                     "checksum",
+                     store->path, store->seal.bad_page);
+    } else if (code == SQLITE_FULL) {
+        pk_error_set(err, PK_E_FULL, "%s: the disk is full", store->path);
+    } else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause) {
+        pk_error_set(err, cause == ENOSPC || cause == EDQUOT ? PK_E_FULL : PK_E_STORE, "%s: %s (%s)", store->path,
+                     sqlite3_errmsg(store->db), strerror(cause));
+    } else {
+        bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
+        pk_error_set(err, code == SQLITE_NOMEM ? PK_E_MEMORY : PK_E_STORE, "%s: %s%s", store->path,
+                     damaged ? "the store is damaged: " : "", sqlite3_errmsg(store->db));
+    }
 }
 
 static bool prepare(struct pk_store *store, const char *sql, sqlite3_stmt **handle, struct pk_error *err) {

@@ -3,15 +3,9 @@
 #define PK_DB_SQL_H
 
 #include "base/value.h"
-#include "db/store.h"
-
-#include <sqlite3.h>
-
-/* Items in a row of a _blocks table. The views have the same figure. */
-enum { PK_BLOCK_ITEMS = 64 };
-
-/* How pk_weight_blocks.noise gives a variance. */
-enum { PK_VARIANCE_ZERO, PK_VARIANCE_OF_TICKS, PK_VARIANCE_FOLLOWS, PK_VARIANCE_FORMS = 4 };
+#include "db/file.h"
+#include "db/seal.h"
+#include "model/weight.h"
 
 /* The key of a row of a long table, and the SQL that selects those of the run ?1, or of its measure ?2. */
 #define PK_KEY(run, measure, id) PK_INT(((uint64_t)(run) << 32) + ((uint64_t)(measure) << 24) + (id))
@@ -27,8 +21,10 @@ struct pk_store {
     sqlite3 *db;
     char *path;
     unsigned users;
-    bool freed_pages;
-    bool is_new; /* its first transaction, which made the schema, is still open */
+    unsigned mode; /* an enum pk_store_mode */
+    bool is_new;   /* it has yet to see its first commit */
+    struct pk_store_file file;
+    struct pk_seal seal;
     PK_VEC(struct pk_statement) statements;
 };
 
@@ -61,6 +57,22 @@ PK_MUST_USE bool pk_sql_script(struct pk_store *store, const char *sql, struct p
 
 /* A text or blob column; empty for NULL. Text has a NUL after it. */
 PK_MUST_USE bool pk_sql_bytes(sqlite3_stmt *row, int column, struct pk_text *bytes, struct pk_error *err);
+
+/* Of a key, this is the id. */
+static inline uint32_t pk_sql_u32(sqlite3_stmt *row, int column) {
+    return (uint32_t)sqlite3_column_int64(row, column);
+}
+
+/* A number, as pk_value_of_weight gave it. */
+static inline pk_weight pk_sql_weight(sqlite3_stmt *row, int column) {
+    return sqlite3_column_type(row, column) == SQLITE_INTEGER ? pk_weight_of(sqlite3_column_int64(row, column))
+                                                              : pk_weight_of_real(sqlite3_column_double(row, column));
+}
+
+/* For what was read from a store, which may come from anyone. `what` is a plural. */
+static inline bool pk_expect(bool holds, const char *what, struct pk_error *err) {
+    return holds || pk_fail(err, PK_E_STORE, "the store is damaged: a run's %s make no sense", what);
+}
 
 /* Sets `err` from the connection's last error. */
 void pk_sql_blame(const struct pk_store *store, struct pk_error *err);

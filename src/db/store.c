@@ -1,69 +1,13 @@
 /* Opening a store, its transactions, and finding runs. */
-#include "db/sql.h"
+#include "db/store.h"
 
-#include "base/io/cursor.h"
+#include "db/migrate.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#define APPLICATION_ID 0x70726f66 /* "prof" */
-#define SCHEMA_VERSION 1
-#define QUOTED(number) #number
-#define AS_SQL(number) QUOTED(number)
-
-enum {
-    HEADER_BYTES = 100,
-    JOURNAL_OFFSET = 18,
-    SCHEMA_COOKIE_OFFSET = 40,
-    VERSION_OFFSET = 60,
-    APPLICATION_OFFSET = 68
-};
-enum { LONGEST_WAIT_MS = 20 };
-
-extern const char pk_asset_schema_sql[];
-
-static bool check_version(const char *path, int64_t version, struct pk_error *err) {
-    if (version > SCHEMA_VERSION)
-        return pk_fail(err, PK_E_STORE, "%s: the store has format %lld, from a newer profkit; this one reads up to %d",
-                       path, (long long)version, SCHEMA_VERSION);
-    return true;
-}
-
-/* A database that never had a table: what a store is for a moment while it is being made. */
-static bool is_blank_database(const char *header, size_t length) {
-    static const char zeros[4];
-    return length == HEADER_BYTES && pk_text_starts((struct pk_text){header, length}, "SQLite format 3") &&
-           header[JOURNAL_OFFSET] == 1 && memcmp(header + SCHEMA_COOKIE_OFFSET, zeros, sizeof zeros) == 0 &&
-           memcmp(header + VERSION_OFFSET, zeros, sizeof zeros) == 0 &&
-           memcmp(header + APPLICATION_OFFSET, zeros, sizeof zeros) == 0;
-}
-
-/* SQLite may recover or checkpoint a file just by opening it, so it only gets to see ours. */
-static bool check_header(const char *path, enum pk_store_mode mode, struct pk_error *err) {
-    char header[HEADER_BYTES];
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t length = fd >= 0 ? read(fd, header, sizeof header) : errno == ENOENT ? 0 : -1;
-    if (length < 0)
-        pk_error_set_errno(err, "%s: cannot open the store", path);
-    if (fd >= 0)
-        close(fd);
-    if (length < 0)
-        return false;
-    if (!length || is_blank_database(header, (size_t)length))
-        return mode == PK_STORE_CREATE || pk_fail(err, PK_E_NOT_FOUND, "there is no store at %s", path);
-    struct pk_cursor cur = pk_cursor_over((struct pk_text){header, (size_t)length}, 0);
-    cur.big_endian = true;
-    bool is_sqlite = pk_text_starts(pk_cursor_bytes(&cur, VERSION_OFFSET), "SQLite format 3");
-    uint32_t version = pk_cursor_u32(&cur);
-    pk_cursor_bytes(&cur, APPLICATION_OFFSET - VERSION_OFFSET - 4);
-    if (!is_sqlite || pk_cursor_u32(&cur) != APPLICATION_ID)
-        return pk_fail(err, PK_E_STORE, "%s: this is %s, not a profkit store; choose another file with --db", path,
-                       is_sqlite ? "another program's database" : "a damaged file or no database at all");
-    return check_version(path, version, err);
-}
+enum { LONGEST_WAIT_MS = 20, LOG_PAGES_WORTH_FOLDING = 1000 };
 
 static int wait_for_lock(void *context, int attempts) {
     (void)context;
@@ -71,69 +15,88 @@ static int wait_for_lock(void *context, int attempts) {
     return 1;
 }
 
+/* SQLite's own rule, but for the readers that it does not know of. */
+static int fold_long_log(void *context, sqlite3 *db, const char *name, int pages) {
+    if (pages >= LOG_PAGES_WORTH_FOLDING && !pk_store_file_is_frozen(context))
+        sqlite3_wal_checkpoint(db, name);
+    return SQLITE_OK;
+}
+
 bool pk_store_check_writable(const char *path, struct pk_error *err) {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(pk_base_name(path) - path), path);
-    if (access(folder, W_OK) != 0)
-        return pk_fail_errno(err, "%s: cannot write in the store's folder", path);
-    return access(path, W_OK) == 0 || errno == ENOENT || pk_fail_errno(err, "%s: cannot write to the store", path);
+    return pk_store_file_check_writable(path, err);
 }
 
-static bool has_log(const char *path) {
-    char log[PATH_MAX + 8];
-    snprintf(log, sizeof log, "%s-wal", path);
-    return access(log, F_OK) == 0;
-}
-
-static bool connect(struct pk_store *store, enum pk_store_mode mode, struct pk_error *err) {
-    bool is_writable = pk_store_check_writable(store->path, err);
-    if (!is_writable && mode != PK_STORE_READ)
+bool pk_is_store(const char *path) {
+    struct stat status;
+    struct pk_store_file file;
+    struct pk_error ignored;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    /* A reader of a write-ahead log has to create files beside it. Where it may not, and there is no log, the store is
-     * whole as it stands and is read without locks. */
-    bool as_is = !is_writable && !has_log(store->path);
-    /* As a URI with every special byte escaped, a path such as ":memory:" names a file. */
+    bool is_store = pk_store_file_open(&file, path, false, false, &ignored);
+    pk_store_file_close(&file);
+    return is_store;
+}
+
+/* `as_is` reads the main file alone, without locks. */
+static bool connect(struct pk_store *store, bool as_is, struct pk_error *err) {
     struct pk_out uri = {0};
-    pk_out_string(&uri, store->path[0] == '/' ? "file://" : "file:./");
-    for (const char *c = store->path; *c; c++)
+    pk_out_string(&uri, "file://");
+    for (const char *c = store->file.real_path; *c; c++)
         pk_out_printf(&uri, strchr("%?#", *c) ? "%%%02x" : "%c", *c);
     pk_out_string(&uri, as_is ? "?immutable=1" : "");
     const char *name = pk_out_text(&uri).at;
-    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | (as_is ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) |
-                (mode == PK_STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
-    bool ok = pk_out_flush(&uri, err) &&
-              (sqlite3_open_v2(name, &store->db, flags, NULL) == SQLITE_OK || pk_fail_sql(store, err));
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | (as_is ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    bool ok = pk_out_flush(&uri, err) && pk_seal_init(&store->seal, err) &&
+              (sqlite3_open_v2(name, &store->db, flags, store->seal.name) == SQLITE_OK || pk_fail_sql(store, err));
     pk_out_fini(&uri);
     if (!ok)
         return false;
     sqlite3_busy_handler(store->db, wait_for_lock, NULL);
+    sqlite3_wal_hook(store->db, fold_long_log, &store->file);
     /* A store may come from anyone. Its triggers do not run, and nothing reaches another file through it. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_limit(store->db, SQLITE_LIMIT_ATTACHED, 0);
-    return pk_sql_script(store, "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON",
+    /* A connection that has the store to itself keeps the log's index in memory. */
+    return (store->mode != PK_STORE_SHRINK || pk_sql_script(store, "PRAGMA locking_mode = EXCLUSIVE", err)) &&
+           pk_sql_script(store, "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON",
                          err);
 }
 
-static bool read_version(struct pk_store *store, int64_t *version, struct pk_error *err) {
-    return pk_sql_int(store, "PRAGMA user_version", PK_NO_VALUES, version, err) &&
-           check_version(store->path, *version, err);
+static void disconnect(struct pk_store *store) {
+    for (size_t i = 0; i < store->statements.count; i++)
+        sqlite3_finalize(store->statements.items[i].handle);
+    pk_vec_free(&store->statements);
+    sqlite3_close(store->db);
+    store->db = NULL;
+    pk_seal_fini(&store->seal);
 }
 
-/* The schema and the first run share one transaction, ahead of the switch to a write-ahead log. So the file's own
- * header identifies the store, and with nothing yet to protect or to read, each page is written once and not twice. */
-static bool begin_with_schema(struct pk_store *store, struct pk_error *err) {
+/* The header is not the last word: the first transaction may have been cut short, and is then rolled back. */
+static bool read_version(struct pk_store *store, int64_t *version, struct pk_error *err) {
+    return pk_schema_version(store, version, err) &&
+           (*version || store->mode == PK_STORE_CREATE ||
+            pk_fail(err, PK_E_NOT_FOUND, "there is no store at %s", store->path));
+}
+
+static bool start_reading(struct pk_store *store, bool as_is, struct pk_error *err) {
     int64_t version;
-    if (!pk_sql_script(store, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE", err) ||
-        !read_version(store, &version, err))
-        return false;
-    store->is_new = !version;
-    if (!store->is_new)
-        return pk_sql_script(store, "COMMIT", err);
-    return pk_sql_script(store, pk_asset_schema_sql, err) &&
-           pk_sql_script(store, "PRAGMA application_id = " AS_SQL(APPLICATION_ID), err) &&
-           pk_sql_script(store, "PRAGMA user_version = " AS_SQL(SCHEMA_VERSION), err);
+    return connect(store, as_is, err) && pk_sql_script(store, "BEGIN", err) && read_version(store, &version, err) &&
+           pk_schema_put_on_lens(store, version, err) && pk_sql_script(store, "PRAGMA query_only = ON", err);
+}
+
+/* A reader of a write-ahead log makes files beside it, which takes permission and room. */
+static bool open_to_read(struct pk_store *store, struct pk_error *err) {
+    if (pk_store_check_writable(store->path, err)) {
+        if (start_reading(store, false, err))
+            return true;
+        if (err->code != PK_E_FULL)
+            return false;
+        disconnect(store);
+    }
+    bool is_whole;
+    return pk_store_file_freeze(&store->file, &is_whole, err) && start_reading(store, is_whole, err);
 }
 
 static bool use_log(struct pk_store *store, struct pk_error *err) {
@@ -145,24 +108,49 @@ static bool use_log(struct pk_store *store, struct pk_error *err) {
     return status == SQLITE_OK || pk_fail_sql(store, err);
 }
 
-static bool prepare_for(struct pk_store *store, enum pk_store_mode mode, struct pk_error *err) {
-    int64_t version;
-    if ((mode == PK_STORE_READ && !pk_sql_script(store, "PRAGMA query_only = ON; BEGIN", err)) ||
-        !read_version(store, &version, err))
+static void reserve_room_for_seal(struct pk_store *store) {
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_RESERVE_BYTES, &(int){PK_SEAL_BYTES});
+    store->seal.is_rewriting = true;
+}
+
+/* The schema and the first run share one transaction, ahead of the switch to a write-ahead log. So the file's own
+ * header identifies the store, and with nothing yet to protect or to read, each page is written once and not twice. */
+static bool start_afresh(struct pk_store *store, struct pk_error *err) {
+    char layout[96];
+    snprintf(layout, sizeof layout, "PRAGMA page_size = %d", PK_PAGE_BYTES);
+    disconnect(store);
+    store->is_new = true;
+    if (!pk_store_file_clear(&store->file, err) || !connect(store, false, err) || !pk_sql_script(store, layout, err))
         return false;
-    if (!version && mode != PK_STORE_CREATE)
-        return pk_fail(err, PK_E_NOT_FOUND, "there is no store at %s", store->path);
-    return mode == PK_STORE_READ ||
-           ((version || begin_with_schema(store, err)) && (store->is_new || use_log(store, err)));
+    reserve_room_for_seal(store);
+    return pk_sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL", err);
+}
+
+static bool open_to_write(struct pk_store *store, struct pk_error *err) {
+    int64_t version = 0;
+    if (store->file.version && (!connect(store, false, err) || !read_version(store, &version, err)))
+        return false;
+    if (!version)
+        return start_afresh(store, err);
+    pk_store_file_share(&store->file);
+    if (store->mode != PK_STORE_SHRINK)
+        return use_log(store, err);
+    return pk_sql_script(store, "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF", err) &&
+           pk_schema_put_on_lens(store, version, err);
 }
 
 bool pk_store_open(const char *path, enum pk_store_mode mode, struct pk_store **out, struct pk_error *err) {
     struct pk_store *store;
-    if (!check_header(path, mode, err) || !pk_array_new(store, 1, err))
+    bool is_writer = mode != PK_STORE_READ;
+    if ((is_writer && !pk_store_check_writable(path, err)) || !pk_array_new(store, 1, err))
         return false;
     store->users = 1;
-    store->path = strdup(path);
-    if ((!store->path && !pk_fail_memory(err)) || !connect(store, mode, err) || !prepare_for(store, mode, err)) {
+    store->mode = mode;
+    store->file.fd = -1;
+    if ((!(store->path = strdup(path)) && !pk_fail_memory(err)) ||
+        !pk_store_file_open(&store->file, path, is_writer, mode == PK_STORE_CREATE, err) ||
+        !pk_schema_check(path, store->file.version, err) ||
+        !(is_writer ? open_to_write(store, err) : open_to_read(store, err))) {
         pk_store_close(store);
         return false;
     }
@@ -173,16 +161,18 @@ bool pk_store_open(const char *path, enum pk_store_mode mode, struct pk_store **
 void pk_store_close(struct pk_store *store) {
     if (!store || --store->users)
         return;
-    for (size_t i = 0; i < store->statements.count; i++)
-        sqlite3_finalize(store->statements.items[i].handle);
-    sqlite3_close(store->db);
-    pk_vec_free(&store->statements);
+    disconnect(store);
+    if (store->is_new)
+        pk_store_file_discard(&store->file);
+    pk_store_file_close(&store->file);
     free(store->path);
     free(store);
 }
 
 bool pk_store_begin(struct pk_store *store, struct pk_error *err) {
-    return store->is_new || pk_sql_script(store, "BEGIN IMMEDIATE", err);
+    int64_t version;
+    return pk_sql_script(store, "BEGIN IMMEDIATE", err) && read_version(store, &version, err) &&
+           (store->mode == PK_STORE_SHRINK || pk_schema_migrate(store, version, err));
 }
 
 /* SQLite dirties each page that it cuts off, and logs those that overflow its cache. In one transaction, giving space
@@ -198,21 +188,50 @@ static void give_back_space(struct pk_store *store) {
         ok = pk_sql_script(store, step, &ignored);
 }
 
-bool pk_store_commit(struct pk_store *store, struct pk_error *err) {
-    if (!pk_sql_script(store, "COMMIT", err))
-        return false;
-    /* The runs are safe now. What fails from here on is left to a later writer. */
-    if (store->freed_pages)
-        give_back_space(store);
-    store->freed_pages = false;
-    if (store->is_new)
+/* VACUUM writes every page again, in one transaction. It attaches a scratch database to do so. */
+static void seal_anew(struct pk_store *store) {
+    struct pk_error ignored;
+    int64_t page_bytes;
+    if (!pk_sql_int(store, "PRAGMA page_size", PK_NO_VALUES, &page_bytes, &ignored) || page_bytes != PK_PAGE_BYTES)
+        return;
+    reserve_room_for_seal(store);
+    sqlite3_limit(store->db, SQLITE_LIMIT_ATTACHED, 1);
+    store->seal.is_sealed = pk_sql_script(store, "VACUUM", &ignored);
+    sqlite3_limit(store->db, SQLITE_LIMIT_ATTACHED, 0);
+    store->seal.is_rewriting = false;
+}
+
+/* The runs are safe by now. What fails here, or is interrupted, is left to the next writer. */
+static void tidy(struct pk_store *store) {
+    if (store->is_new) {
+        store->seal.is_sealed = true;
+        store->seal.is_rewriting = store->is_new = false;
+    }
+    give_back_space(store);
+    if (!store->seal.has_log)
         sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
-    store->is_new = false;
-    return true;
+    else if (!store->seal.is_sealed)
+        seal_anew(store);
+    pk_store_file_share(&store->file);
+}
+
+bool pk_store_commit(struct pk_store *store, struct pk_error *err) {
+    /* Without a journal on disk, a signal would leave half a commit. */
+    sigset_t held, usual;
+    if (store->mode == PK_STORE_SHRINK)
+        sigfillset(&held);
+    else
+        sigemptyset(&held);
+    pthread_sigmask(SIG_BLOCK, &held, &usual);
+    bool ok = pk_sql_script(store, "COMMIT", err);
+    if (ok)
+        tidy(store);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    return ok;
 }
 
 bool pk_store_find(struct pk_store *store, const char *name, int64_t *id, struct pk_error *err) {
     if (name)
         return pk_sql_int(store, "SELECT id FROM pk_runs WHERE name = ?", PK_VALUES(PK_STRING(name)), id, err);
-    return pk_sql_int(store, "SELECT id FROM pk_runs ORDER BY sequence DESC LIMIT 1", PK_NO_VALUES, id, err);
+    return pk_sql_int(store, "SELECT id FROM pk_runs ORDER BY written DESC LIMIT 1", PK_NO_VALUES, id, err);
 }

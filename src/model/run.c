@@ -50,6 +50,7 @@ void pk_run_free(struct pk_run *run) {
     pk_vec_free(&run->notes);
     pk_vec_free(&run->properties);
     pk_vec_free(&run->chunks);
+    pk_vec_free(&run->tags);
     pk_arena_fini(&run->label_arena);
     pk_index_fini(&run->frame_index);
     pk_index_fini(&run->label_index);

@@ -148,6 +148,11 @@ struct pk_property {
     int64_t value;
 };
 
+/* What the user says of a run, such as the commit that it measures. A key appears once. */
+struct pk_tag {
+    pk_string_id key, value;
+};
+
 /* Bytes that stay on disk until they are asked for: events, checkpoints. Their maker defines `kind`. */
 struct pk_chunk {
     uint32_t profile, kind;
@@ -181,6 +186,7 @@ struct pk_run {
     PK_VEC(struct pk_note) notes;
     PK_VEC(struct pk_property) properties;
     PK_VEC(struct pk_chunk) chunks;
+    PK_VEC(struct pk_tag) tags; /* of a stored run, by key */
 
     struct pk_backing backing;
     struct pk_arena label_arena;

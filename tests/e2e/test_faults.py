@@ -9,14 +9,13 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROFKIT, PROGRAMS, SANITIZED, compile_program
+from harness import PROFKIT, PROGRAMS, SANITIZED, compile_program
 from pprof_writer import pprof
+from stores import CPU, HEAPTRACK, RECURSION, RELEASED, WIDE, names, put, shell, start
 
-RECURSION = FIXTURES / "cases/recursion.folded"
-CPU = FIXTURES / "corpus/pprof/postroom-cpu.pb.gz"
-HEAPTRACK = FIXTURES / "corpus/heaptrack/pantry.heaptrack.zst"
 CHANGES = {
     "import": ["import", CPU, HEAPTRACK],
     "append": ["import", "--name=old", "--append", RECURSION],
@@ -60,9 +59,7 @@ class Trial:
             return [db.execute("SELECT run FROM runs").fetchall(), *rows]
 
     def reset(self):
-        for file in self.pk.folder.glob("profkit.db*"):
-            file.unlink()
-        self.pk.store.write_bytes(self.original)
+        put(self.pk, self.original)
 
     def check(self, status, stderr, cause):
         untouched = self.pk.store.read_bytes() == self.original and not list(self.pk.folder.glob("profkit.db-*"))
@@ -91,7 +88,7 @@ def test_each_call_fails_in_turn(pk, shim, change, kind):
     failures = 0
     for call in range(1, calls + 1, step):
         trial.reset()
-        done = pk(*trial.args, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"})
+        done = pk(*trial.args, status=None, env=failing(shim, kind, call))
         print(call, done.returncode)
         trial.check(done.returncode, done.stderr, CAUSES[kind])
         failures += done.returncode != 0
@@ -104,9 +101,98 @@ def test_a_store_that_was_never_finished_does_not_block_the_next_import(pk, shim
     for call in range(1, count_calls(pk, shim, kind, ["import", RECURSION]) + 1):
         for file in pk.folder.glob("profkit.db*"):
             file.unlink()
-        pk("import", RECURSION, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"})
+        pk("import", RECURSION, status=None, env=failing(shim, kind, call))
         pk("import", CPU)
         assert pk.top()["total"] == 1_330_000_000
+
+
+def failing(shim, kind, call=1):
+    return {"LD_PRELOAD": str(shim), "PK_FAULT": f"{kind}:{call}"}
+
+
+@needs_preload
+@pytest.mark.parametrize("kind", ["full", "kill"])
+def test_a_migration_happens_whole_or_not_at_all(pk, shim, kind):
+    put(pk, RELEASED)
+    args = ["tag", "cpu", "a=b"]
+    right = pk("top", "heaptrack", "--at=peak").stdout
+    outcomes = set()
+    for call in range(1, count_calls(pk, shim, kind, args) + 1, 3):
+        put(pk, RELEASED)
+        pk(*args, status=None, env=failing(shim, kind, call))
+        assert pk("top", "heaptrack", "--at=peak").stdout == right
+        tags = pk("sql", "SELECT count(*) FROM tags").stdout.split()[1]
+        outcomes.add((*shell(pk, "PRAGMA user_version; PRAGMA integrity_check"), tags))
+        pk("rm", "perf")
+        assert pk("top", "heaptrack", "--at=peak").stdout == right
+    assert outcomes == {("1", "ok", "0"), ("2", "ok", "1")}
+
+
+@needs_preload
+def test_a_first_import_that_fails_leaves_nothing(pk, shim):
+    for call in range(1, count_calls(pk, shim, "grow", ["import", RECURSION]) + 1):
+        pk.store.unlink(missing_ok=True)
+        done = pk("import", RECURSION, status=None, env=failing(shim, "grow", call))
+        assert [file.name for file in pk.folder.glob("profkit.db*")] == ["profkit.db"] * (done.returncode == 0)
+
+
+@needs_preload
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_store_on_a_full_disk_can_be_read_and_made_smaller(pk, shim, is_released):
+    if is_released:
+        put(pk, RELEASED)
+    else:
+        pk("import", "--name=cpu", CPU)
+        pk("import", "--name=heaptrack", pk.write("wide", WIDE))
+    size, full = pk.store.stat().st_size, failing(shim, "grow")
+    assert pk.json("top", "cpu", env=full)["total"] == 1_330_000_000
+    assert re.search(CAUSES["full"], pk.refuses("import", RECURSION, env=full))
+    pk("rm", "heaptrack", *["perf", "runtime", "heap"] * is_released, env=full)
+    assert "heaptrack" not in names(pk) and pk.top("cpu")["total"] == 1_330_000_000
+    assert pk.store.stat().st_size < size and shell(pk, "PRAGMA integrity_check; PRAGMA journal_mode") == ["ok", "wal"]
+
+
+@needs_preload
+def test_the_space_that_an_interrupted_rm_kept_comes_back_with_the_next_change(pk, shim):
+    pk("import", RECURSION)
+    small = pk.store.stat().st_size
+    pk("import", pk.write("wide", WIDE))
+    large, args = pk.store.read_bytes(), ["rm", "wide"]
+    interrupted = 0
+    for call in range(1, count_calls(pk, shim, "kill", args), 9):
+        put(pk, large)
+        pk(*args, status=None, env=failing(shim, "kill", call))
+        if "wide" not in names(pk):
+            interrupted += pk.store.stat().st_size > 2 * small
+            pk("tag", "recursion", "a=b")
+            assert pk.store.stat().st_size <= 1.2 * small
+    assert interrupted
+
+
+@needs_preload
+def test_a_recording_that_cannot_be_stored_is_kept(pk, shim):
+    pk("import", RECURSION)
+    message = pk.refuses("record", "--heap=exact", "ls", env=failing(shim, "grow") | {"TMPDIR": str(pk.folder)})
+    pk(*re.search(r"run: profkit (import \S+)", message)[1].split())
+    assert pk.top("--by=allocs")["total"] > 0
+
+
+def test_a_recording_is_kept_when_record_is_stopped_while_it_waits_for_the_store(pk):
+    pk("import", RECURSION)
+    pk.env["TMPDIR"] = str(pk.folder)
+    with closing(sqlite3.connect(pk.store, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        child = start(pk, "record", "--heap=exact", "echo", "done", text=True)
+        assert child.stdout.readline() == "done\n"
+        # Once the program has run, the store is opened only to import.
+        while f":{pk.store.stat().st_ino} " not in "".join(
+            line for line in Path("/proc/locks").read_text().splitlines() if f" {child.pid} " in line
+        ):
+            assert child.poll() is None
+            time.sleep(0.01)
+        child.terminate()
+        folder = re.search(r"is kept in (\S+),", child.communicate()[1])[1]
+    assert pk.top(*Path(folder).glob("*.pkp"), "--by=allocs")["total"] > 0
 
 
 @needs_preload
@@ -133,7 +219,7 @@ def test_a_report_that_runs_out_of_memory_is_right_or_refused(pk, shim, args):
     opening = count_calls(pk, shim, "alloc", ["runs"]) * 9 // 10
     calls = count_calls(pk, shim, "alloc", args)
     for call in range(opening, calls + 1, max(1, (calls - opening) // 150)):
-        done = pk(*args, status=None, text=False, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
+        done = pk(*args, status=None, text=False, env=failing(shim, "alloc", call))
         if done.returncode:
             assert done.returncode == 2 and re.search(CAUSES["alloc"].encode(), done.stderr), (call, done.stderr)
         else:
@@ -145,7 +231,7 @@ def check_each_allocation(pk, shim, *args):
     right = pk(*args)
     refusals = 0
     for call in range(1, count_calls(pk, shim, "alloc", args) + 1):
-        done = pk(*args, status=None, env={"LD_PRELOAD": str(shim), "PK_FAULT": f"alloc:{call}"})
+        done = pk(*args, status=None, env=failing(shim, "alloc", call))
         if done.returncode:
             assert done.returncode == 2 and done.stderr.endswith("out of memory\n"), (call, done.stderr)
             refusals += 1

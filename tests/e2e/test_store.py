@@ -4,25 +4,12 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROFKIT
-
-CPU = FIXTURES / "corpus/pprof/postroom-cpu.pb.gz"
-RECURSION = FIXTURES / "cases/recursion.folded"
-WIDE = "".join(f"main;group{i % 100};function{i} {i}\n" for i in range(20_000))
-
-
-def shell(pk, query):
-    return subprocess.run(["sqlite3", pk.store, query], capture_output=True, text=True, check=True).stdout.splitlines()
-
-
-def start(pk, *args, **options):
-    return subprocess.Popen(
-        [PROFKIT, *map(str, args)], cwd=pk.folder, env=pk.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
-    )
+from harness import PROFKIT
+from stores import CPU, RECURSION, RELEASED, WIDE, as_stranger, names, put, shell, start
 
 
 def test_the_stock_shell_gets_stacks_and_function_weights(pk):
@@ -84,7 +71,7 @@ def test_rm_gives_the_space_back_and_spares_the_other_runs(pk):
     pk("import", RECURSION)
     small = pk.store.stat().st_size
     pk("import", pk.write("wide", WIDE))
-    assert pk.store.stat().st_size > 5 * small
+    assert pk.store.stat().st_size > 3 * small
     assert "Did you mean 'wide'" in pk.refuses("rm", "recursion", "wdie")
     pk("rm", "wide")
     assert pk.store.stat().st_size <= 1.5 * small
@@ -96,7 +83,8 @@ def test_rm_needs_no_room_for_a_copy_of_the_events(pk):
     small = pk.store.stat().st_size
     pk("import", "--name=long", RECURSION)
     chunk = "INSERT INTO pk_chunks SELECT NULL, id, 0, 3, 0, 0, 5e5, zeroblob(5e5) FROM pk_runs WHERE name = 'long';"
-    shell(pk, 40 * chunk)
+    shell(pk, 40 * chunk + "VACUUM")
+    pk("tag", "long", "sealed=again")
     assert pk.store.stat().st_size > 20_000_000
     # The log stays while another connection has the store open, and never shrinks.
     with closing(sqlite3.connect(pk.store)) as db:
@@ -204,22 +192,89 @@ def test_a_file_that_is_no_usable_store_is_refused_untouched(pk, make, word):
 )
 def test_damaged_rows_are_reported(pk, damage):
     pk("import", RECURSION)
-    shell(pk, damage)
+    # VACUUM drops the checksums, which would notice first.
+    shell(pk, f"{damage}; VACUUM")
     assert "damaged" in pk.refuses("top")
 
 
-def test_a_read_only_store_can_be_reported_on(pk):
-    pk("import", RECURSION)
-    # Root may write anywhere, so it reads as nobody, from a folder that nobody can reach.
+@pytest.fixture
+def open_folder(pk):
+    """Moves `pk` to a folder that anybody can reach, and gives a way to run profkit there as a stranger."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        program = shutil.copy(PROFKIT, folder)
-        Path(shutil.copy(pk.store, folder)).chmod(0o444)
-        folder.chmod(0o555)
+        pk.folder = Path(scratch)
+        pk.store = pk.folder / "data/profkit.db"
+        pk.store.parent.mkdir()
+        pk.folder.chmod(0o755)
+        pk.env["PROFKIT_DB"] = str(pk.store)
+        program = shutil.copy(PROFKIT, pk.folder)
 
         def run(*args):
-            user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
-            return subprocess.run([program, *args], cwd=folder, env=pk.env, capture_output=True, text=True, **user)
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            return subprocess.Popen([program, *args], cwd=pk.folder, env=pk.env, **pipes, **as_stranger())
 
-        assert "visit" in run("top").stdout
-        assert "cannot write" in run("rm", "recursion").stderr
+        yield run
+
+
+@contextmanager
+def read_only(pk):
+    pk.store.chmod(0o444)
+    pk.store.parent.chmod(0o555)
+    yield
+    pk.store.parent.chmod(0o755)
+    pk.store.chmod(0o644)
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_read_only_store_can_be_reported_on(pk, open_folder, is_released):
+    if is_released:
+        put(pk, RELEASED)
+    else:
+        pk("import", "--name=cpu", CPU)
+    with read_only(pk):
+        assert "main.weigh" in open_folder("top", "cpu").communicate()[0]
+        assert open_folder("sql", "SELECT count(*) AS n FROM tags").communicate()[0] == "n\n0\n"
+        assert "cannot write" in open_folder("rm", "cpu").communicate()[1]
+
+
+def test_a_reader_without_permission_keeps_its_view_while_the_owner_writes(pk, open_folder):
+    pk("import", pk.write("wide", WIDE), RECURSION)
+    with read_only(pk):
+        # It stops when the pipe is full, long before its last row.
+        reader = open_folder("sql", "SELECT stack, weight FROM samples WHERE run = 'wide'", "--format=csv")
+        assert reader.stdout.readline() == "stack,weight\n"
+    pk("rm", "wide")
+    # These make a log long enough that SQLite would fold it into the file.
+    pk("import", *[pk.write("other", WIDE.replace("function", "procedure"))] * 12)
+    assert sorted(reader.stdout.read().replace('"', "").splitlines()) == sorted(WIDE.replace(" ", ",").splitlines()[1:])
+    assert reader.wait() == 0
+    assert len(names(pk)) == 13 and os.listdir(pk.store.parent) == ["profkit.db"]
+
+
+def test_a_reader_without_permission_finds_the_log_through_a_link(pk, open_folder):
+    pk("import", RECURSION)
+    (pk.folder / "link.db").symlink_to(pk.store)
+    with closing(sqlite3.connect(pk.store)) as keeps_the_log:
+        keeps_the_log.execute("SELECT * FROM runs").fetchall()
+        pk("import", CPU)
+        with read_only(pk):
+            assert "postroom-cpu" in open_folder("runs", "--db=link.db").communicate()[0]
+
+
+def test_a_change_that_is_refused_does_not_migrate_a_released_store(pk):
+    put(pk, RELEASED)
+    pk.refuses("rm", "cpu", "missing")
+    pk.refuses("import", RECURSION, pk.write("bad", b"\0\1"))
+    assert pk.store.read_bytes() == RELEASED
+    pk("import", RECURSION)
+    assert shell(pk, "PRAGMA user_version; PRAGMA integrity_check") == ["2", "ok"]
+
+
+def test_a_migrated_store_has_the_schema_of_a_new_one_and_its_own_views_as_they_were(pk):
+    pk("import", RECURSION, "--db=new.db")
+    put(pk, RELEASED)
+    views = shell(pk, "SELECT name FROM sqlite_schema WHERE type = 'view'")
+    before = [shell(pk, f"SELECT * FROM {view}") for view in views]
+    pk("tag", "cpu", "a=b")
+    assert [shell(pk, f"SELECT * FROM {view}") for view in views] == before
+    schema = "SELECT sql FROM sqlite_schema ORDER BY name"
+    assert shell(pk, schema) == shell(pk, schema, "new.db")

@@ -2,6 +2,7 @@
  *   alloc  an allocation fails      write  a write or a sync fails with EIO
  *   full   so does every later one, with ENOSPC     kill   the process dies halfway through that write
  *   sync   a sync fails with EIO, and writes are not counted
+ *   grow   from the Nth on, a write that would lengthen profkit.db or a file of its log fails with ENOSPC
  * At exit, the number of calls of that kind goes to the file that PK_FAULT_COUNT names. */
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -44,17 +46,28 @@ static bool allocation_fails(void) {
     return true;
 }
 
+static bool lengthens_store(int fd, off64_t end) {
+    char link[64], path[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    struct stat status;
+    return readlink(link, path, sizeof path - 1) > 0 && strstr(path, "/profkit.db") && fstat(fd, &status) == 0 &&
+           end > status.st_size;
+}
+
 static bool write_fails(int fd, const void *bytes, size_t length, off64_t offset) {
     if (!kind || kind == 'a' || kind == 's' || fd == STDERR_FILENO)
         return false;
+    if (kind == 'g' && !lengthens_store(fd, offset + (off64_t)length))
+        return false;
+    bool is_full = kind == 'f' || kind == 'g';
     long call = ++calls;
-    if (!chosen || call < chosen || (call > chosen && kind != 'f'))
+    if (!chosen || call < chosen || (call > chosen && !is_full))
         return false;
     if (kind == 'k') {
         syscall(SYS_pwrite64, fd, bytes, length / 2, offset);
         raise(SIGKILL);
     }
-    errno = kind == 'f' ? ENOSPC : EIO;
+    errno = is_full ? ENOSPC : EIO;
     return true;
 }
 

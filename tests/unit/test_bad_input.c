@@ -134,7 +134,7 @@ static byte_list make_store(const char *profile) {
     assert_ok(pk_run_new(PK_RUN_PARTS, &run, &err) && pk_import_file(run, profile, &options, &err) &&
               pk_run_string(run, pk_text_of("run"), &run->name, &err));
     assert_ok(pk_store_open(path, PK_STORE_CREATE, &store, &err) && pk_store_begin(store, &err) &&
-              pk_store_save(store, 0, run, &err) && pk_store_commit(store, &err));
+              pk_store_save(store, run, &(int64_t){0}, &err) && pk_store_commit(store, &err));
     pk_run_free(run);
     pk_store_close(store);
     pk_import_options_fini(&options);

@@ -285,7 +285,7 @@ static bool save_and_load(struct pk_run *run, const char *path, uint32_t *hash, 
     struct pk_run *loaded = NULL;
     int64_t id;
     bool ok = pk_store_open(path, PK_STORE_CREATE, &store, err) && pk_store_begin(store, err) &&
-              pk_store_save(store, 0, run, err) && pk_store_commit(store, err) &&
+              pk_store_save(store, run, &(int64_t){0}, err) && pk_store_commit(store, err) &&
               pk_store_find(store, NULL, &id, err) && pk_store_load(store, id, &loaded, err);
     for (uint32_t i = 0; ok && i < loaded->measures.count; i++)
         ok = pk_run_read_measure(loaded, i, err);

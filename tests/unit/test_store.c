@@ -66,9 +66,10 @@ static void storing_then_loading_changes_nothing(void **state) {
     for (int64_t seed = 1; seed <= 200; seed++) {
         struct pk_run *saved = test_random_run((uint64_t)seed), *loaded;
         attach(saved, seed);
-        int64_t id;
-        assert_ok(pk_store_begin(store, &err) && pk_store_save(store, 0, saved, &err) && pk_store_commit(store, &err) &&
-                  pk_store_find(store, "random", &id, &err) && pk_store_load(store, id, &loaded, &err));
+        int64_t id = 0;
+        assert_ok(pk_store_begin(store, &err) && pk_store_save(store, saved, &id, &err) &&
+                  pk_store_commit(store, &err) && pk_store_find(store, "random", &id, &err) &&
+                  pk_store_load(store, id, &loaded, &err));
         if (saved->kind != loaded->kind || !same_dictionaries(saved, loaded) || !same_weights(saved, loaded))
             fail_msg("seed %" PRId64, seed);
         check_attachments(loaded, seed);

@@ -40,7 +40,7 @@ struct job {
 
 static bool plan_batches(struct job *job, struct pk_error *err) {
     for (size_t i = 0; i < 2; i++) {
-        const struct pk_roundsant *contestant = &job->pairing.sides[i ? PK_SIDE_NEW : PK_SIDE_BASE];
+        const struct pk_rounds_side *contestant = &job->pairing.sides[i ? PK_SIDE_NEW : PK_SIDE_BASE];
         const char *name = job->args->destination.name, *suffix = i ? "new" : "base";
         bool same_programs = strcmp(job->pairing.sides[0].program, job->pairing.sides[1].program) == 0;
         const char *chosen = !name && !same_programs
@@ -122,7 +122,7 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
     struct pk_cli_pair opened = {0};
     struct pk_diff diff = {0};
     bool ok = pk_cli_import(job->cli, job->batches, 2, err) &&
-              pk_cli_open_pair(job->cli, job->batches[0].stored_name, job->batches[1].stored_name, &job->args->query,
+              pk_cli_open_pair(job->cli, job->batches[0].stored.text, job->batches[1].stored.text, &job->args->query,
                                &job->options, &opened, err) &&
               pk_diff_build(&opened.pair, &diff, err) &&
               (!job->args->together || pk_notes_put(&diff.notes, &shared_core, NULL, err)) &&

@@ -1,5 +1,6 @@
 #include "cli/batches.h"
 #include "cli/runs.h"
+#include "db/store.h"
 #include "model/events/chunks.h"
 
 #include <ctype.h>
@@ -78,7 +79,8 @@ static bool run_import(struct pk_cli *cli, void *args, struct pk_error *err) {
                                        .paths = &cli->operands.items[i],
                                        .path_count = is_one_run ? cli->operands.count : 1};
     bool ok = pk_cli_import(cli, batches, count, err);
-    if (ok && !destination->kind && looks_like_series(&cli->operands) && holds_heap_dumps(cli, batches[0].stored_name))
+    if (ok && !destination->kind && looks_like_series(&cli->operands) && !pk_is_store(cli->operands.items[0]) &&
+        holds_heap_dumps(cli, batches[0].stored.text))
         pk_cli_say(
             "These look like successive heap dumps. If one process wrote them, import them with --as=series to get "
             "a timeline, the peak and the growth.");
@@ -92,13 +94,16 @@ const struct pk_command pk_command_import = {
     .summary = "read profiles into the store",
     .details =
         "The format is recognised by content, and - is standard input. Each file becomes a run named after it; with "
-        "--name or --as, the files form one run. If any file is refused, nothing is stored.",
+        "--name or --as, the files form one run. A FILE may be another store: its runs are copied whole, unless they "
+        "are here already. If any file is refused, nothing is stored.",
     .examples = "profkit import heap.pb.gz\n"
                 "perf script | profkit import --name=server -\n"
                 "profkit import --measure=bytes allocations.folded\n"
                 "profkit import --name=fleet hosts/*.pb.gz              # their sum\n"
                 "profkit import --name=v1 --as=repeats bench-*.pb.gz    # their mean, and how they vary\n"
-                "profkit import --name=leak --as=series app.*.heap      # one process over time",
+                "profkit import --name=leak --as=series app.*.heap      # one process over time\n"
+                "profkit import --tag=bench=parse --tag=commit=1a2b3c cpu.pb.gz\n"
+                "profkit import job-17.db                               # another store's runs",
     .min_operands = 1,
     .max_operands = PK_ANY_NUMBER,
     .traits = PK_READS_PROFILES,

@@ -147,7 +147,7 @@ static bool check(struct pk_cli *cli, const struct args *args, struct pk_error *
             return pk_fail(err, PK_E_USAGE, "%.500s. A value for --cpu, --wall or --heap needs '=', as in --%s=%.50s",
                            missing.text, first[0] == 'e' ? "heap" : "cpu", first);
     }
-    if (args->output && (to->name || to->replace || to->append || to->kind))
+    if (args->output && (to->name || to->replace || to->append || to->kind || to->tags.count))
         return pk_fail(err, PK_E_USAGE, "-o stores no run, so give --name and its kin to `profkit import` instead");
     if (args->output && strcmp(args->output, "-") == 0)
         return pk_fail(err, PK_E_USAGE, "-o needs a file: a recording cannot go to standard output");

@@ -1,5 +1,5 @@
 #include "cli/runs.h"
-#include "db/query.h"
+#include "db/listing.h"
 #include "render/json.h"
 #include "render/text/table.h"
 

@@ -15,9 +15,9 @@ const struct pk_command pk_command_sql = {
     .name = "sql",
     .operands = "QUERY",
     .summary = "query the store, read-only",
-    .details =
-        "The views are runs, profiles, measures, functions, stacks, samples, frames, nodes, labels, notes and events. "
-        "Each has a column `run`.",
+    .details = "The views are runs, tags, profiles, measures, functions, stacks, samples, frames, nodes, labels, notes "
+               "and events. "
+               "Each has a column `run`.",
     .examples =
         "profkit sql \"SELECT function, self FROM functions WHERE measure = 'cpu' ORDER BY self DESC LIMIT 5\"\n"
         "profkit sql \"SELECT stack, weight FROM stacks WHERE run = 'v1' AND measure = 'live'\" --format=csv\n"

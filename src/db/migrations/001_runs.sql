@@ -1,4 +1,4 @@
--- The store, version 1. docs/store.md describes it. The views are the interface; the pk_ tables may change.
+-- Version 1: runs, and the views that docs/store.md describes. A released migration never changes.
 
 CREATE TABLE pk_runs(
     id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, default_measure TEXT,
