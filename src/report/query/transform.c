@@ -92,7 +92,7 @@ static void unwind_cycle(const struct pk_run *run, pk_stack_id *stack, pk_string
 
 /* Sets `*firsts` (by stack) to 0 where the function is one of its own callers. Only there is a cycle looked for. */
 static bool find_firsts(const struct plan *p, uint32_t **firsts, struct pk_error *err) {
-    struct pk_tree recorded = {.nodes = {p->run->stacks.nodes.items, p->run->recorded_stacks}};
+    struct pk_tree recorded = {.nodes = {.items = p->run->stacks.nodes.items, .count = p->run->recorded_stacks}};
     uint32_t *functions;
     if (!pk_array_new(functions, p->run->recorded_frames, err))
         return false;
