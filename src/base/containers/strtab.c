@@ -26,8 +26,10 @@ bool pk_strtab_intern(struct pk_strtab *tab, struct pk_text text, uint32_t *id, 
     *id = text.length ? look_up(tab, text) : 0;
     if (*id || !text.length)
         return true;
-    *id = pk_strtab_size(tab);
-    return pk_strtab_append(tab, text, err);
+    if (!pk_strtab_append(tab, text, err))
+        return false;
+    *id = pk_strtab_size(tab) - 1;
+    return true;
 }
 
 uint32_t pk_strtab_find(const struct pk_strtab *tab, struct pk_text text) {

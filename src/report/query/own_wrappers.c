@@ -86,7 +86,7 @@ static bool is_named_as_wrapper(const char *name) {
 
 static bool count_stacks(struct search *s, struct pk_error *err) {
     const struct pk_run *run = s->run;
-    struct pk_tree recorded = {.nodes = {run->stacks.nodes.items, run->recorded_stacks}};
+    struct pk_tree recorded = {.nodes = {.items = run->stacks.nodes.items, .count = run->recorded_stacks}};
     uint32_t *names = NULL, *below = NULL, *outermost = NULL;
     bool ok = pk_array_new(names, run->recorded_frames, err) && pk_array_new(below, run->recorded_stacks, err);
     for (size_t id = 1; ok && id < run->recorded_frames; id++)
