@@ -37,6 +37,7 @@ struct pk_measure_type {
     bool is_heap;        /* its stacks end in the allocator, so wrappers are hidden, and its blocks have sizes */
     bool counts_blocks;  /* and not their bytes */
     bool counts_samples; /* whatever they were samples of */
+    bool is_waiting;     /* it is about time in which a thread need not run */
     bool is_steady;      /* a count that the same work gives every time, however busy the machine is */
     const char *partner; /* the same blocks, counted the other way */
     const char *heeds;   /* a measure whose notes concern this one too */
