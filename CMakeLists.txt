@@ -36,7 +36,7 @@ add_library(pk_core STATIC ${core_sources})
 target_include_directories(pk_core PUBLIC src include)
 target_compile_definitions(pk_core PUBLIC PK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pk_core PUBLIC dep::sqlite dep::zlib dep::libdeflate dep::zstd dep::xxhash dep::cairo dep::yajl
-                                     dep::libdwarf dep::libelf dep::libiberty Threads::Threads m)
+                                     dep::libdwarf dep::libelf dep::libiberty dep::lzma Threads::Threads m)
 profkit_warnings(pk_core)
 profkit_sanitize(pk_core)
 

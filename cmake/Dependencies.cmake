@@ -22,5 +22,8 @@ profkit_require(yajl HEADER yajl/yajl_parse.h LIBRARY yajl PACKAGE libyajl-dev)
 profkit_require(ncurses HEADER curses.h LIBRARY ncursesw SUFFIXES ncursesw PACKAGE libncurses-dev)
 profkit_require(terminfo HEADER term.h LIBRARY tinfo SUFFIXES ncursesw PACKAGE libncurses-dev)
 profkit_require(libelf HEADER gelf.h LIBRARY elf PACKAGE libelf-dev)
+profkit_require(lzma HEADER lzma.h LIBRARY lzma PACKAGE liblzma-dev)
+# Only its header is used. The library is loaded when DEBUGINFOD_URLS is set.
+profkit_require(debuginfod HEADER elfutils/debuginfod.h LIBRARY debuginfod PACKAGE libdebuginfod-dev)
 profkit_require(libiberty HEADER demangle.h LIBRARY iberty SUFFIXES libiberty PACKAGE libiberty-dev)
 profkit_require(libdwarf HEADER libdwarf.h LIBRARY dwarf SUFFIXES libdwarf libdwarf-2 libdwarf-0 PACKAGE libdwarf-dev)

@@ -96,7 +96,13 @@ enum pkp_kind {
     PKP_BLOCK = 30,
     PKP_BLOCK_FREE = 31,
     PKP_BLOCK_KEPT = 32,
+    PKP_KEPT_FILE = 50,
+    PKP_KEPT_PIECE = 51,
 };
+
+enum pkp_kept_type { PKP_KEPT_BINARY, PKP_KEPT_JIT_NAMES };
+enum { PKP_MAX_KEPT_BYTES = 1 << 30 };
+enum pkp_language { PKP_LANGUAGE_PYTHON = 1 };
 
 enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };

@@ -45,7 +45,8 @@ static enum kind kind_of_leaf(struct pk_allocator_frames *known, const struct pk
     uint8_t *kind = &known->kinds.items[run->stacks.nodes.items[stack].key];
     if (*kind == UNSEEN) {
         const struct pk_frame *frame = pk_run_leaf(run, stack);
-        if (is_entry_point(pk_strtab_text(&run->strings, frame->function)))
+        if (frame->kind != PK_FRAME_INTERPRETED && frame->kind != PK_FRAME_JIT &&
+            is_entry_point(pk_strtab_text(&run->strings, frame->function)))
             *kind = ENTRY_POINT;
         else
             *kind = pk_is_allocator_library(pk_run_text(run, frame->module)) ? INTERNAL : CALLER;

@@ -4,13 +4,17 @@
 #include "base/task.h"
 #include "symbol/demangle.h"
 #include "symbol/elf/debug_file.h"
-#include "symbol/elf/symtab.h"
+#include "symbol/elf/go_table.h"
 #include "symbol/names.h"
+#include "symbol/namesakes.h"
 
 struct pk_binary {
     struct pk_elf *elf, *debug, *supplement; /* the last two may be NULL */
     bool is_read;
     struct pk_symtab symtab;
+    struct pk_go_table go;
+    struct pk_namesakes namesakes;
+    bool knows_namesakes;
     struct pk_units units, supplement_units;
     struct pk_arena texts;
     struct pk_out scratch;
@@ -34,6 +38,7 @@ void pk_binary_free(struct pk_binary *binary) {
     pk_units_fini(&binary->units);
     pk_units_fini(&binary->supplement_units);
     pk_symtab_fini(&binary->symtab);
+    pk_namesakes_fini(&binary->namesakes);
     pk_map_fini(&binary->local_symbols);
     pk_map_fini(&binary->indexed_units);
     pk_arena_fini(&binary->texts);
@@ -63,6 +68,12 @@ bool pk_binary_is_damaged(const struct pk_binary *binary) {
     return pk_units_are_damaged(&binary->units) || pk_units_are_damaged(&binary->supplement_units);
 }
 
+const struct pk_elf *pk_binary_shrunken_file(const struct pk_binary *binary) {
+    return binary->elf->image.shrank                      ? binary->elf
+           : binary->debug && binary->debug->image.shrank ? binary->debug
+                                                          : NULL;
+}
+
 static bool open_debug_info(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_error *err) {
     if (!binary->debug && !pk_has_debug_info(binary->elf) &&
         !pk_debug_file_of(debug_dirs, binary->elf, &binary->debug, err))
@@ -79,7 +90,8 @@ static bool open_debug_info(struct pk_binary *binary, const pk_string_list *debu
 
 static bool read_symtab(void *context, struct pk_error *err) {
     struct pk_binary *binary = context;
-    return pk_symtab_read(&binary->symtab, binary->elf, binary->debug, err);
+    return pk_symtab_read(&binary->symtab, binary->elf, binary->debug, err) &&
+           pk_namesakes_add_symbols(&binary->namesakes, &binary->symtab, err);
 }
 
 /* The first unit takes the longest to reach, so the symbol table is read beside it. */
@@ -91,6 +103,8 @@ static bool find_unit(struct pk_binary *binary, const pk_string_list *debug_dirs
         binary->is_read = true;
         if (!open_debug_info(binary, debug_dirs, err))
             return false;
+        if (!pk_has_debug_info(binary->units.info.elf))
+            pk_go_table_find(&binary->go, binary->elf);
         pk_task_start(&symtab, binary->units.info.sections[PK_DEBUG_INFO].bytes.length >= WORTH_A_THREAD_BYTES);
     }
     *unit = NULL;
@@ -163,18 +177,119 @@ static bool name_scope(struct pk_binary *binary, const struct pk_unit *unit, str
     return true;
 }
 
+static bool find_home(struct pk_binary *binary, const struct pk_unit *unit, const struct pk_dwarf_scope *scope,
+                      const char **home, bool *is_external, struct pk_error *err) {
+    struct pk_declaration declaration;
+    if (!pk_declaration_read(unit->info, scope->die, &declaration, err))
+        return false;
+    /* gcc gives a mangled name only to what is external, and clang marks the rest with an L or a namespace. */
+    *is_external = declaration.external || (declaration.mangled && !pk_is_mangled_as_internal(declaration.mangled));
+    struct pk_die die = pk_debug_info_die(declaration.info, declaration.die);
+    bool ok = pk_unit_declaring_file(die, &binary->texts, home, err);
+    pk_die_free(die);
+    return ok;
+}
+
+/* A function that is inlined everywhere has no symbol. Only a small binary can be searched for those in no time. */
+static bool find_described_namesakes(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_error *err) {
+    enum { MAX_SEARCHED_BYTES = 512 * 1024 };
+    const struct pk_section *sections = binary->units.info.sections;
+    binary->knows_namesakes = true;
+    if (sections[PK_DEBUG_INFO].bytes.length + sections[PK_DEBUG_LINE].bytes.length > MAX_SEARCHED_BYTES)
+        return true;
+    struct pk_unit *unit;
+    for (size_t number = 0; pk_units_get(&binary->units, debug_dirs, number, &unit, err); number++) {
+        if (!unit)
+            return true;
+        for (size_t i = 1; i < unit->scopes.count; i++) {
+            struct pk_dwarf_scope *scope = &unit->scopes.items[i];
+            const char *home;
+            bool is_external;
+            if (!find_home(binary, unit, scope, &home, &is_external, err))
+                return false;
+            if (*home && !(is_external && unit->is_cxx) &&
+                !((scope->name || name_scope(binary, unit, scope, err)) &&
+                  pk_namesakes_add(&binary->namesakes, scope->name, home, err)))
+                return false;
+        }
+    }
+    return false;
+}
+
+static bool find_home_of_symbol(struct pk_binary *binary, const pk_string_list *debug_dirs,
+                                struct pk_namesake *namesake, struct pk_error *err) {
+    const struct pk_symbol *symbol = pk_symtab_find(&binary->symtab, namesake->address);
+    struct pk_unit *unit;
+    bool is_external;
+    namesake->home = symbol ? symbol->source : "";
+    if (!pk_units_find(&binary->units, debug_dirs, namesake->address, &unit, err))
+        return false;
+    const struct pk_range *range = unit ? pk_ranges_highest(&unit->ranges, namesake->address) : NULL;
+    const struct pk_dwarf_scope *scope = range ? &unit->scopes.items[range->value] : NULL;
+    while (scope && scope->caller)
+        scope = &unit->scopes.items[scope->caller];
+    return !scope || find_home(binary, unit, scope, &namesake->home, &is_external, err);
+}
+
+/* `*first` is 0 if nothing else can have that name. */
+static bool find_namesakes(struct pk_binary *binary, const pk_string_list *debug_dirs, const char *name,
+                           uint32_t *first, struct pk_error *err) {
+    if (!binary->knows_namesakes && !find_described_namesakes(binary, debug_dirs, err))
+        return false;
+    *first = pk_namesakes_first(&binary->namesakes, name);
+    for (uint32_t at = *first; at; at = binary->namesakes.items.items[at - 1].next) {
+        struct pk_namesake *namesake = &binary->namesakes.items.items[at - 1];
+        if (!namesake->home && !find_home_of_symbol(binary, debug_dirs, namesake, err))
+            return false;
+    }
+    return true;
+}
+
+/* Turns "parse" into "parse (json.c)" if another file has a function of that name. */
+static bool tell_apart(struct pk_binary *binary, uint32_t namesakes, const char *home, const char **name,
+                       struct pk_error *err) {
+    const char *label = pk_namesakes_label(&binary->namesakes, namesakes, home);
+    return !label || (*name = pk_arena_printf(&binary->texts, "%s (%s)", *name, label)) || pk_fail_memory(err);
+}
+
+static bool label_scope(struct pk_binary *binary, const pk_string_list *debug_dirs, const struct pk_unit *unit,
+                        struct pk_dwarf_scope *scope, struct pk_error *err) {
+    uint32_t namesakes;
+    const char *home;
+    bool is_external;
+    if ((!scope->name && !name_scope(binary, unit, scope, err)) ||
+        !find_namesakes(binary, debug_dirs, scope->name, &namesakes, err))
+        return false;
+    scope->label = scope->name;
+    return !namesakes || (find_home(binary, unit, scope, &home, &is_external, err) &&
+                          (is_external || tell_apart(binary, namesakes, home, &scope->label, err)));
+}
+
+static bool label_symbol(struct pk_binary *binary, const pk_string_list *debug_dirs, const struct pk_symbol *symbol,
+                         const char **name, struct pk_error *err) {
+    uint32_t namesakes;
+    if (!name_symbol(binary, symbol->name, name, err) || !find_namesakes(binary, debug_dirs, *name, &namesakes, err))
+        return false;
+    /* A local part of an exported function, such as "parse.cold", has that function for a namesake. */
+    bool is_part = symbol->name[pk_symbol_stem_length(symbol->name)];
+    for (uint32_t at = namesakes; at && is_part; at = binary->namesakes.items.items[at - 1].next)
+        if (!*binary->namesakes.items.items[at - 1].home)
+            return true;
+    return tell_apart(binary, namesakes, symbol->source, name, err);
+}
+
 /* The innermost frame has its line from the line table, and each other one from the call that was inlined into it. */
-static bool add_described_places(struct pk_binary *binary, struct pk_unit *unit, uint64_t address, pk_places *places,
-                                 struct pk_error *err) {
+static bool add_described_places(struct pk_binary *binary, const pk_string_list *debug_dirs, struct pk_unit *unit,
+                                 uint64_t address, pk_places *places, struct pk_error *err) {
     const struct pk_line_row *row = pk_lines_find(&unit->lines, address);
     const struct pk_range *range = pk_ranges_highest(&unit->ranges, address);
     uint64_t file = row ? row->file : UINT64_MAX;
     uint32_t line = row ? row->line : 0, at = range ? range->value : 0;
     do {
         struct pk_dwarf_scope *scope = &unit->scopes.items[at];
-        if (at && !scope->name && !name_scope(binary, unit, scope, err))
+        if (at && !scope->label && !label_scope(binary, debug_dirs, unit, scope, err))
             return false;
-        struct pk_place place = {.function = at && *scope->name ? scope->name : NULL, .line = line};
+        struct pk_place place = {.function = at && *scope->label ? scope->label : NULL, .line = line};
         if (!pk_lines_path(&unit->lines, file, &binary->texts, &place.file, err) || !pk_vec_push(places, place, err))
             return false;
         file = scope->call_file;
@@ -190,10 +305,12 @@ bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list *debug_dirs
     places->count = 0;
     if (!find_unit(binary, debug_dirs, address, &unit, err))
         return false;
-    if (unit ? !add_described_places(binary, unit, address, places, err)
-             : !pk_vec_push(places, (struct pk_place){.file = ""}, err))
+    if (unit ? !add_described_places(binary, debug_dirs, unit, address, places, err)
+             : !pk_go_table_lookup(&binary->go, address, places, err))
+        return false;
+    if (!places->count && !pk_vec_push(places, (struct pk_place){.file = ""}, err))
         return false;
     struct pk_place *outermost = &places->items[places->count - 1];
     const struct pk_symbol *symbol = outermost->function ? NULL : pk_symtab_find(&binary->symtab, address);
-    return !symbol || name_symbol(binary, symbol->name, &outermost->function, err);
+    return !symbol || label_symbol(binary, debug_dirs, symbol, &outermost->function, err);
 }

@@ -3,17 +3,10 @@
 #define PK_SYMBOL_BINARY_H
 
 #include "symbol/elf/file.h"
+#include "symbol/place.h"
 
 struct pk_binary;
-
-/* One frame of an address. The texts live as long as the binary. */
-struct pk_place {
-    const char *function; /* NULL if it has no name */
-    const char *file;     /* "" if unknown */
-    uint32_t line;
-};
-
-typedef PK_VEC(struct pk_place) pk_places;
+typedef PK_VEC(struct pk_binary *) pk_binaries;
 
 /* Takes `elf`, also on failure. */
 PK_MUST_USE bool pk_binary_new(struct pk_elf *elf, struct pk_binary **out, struct pk_error *err);
@@ -30,5 +23,7 @@ PK_MUST_USE bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list
 /* What the lookups so far have shown. */
 bool pk_binary_is_stripped(const struct pk_binary *binary);
 bool pk_binary_is_damaged(const struct pk_binary *binary);
+/* Its file or debug file, if that was truncated while it was open. */
+const struct pk_elf *pk_binary_shrunken_file(const struct pk_binary *binary);
 
 #endif

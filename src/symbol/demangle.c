@@ -23,8 +23,15 @@ static void append(const char *text, size_t length, void *context) {
     pk_out_bytes(printer->out, text, length);
 }
 
-/* The length without a symbol version and without suffixes such as ".constprop.0.cold". Go names hold dots too. */
-static size_t stem_length(const char *symbol) {
+bool pk_is_mangled_as_internal(const char *symbol) {
+    for (const char *mark = symbol; (mark = strchr(mark + 1, 'L'));)
+        if (pk_is_digit(mark[1]) || strncmp(mark, "L__N_", strlen("L__N_")) == 0)
+            return true;
+    return false;
+}
+
+/* Go names hold dots too. */
+size_t pk_symbol_stem_length(const char *symbol) {
     static const char *const suffixes[] = {".cold",  ".part.",   ".isra.",     ".constprop.",
                                            ".llvm.", ".__uniq.", ".lto_priv.", ".localalias"};
     size_t length = *symbol ? 1 + strcspn(symbol + 1, "@") : 0;
@@ -76,7 +83,7 @@ static bool try_rust(const char *symbol, struct pk_out *out) {
 
 void pk_demangle(struct pk_out *out, const char *symbol) {
     char stem[MAX_MANGLED_BYTES];
-    size_t length = stem_length(symbol);
+    size_t length = pk_symbol_stem_length(symbol);
     if (pk_is_mangled(symbol) && length < sizeof stem) {
         memcpy(stem, symbol, length);
         stem[length] = '\0';

@@ -2,57 +2,9 @@
 
 #include "symbol/elf/debug_file.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
-
-struct pk_symbol_cache {
-    struct pk_strtab paths;
-    PK_VEC(struct pk_binary *) binaries; /* by path, with links resolved; NULL where there is none */
-};
-
-void pk_symbol_cache_free(struct pk_symbol_cache *cache) {
-    if (!cache)
-        return;
-    for (size_t i = 0; i < cache->binaries.count; i++)
-        pk_binary_free(cache->binaries.items[i]);
-    pk_vec_free(&cache->binaries);
-    pk_strtab_fini(&cache->paths);
-    free(cache);
-}
-
-static bool open_cached(const struct pk_symbol_search *search, const char *path, struct pk_binary **out,
-                        struct pk_error *err) {
-    char real[PATH_MAX];
-    *out = NULL;
-    if (!realpath(path, real))
-        return errno != ENOMEM || pk_fail_memory(err);
-    if (!*search->cache && !pk_array_new(*search->cache, 1, err))
-        return false;
-    struct pk_symbol_cache *cache = *search->cache;
-    uint32_t id;
-    if (!pk_strtab_intern(&cache->paths, pk_text_of(real), &id, err))
-        return false;
-    if (id >= cache->binaries.count) {
-        struct pk_elf *elf;
-        if (!pk_vec_extend(&cache->binaries, (size_t)id + 1, err) || !pk_elf_open(real, &elf, err) ||
-            (elf && !pk_binary_new(elf, &cache->binaries.items[id], err)))
-            return false;
-    }
-    *out = cache->binaries.items[id];
-    return true;
-}
-
-bool pk_search_check(const struct pk_symbol_search *search, struct pk_error *err) {
-    for (size_t i = 0; i < search->binaries->count; i++)
-        if (access(search->binaries->items[i], R_OK) != 0)
-            return pk_fail_errno(err, "--binary=%s", search->binaries->items[i]);
-    for (size_t i = 0; i < search->debug_dirs->count; i++)
-        if (access(search->debug_dirs->items[i], X_OK) != 0)
-            return pk_fail_errno(err, "--debug-dir=%s", search->debug_dirs->items[i]);
-    return true;
-}
 
 struct pk_text pk_module_name(const char *path) {
     static const char mark[] = " (deleted)";
@@ -87,7 +39,7 @@ static void consider(struct attempt *attempt, struct pk_binary *binary) {
 static struct pk_binary *candidate_at(struct attempt *attempt, const char *path) {
     struct pk_binary *binary = NULL;
     if (!attempt->result->binary && !attempt->failed)
-        attempt->failed = !open_cached(attempt->search, path, &binary, attempt->err);
+        attempt->failed = !pk_search_open(attempt->search, path, &binary, attempt->err);
     return binary;
 }
 
@@ -130,6 +82,19 @@ static void try_given_binaries(struct attempt *attempt, struct pk_text name) {
     }
 }
 
+/* Without a build id, a copy is better evidence than what has since come to lie at its path. */
+static void try_offered(struct attempt *attempt, bool by_build_id) {
+    const struct pk_wanted_binary *wanted = attempt->wanted;
+    struct pk_text path = pk_text_between(wanted->path, pk_base_name(wanted->path));
+    path.length += pk_module_name(wanted->path).length;
+    for (size_t i = 0; !attempt->result->binary && i < wanted->offered->count; i++) {
+        const struct pk_elf *elf = pk_binary_elf(wanted->offered->items[i]);
+        if (strcmp(elf->build_id, wanted->build_id) == 0 &&
+            (*wanted->build_id ? by_build_id : pk_text_is(path, elf->path)))
+            attempt->result->binary = wanted->offered->items[i];
+    }
+}
+
 /* Without its binary, a debug file still names every address. */
 static bool try_debug_folders(struct attempt *attempt) {
     struct pk_elf *debug;
@@ -148,13 +113,20 @@ bool pk_locate_binary(const struct pk_symbol_search *search, const struct pk_wan
     struct attempt attempt = {.search = search, .wanted = wanted, .result = out, .err = err};
     struct pk_text name = pk_module_name(wanted->path);
     *out = (struct pk_located_binary){0};
+    if (*wanted->path == '[') {
+        if (*wanted->build_id)
+            try_offered(&attempt, true);
+        return true;
+    }
     try_given_binaries(&attempt, name);
+    try_offered(&attempt, false);
     if (!out->binary) {
         try_path(&attempt, wanted->path);
         out->at_recorded_path = out->binary != NULL;
     }
     if (search->profile_path)
         try_in_folder(&attempt, pk_search_folder_length(search), search->profile_path, name);
+    try_offered(&attempt, true);
     if (attempt.failed || (!out->binary && !try_debug_folders(&attempt)))
         return false;
     if (!out->binary || !attempt.debug_only) {
@@ -169,4 +141,29 @@ bool pk_locate_binary(const struct pk_symbol_search *search, const struct pk_wan
         return false;
     pk_binary_offer_debug_file(out->binary, debug);
     return true;
+}
+
+static bool try_jit_folder(struct pk_jit_map *map, uint32_t pid, int folder_length, const char *folder,
+                           struct pk_error *err) {
+    char lines[PATH_MAX + 32], dump[PATH_MAX + 32];
+    snprintf(lines, sizeof lines, "%.*s/perf-%" PRIu32 ".map", folder_length, folder, pid);
+    snprintf(dump, sizeof dump, "%.*s/jit-%" PRIu32 ".dump", folder_length, folder, pid);
+    return map->codes.count || (pk_jit_map_read(map, lines, err) && pk_jit_map_read(map, dump, err));
+}
+
+static bool try_jit_folder_of(struct pk_jit_map *map, uint32_t pid, const char *path, struct pk_error *err) {
+    int length = (int)(pk_base_name(path) - path);
+    return try_jit_folder(map, pid, length ? length : 1, length ? path : ".", err);
+}
+
+bool pk_locate_jit_map(const struct pk_symbol_search *search, uint32_t pid, struct pk_jit_map *map,
+                       struct pk_error *err) {
+    for (size_t i = 0; i < search->binaries->count; i++) {
+        const char *path = search->binaries->items[i];
+        if (pk_names_jit_code(path) ? !try_jit_folder_of(map, pid, path, err)
+                                    : !try_jit_folder(map, pid, PATH_MAX, path, err))
+            return false;
+    }
+    return (!search->profile_path || try_jit_folder_of(map, pid, search->profile_path, err)) &&
+           try_jit_folder(map, pid, PATH_MAX, "/tmp", err);
 }

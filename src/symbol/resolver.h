@@ -8,24 +8,8 @@
 #define PK_SYMBOL_RESOLVER_H
 
 #include "model/run.h"
-
-/* The binaries that have been read, kept from one profile for the next. They belong to no run. */
-struct pk_symbol_cache;
-void pk_symbol_cache_free(struct pk_symbol_cache *cache);
-
-/* Where to look. All that it points to must outlive the resolver. */
-struct pk_symbol_search {
-    struct pk_symbol_cache **cache; /* `*cache` is made on first use; its owner frees it */
-    const pk_string_list *binaries, *debug_dirs;
-    const char *profile_path; /* binaries are also looked for beside it; may be NULL */
-};
-
-/* The search of a `const struct pk_import *`. */
-#define PK_SYMBOL_SEARCH(import)                                                                                       \
-    ((struct pk_symbol_search){.cache = &(import)->options->symbols,                                                   \
-                               .binaries = &(import)->options->binaries,                                               \
-                               .debug_dirs = &(import)->options->debug_dirs,                                           \
-                               .profile_path = (import)->path})
+#include "symbol/jit/map.h"
+#include "symbol/search.h"
 
 /* One mapping of a binary into a process. The texts are copied. */
 struct pk_module {
@@ -58,10 +42,15 @@ void pk_resolver_close(struct pk_resolver *resolver);
 /* Modules may overlap, as those of different processes or times do. */
 PK_MUST_USE bool pk_resolver_add_module(struct pk_resolver *resolver, const struct pk_module *module, pk_module_id *id,
                                         struct pk_error *err);
-/* Adds the module for a process's addresses that lie in no binary. They are named by the perf-PID.map that its JIT
- * compiler wrote, if there is one at --binary, beside the profile or in /tmp. pk_resolver_find never gives it. */
+/* Offers a copy of the binary that was at `path`, which the profile has brought along. Call it before resolving. */
+PK_MUST_USE bool pk_resolver_offer_binary(struct pk_resolver *resolver, const char *path, struct pk_text bytes,
+                                          struct pk_error *err);
+/* Adds the module for a process's addresses that lie in no binary. If its map is left empty, they are named by the
+ * perf-PID.map and jit-PID.dump at --binary, beside the profile or in /tmp. pk_resolver_find never gives it. */
 PK_MUST_USE bool pk_resolver_add_jit(struct pk_resolver *resolver, uint32_t pid, pk_module_id *id,
                                      struct pk_error *err);
+/* The map of such a module, to be filled before resolving. The pointer is valid until a module is added. */
+struct pk_jit_map *pk_resolver_jit_map(struct pk_resolver *resolver, pk_module_id module);
 /* The module that covers `address`, or 0: for a profile whose modules do not overlap. */
 pk_module_id pk_resolver_find(struct pk_resolver *resolver, uint64_t address);
 
@@ -71,5 +60,9 @@ PK_MUST_USE bool pk_resolver_frames(struct pk_resolver *resolver, pk_module_id m
 /* Resolves `address` and moves `*stack` deeper by its frames. */
 PK_MUST_USE bool pk_resolver_push(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
                                   pk_stack_id *stack, struct pk_error *err);
+/* The same for a JIT module, whose code comes and goes: the other two take the newest. The times are on
+ * CLOCK_MONOTONIC. Lowers `*until_ns` to the time from which the address means other code. */
+PK_MUST_USE bool pk_resolver_push_jit(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
+                                      int64_t now_ns, int64_t *until_ns, pk_stack_id *stack, struct pk_error *err);
 
 #endif

@@ -126,3 +126,8 @@ def resolve_with_llvm(binary, addresses, *options):
 def places(frames):
     """Without names. Where there is no line, LLVM guesses a file from the symbol table."""
     return {address: [(file, line) if line else None for _, file, line in chain] for address, chain in frames.items()}
+
+
+def addresses_of(binary, *functions):
+    known = symbols(binary)
+    return [address for name in functions for address in range(known[name][0], sum(known[name]))]

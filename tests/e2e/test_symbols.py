@@ -96,7 +96,7 @@ def test_libc_matches_llvm(pk):
     short = resolve_with_llvm(debug, addresses, "--functions=short")
     inlined = {(ours[0], theirs[0]) for a in addresses for ours, theirs in zip(found[a][:-1], short[a], strict=False)}
     # For some, LLVM gives glibc's internal assembler alias.
-    assert not [pair for pair in inlined if pair[0] != pair[1].removeprefix("__GI_")]
+    assert not [pair for pair in inlined if pair[0].split(" (")[0] != pair[1].removeprefix("__GI_")]
 
 
 @pytest.mark.parametrize("options", [(), ("-gsplit-dwarf",)], ids=["whole", "split"])

@@ -1,5 +1,6 @@
 #include "support/check.h"
 #include "symbol/allocator.h"
+#include "symbol/jit/name.h"
 #include "symbol/resolver.h"
 
 #include <link.h>
@@ -81,9 +82,9 @@ static void the_newest_line_of_a_jit_map_names_an_address(void **state) {
     pk_module_id mapped, unmapped;
     assert_ok(pk_resolver_add_jit(f->resolver, 4000000001, &mapped, &err));
     assert_ok(pk_resolver_add_jit(f->resolver, 4000000002, &unmapped, &err));
-    assert_string_equal(name_at(f, mapped, 0x1085), "JS:*new app.js:9");
+    assert_string_equal(name_at(f, mapped, 0x1085), "new");
     unlink(path);
-    assert_string_equal(name_at(f, mapped, 0x1090), "JS:~old app.js:1");
+    assert_string_equal(name_at(f, mapped, 0x1090), "old");
     assert_string_equal(name_at(f, mapped, 0x1100), "0x1100");
     assert_string_equal(name_at(f, unmapped, 0x1085), "0x1085");
     assert_int_equal(pk_resolver_find(f->resolver, 0x1085), 0);
@@ -101,6 +102,34 @@ static void a_damaged_jit_map_is_no_error(void **state) {
     assert_ok(pk_resolver_add_jit(f->resolver, 4000000001, &module, &err));
     assert_string_equal(name_at(f, module, 0x1085), "0x1085");
     unlink(path);
+}
+
+static void jit_names_lose_their_tiers_and_signatures(void **state) {
+    static const char *const cases[][2] = {
+        {"JS:*hot /app/a.js:12:7", "hot|/app/a.js|12|javascript"},
+        {"JS:+'hot /app/a.js:12:7", "hot|/app/a.js|12|javascript"},
+        {"LazyCompile:~get size /my app/a.js:3", "get size|/my app/a.js|3|javascript"},
+        {"JS:^ file:///app/b.mjs:5:1", "(anonymous b.mjs:5)|/app/b.mjs|5|javascript"},
+        {"JS:~Module._load node:internal/loader:9:2", "Module._load|node:internal/loader|9|javascript"},
+        {"Eval:~ :1:1", "(anonymous)||1|javascript"},
+        {"JS:", "(anonymous)||0|javascript"},
+        {"RegExp:a b.c(d)", "RegExp:a b.c(d)||0|javascript"},
+        {"long shop.Cart.total(int, java.lang.String)", "shop.Cart.total||0|java"},
+        {"void a.B$$Lambda$1/0x0000000800c01000.run()", "a.B$$Lambda$1.run||0|java"},
+        {"Lshop/Cart;::total", "shop.Cart.total||0|java"},
+        {"py::Cache.load:/app/c.py", "Cache.load|/app/c.py|0|python"},
+        {"StubRoutines (1)", "StubRoutines (1)||0|native"},
+    };
+    struct pk_run *run = ((struct fixture *)*state)->run;
+    for (size_t i = 0; i < PK_COUNT(cases); i++) {
+        struct pk_error err;
+        struct pk_frame frame = {0};
+        char found[128];
+        assert_ok(pk_jit_name_read(run, pk_text_of(cases[i][0]), &frame, &err));
+        snprintf(found, sizeof found, "%s|%s|%u|%s", pk_run_text(run, frame.function), pk_run_text(run, frame.file),
+                 frame.line, pk_language_names[frame.language]);
+        assert_string_equal(found, cases[i][1]);
+    }
 }
 
 /* `path` is root first, and a frame is NAME or MODULE!NAME. */
@@ -141,6 +170,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(processes_share_the_frames_of_one_binary, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_newest_line_of_a_jit_map_names_an_address, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_damaged_jit_map_is_no_error, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(jit_names_lose_their_tiers_and_signatures, set_up, tear_down),
         cmocka_unit_test_setup_teardown(allocators_are_cut_from_the_leaf_end, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

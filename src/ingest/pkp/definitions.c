@@ -38,8 +38,20 @@ static bool read_module(struct pkp_import *pkp, struct pk_cursor *fields, struct
 
 static bool read_frame(struct pk_run *run, struct pk_cursor *fields, struct pkp_definition *out, struct pk_error *err) {
     struct pk_frame frame = {.line = (uint32_t)pk_cursor_varint(fields)};
-    return pk_run_string(run, pkp_text(fields), &frame.function, err) &&
-           pk_run_string(run, pkp_text(fields), &frame.file, err) && pk_run_frame(run, frame, &out->id, err);
+    if (!pk_run_string(run, pkp_text(fields), &frame.function, err) ||
+        !pk_run_string(run, pkp_text(fields), &frame.file, err))
+        return false;
+    if (pk_cursor_left(fields) && pk_cursor_varint(fields) == PKP_LANGUAGE_PYTHON) {
+        frame.kind = PK_FRAME_INTERPRETED;
+        frame.language = PK_LANGUAGE_PYTHON;
+        if (!pk_run_string(run, pk_text_of("[python]"), &frame.module, err))
+            return false;
+    }
+    return pk_run_frame(run, frame, &out->id, err);
+}
+
+static int64_t now_of(const struct pkp_import *pkp, const struct pkp_stream *stream) {
+    return pkp_monotonic_ns(pkp, (uint64_t)stream->position.time_ns);
 }
 
 static bool read_origin(struct pk_run *run, struct pk_cursor *fields, struct pkp_definition *out,
@@ -50,12 +62,15 @@ static bool read_origin(struct pk_run *run, struct pk_cursor *fields, struct pkp
            pk_run_set_label(run, &out->id, PK_LABEL_SOURCE, pkp_text(fields), err);
 }
 
-static bool push_level(struct pkp_import *pkp, const struct pkp_stream *stream, const struct pkp_level *level,
-                       pk_stack_id *stack, struct pk_error *err) {
+/* Moves the level's `stack` and `until_ns` on from those of its caller. */
+static bool push_level(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_level *level,
+                       struct pk_error *err) {
+    pk_stack_id *stack = &level->stack;
     if (!level->definition) {
         struct pkp_image *image = &pkp->images.items[stream->image];
         return (image->jit || pk_resolver_add_jit(pkp->resolver, image->pid, &image->jit, err)) &&
-               pk_resolver_push(pkp->resolver, image->jit, level->offset, stack, err);
+               pk_resolver_push_jit(pkp->resolver, image->jit, level->offset, now_of(pkp, stream), &level->until_ns,
+                                    stack, err);
     }
     bool is_frame = level->definition <= stream->definitions.count &&
                     stream->definitions.items[level->definition - 1].kind == PKP_FRAME;
@@ -74,6 +89,60 @@ static pk_stack_id without_hooks(const struct pk_run *run, pk_stack_id stack) {
     return stack;
 }
 
+/* Resolves the levels from `kept` on, and those before it whose JIT code has since been replaced. Sets `*leaf`. */
+static bool resolve_levels(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_level *levels,
+                           size_t count, size_t kept, bool cut, struct pkp_level *leaf, struct pk_error *err) {
+    while (kept && levels[kept - 1].until_ns <= now_of(pkp, stream))
+        kept--;
+    *leaf = kept ? levels[kept - 1] : (struct pkp_level){.until_ns = INT64_MAX};
+    pk_frame_id marker;
+    if (cut && !kept &&
+        !(pk_run_named_frame(pkp->run, pk_text_of("[truncated]"), &marker, err) &&
+          pk_run_push(pkp->run, &leaf->stack, marker, err)))
+        return false;
+    for (size_t i = kept; i < count; *leaf = levels[i++]) {
+        levels[i].stack = leaf->stack;
+        levels[i].until_ns = leaf->until_ns;
+        if (!push_level(pkp, stream, &levels[i], err))
+            return false;
+    }
+    leaf->stack = without_hooks(pkp->run, leaf->stack);
+    return true;
+}
+
+/* A writer defines a stack once, and cannot know that its addresses have come to mean other code. */
+struct pkp_timed_stack {
+    size_t count;
+    bool cut;
+    struct pkp_level levels[];
+};
+
+static bool keep_levels(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_definition *out,
+                        struct pk_error *err) {
+    size_t bytes = stream->levels.count * sizeof *stream->levels.items;
+    if ((pkp->timed_bytes += bytes) > PK_MAX_SLURP_BYTES)
+        return pk_fail(err, PK_E_LIMIT,
+                       "stacks through JIT code that was replaced take over %zu MiB, which is the limit",
+                       PK_MAX_SLURP_BYTES >> 20);
+    if (!(out->timed = pk_arena_alloc(&pkp->timed_stacks, sizeof *out->timed + bytes)))
+        return pk_fail_memory(err);
+    *out->timed = (struct pkp_timed_stack){stream->levels.count, stream->levels_cut};
+    memcpy(out->timed->levels, stream->levels.items, bytes);
+    return true;
+}
+
+bool pkp_renew_stack(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_definition *stack,
+                     struct pk_error *err) {
+    struct pkp_timed_stack *timed = stack->timed;
+    struct pkp_level leaf;
+    if (!resolve_levels(pkp, stream, timed->levels, timed->count, timed->count, timed->cut, &leaf, err))
+        return false;
+    if (stack->id != leaf.stack)
+        stack->heap_stack = 0;
+    stack->id = leaf.stack;
+    return true;
+}
+
 static bool read_stack(struct pkp_import *pkp, struct pkp_stream *stream, struct pkp_definition *out,
                        struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
@@ -89,21 +158,13 @@ static bool read_stack(struct pkp_import *pkp, struct pkp_stream *stream, struct
             return false;
     }
     size_t kept = cut == stream->levels_cut ? shared : 0;
-    pk_stack_id stack = kept ? stream->levels.items[kept - 1].stack : 0;
-    pk_frame_id marker;
-    if (cut && !kept &&
-        !(pk_run_named_frame(pkp->run, pk_text_of("[truncated]"), &marker, err) &&
-          pk_run_push(pkp->run, &stack, marker, err)))
-        return false;
+    struct pkp_level leaf;
     stream->levels_cut = cut;
     pkp->cut_stacks += cut;
-    for (size_t i = kept; i < stream->levels.count; i++) {
-        if (!push_level(pkp, stream, &stream->levels.items[i], &stack, err))
-            return false;
-        stream->levels.items[i].stack = stack;
-    }
-    out->id = without_hooks(pkp->run, stack);
-    return true;
+    if (!resolve_levels(pkp, stream, stream->levels.items, stream->levels.count, kept, cut, &leaf, err))
+        return false;
+    out->id = leaf.stack;
+    return leaf.until_ns == INT64_MAX || keep_levels(pkp, stream, out, err);
 }
 
 bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
@@ -115,3 +176,9 @@ bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_err
                                              : read_origin(pkp->run, fields, &definition, err);
     return ok && pk_vec_push(&stream->definitions, definition, err);
 }
+
+static void release(struct pkp_import *pkp) {
+    pk_arena_fini(&pkp->timed_stacks);
+}
+
+const struct pkp_part pkp_part_definitions = {.fini = release};

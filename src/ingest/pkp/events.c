@@ -81,7 +81,7 @@ bool pkp_stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, uint6
     *stack = 0;
     if (!id)
         return true;
-    if (!pkp_find(stream, id, PKP_STACK, &found, err))
+    if (!pkp_find(stream, id, PKP_STACK, &found, err) || (found->timed && !pkp_renew_stack(pkp, stream, found, err)))
         return false;
     *stack = from_malloc && found->heap_stack ? found->heap_stack - 1 : found->id;
     if (!from_malloc || found->heap_stack)

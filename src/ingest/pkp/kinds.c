@@ -23,8 +23,12 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
     [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
     [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
+    [PKP_KEPT_FILE] = {.survey = pkp_survey_kept_file, .of_recording = true},
+    [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };
 
 const struct pkp_part *const pkp_parts[] = {
+    &pkp_part_definitions,
+    &pkp_part_kept,
     NULL,
 };

@@ -25,16 +25,18 @@ struct pkp_image {
 /* The meaning of an id. Which members are set depends on `kind`. */
 struct pkp_definition {
     uint8_t kind;
-    bool from_malloc;    /* of an origin */
-    uint32_t id;         /* a pk_module_id, pk_frame_id, pk_stack_id, or for an origin a pk_labels_id */
-    uint32_t heap_stack; /* 1 + the stack without the allocator's frames, once that is known */
-    uint64_t address;    /* of a module's start, as linked */
+    bool from_malloc;              /* of an origin */
+    uint32_t id;                   /* a pk_module_id, pk_frame_id, pk_stack_id, or for an origin a pk_labels_id */
+    uint32_t heap_stack;           /* 1 + the stack without the allocator's frames, once that is known */
+    uint64_t address;              /* of a module's start, as linked */
+    struct pkp_timed_stack *timed; /* of a stack through JIT code that is replaced later, or NULL */
 };
 
 /* A frame of the stack that a stream defined last, and the stack down to it. */
 struct pkp_level {
     uint64_t definition, offset;
     pk_stack_id stack;
+    int64_t until_ns; /* when JIT code in that stack is replaced, on CLOCK_MONOTONIC */
 };
 
 #define PKP_NO_IMAGE UINT32_MAX
@@ -66,6 +68,9 @@ struct pkp_import {
     struct pk_resolver *resolver;
     struct pk_allocator_frames allocator;
     struct pk_map modules, label_sets;
+    PK_VEC(struct pkp_kept_file) kept;
+    struct pk_arena timed_stacks;
+    size_t timed_bytes;
     uint32_t clock_measures[PKP_CLOCKS], samples_measure;
     enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
     uint64_t cut_stacks;
@@ -109,6 +114,18 @@ PK_MUST_USE bool pkp_describe(struct pkp_import *pkp, struct pk_error *err);
 PK_MUST_USE bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err);
 PK_MUST_USE bool pkp_find(const struct pkp_stream *stream, uint64_t id, enum pkp_kind kind,
                           struct pkp_definition **found, struct pk_error *err);
+/* Brings a `timed` stack up to the stream's time. */
+PK_MUST_USE bool pkp_renew_stack(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_definition *stack,
+                                 struct pk_error *err);
+extern const struct pkp_part pkp_part_definitions;
+
+static inline int64_t pkp_monotonic_ns(const struct pkp_import *pkp, uint64_t since_start_ns) {
+    return (int64_t)((pkp->reader.header.start_ns + since_start_ns) & INT64_MAX);
+}
+
+/* kept.c */
+pkp_handler pkp_survey_kept_file, pkp_survey_kept_piece;
+extern const struct pkp_part pkp_part_kept;
 
 /* events.c */
 pkp_handler pkp_replay_thread, pkp_replay_context, pkp_replay_tick, pkp_replay_bytes, pkp_replay_promote,

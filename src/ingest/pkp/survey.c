@@ -80,8 +80,12 @@ bool pkp_survey_thread_name(struct pkp_import *pkp, struct pkp_stream *stream, s
 }
 
 bool pkp_survey_frame(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    (void)stream, (void)err;
-    pkp->has_states = true;
+    (void)err;
+    struct pk_cursor *fields = &stream->position.fields;
+    pk_cursor_varint(fields);
+    pkp_text(fields);
+    pkp_text(fields);
+    pkp->has_states |= !pk_cursor_left(fields); /* a frame with a language was not reported through the C API */
     return true;
 }
 

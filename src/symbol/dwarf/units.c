@@ -259,6 +259,22 @@ static bool scan_unlisted(struct pk_units *units, struct pk_error *err) {
     return ok;
 }
 
+static bool get_full_unit(struct pk_units *units, const pk_string_list *debug_dirs, size_t number,
+                          struct pk_unit **unit, struct pk_error *err) {
+    if (!get_unit(units, number, unit, err) ||
+        (*unit && !(*unit)->full && !complete_unit(units, number, debug_dirs, err)))
+        return false;
+    *unit = *unit ? (*unit)->full : NULL;
+    return true;
+}
+
+bool pk_units_get(struct pk_units *units, const pk_string_list *debug_dirs, size_t number, struct pk_unit **unit,
+                  struct pk_error *err) {
+    size_t count;
+    return pk_debug_info_unit_at(&units->info, UINT64_MAX, &count, err) &&
+           get_full_unit(units, debug_dirs, number, unit, err);
+}
+
 bool pk_units_find(struct pk_units *units, const pk_string_list *debug_dirs, uint64_t address, struct pk_unit **unit,
                    struct pk_error *err) {
     size_t number = SIZE_MAX;
@@ -272,11 +288,21 @@ bool pk_units_find(struct pk_units *units, const pk_string_list *debug_dirs, uin
         if ((range = pk_ranges_nearest(&units->scanned, address)))
             number = range->value;
     }
-    if (!get_unit(units, number, unit, err) ||
-        (*unit && !(*unit)->full && !complete_unit(units, number, debug_dirs, err)))
-        return false;
-    *unit = *unit ? (*unit)->full : NULL;
-    return true;
+    return get_full_unit(units, debug_dirs, number, unit, err);
+}
+
+bool pk_unit_declaring_file(struct pk_die die, struct pk_arena *arena, const char **path, struct pk_error *err) {
+    struct pk_units *units = (struct pk_units *)die.info;
+    struct pk_unit *unit;
+    size_t number;
+    *path = "";
+    if (!pk_die_has(die, DW_AT_decl_file))
+        return true;
+    /* A split unit has been given its skeleton's lines already. */
+    return pk_debug_info_unit_at(die.info, pk_die_offset(die), &number, err) &&
+           (die.info->is_split ? get_unit(units, number, &unit, err)
+                               : get_full_unit(units, &(const pk_string_list){0}, number, &unit, err)) &&
+           (!unit || pk_lines_path(&unit->lines, pk_die_number(die, DW_AT_decl_file), arena, path, err));
 }
 
 bool pk_unit_of(struct pk_die die, struct pk_unit **unit, struct pk_error *err) {

@@ -11,7 +11,8 @@ struct pk_dwarf_scope {
     uint64_t entry;  /* the start of its first range */
     uint32_t caller; /* the scope that it was inlined into, or 0 */
     uint32_t call_file, call_line;
-    const char *name; /* NULL until it is looked up */
+    const char *name;  /* NULL until it is looked up */
+    const char *label; /* likewise: the name, with its file if it has namesakes */
 };
 
 /* A namespace, type or function of C++: what names are qualified with. */
@@ -50,6 +51,12 @@ bool pk_units_are_damaged(const struct pk_units *units);
 /* The unit with the code at a link-time address, or NULL. It has its `lines`, and lives as long as `units`. */
 PK_MUST_USE bool pk_units_find(struct pk_units *units, const pk_string_list *debug_dirs, uint64_t address,
                                struct pk_unit **unit, struct pk_error *err);
+/* The same by its number, from 0. NULL after the last. */
+PK_MUST_USE bool pk_units_get(struct pk_units *units, const pk_string_list *debug_dirs, size_t number,
+                              struct pk_unit **unit, struct pk_error *err);
+/* The file in which an entry is declared, kept in `arena`, or "". */
+PK_MUST_USE bool pk_unit_declaring_file(struct pk_die die, struct pk_arena *arena, const char **path,
+                                        struct pk_error *err);
 /* The unit that holds an entry, or NULL. */
 PK_MUST_USE bool pk_unit_of(struct pk_die die, struct pk_unit **unit, struct pk_error *err);
 /* The container whose entry is at `die`, or 0. */

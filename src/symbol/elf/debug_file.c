@@ -1,5 +1,7 @@
 #include "symbol/elf/debug_file.h"
 
+#include "symbol/elf/debuginfod.h"
+
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -48,8 +50,17 @@ static const char *folder_at(const pk_string_list *folders, size_t index) {
     return index < folders->count ? folders->items[index] : index == folders->count ? SYSTEM_FOLDER : NULL;
 }
 
-bool pk_debug_file_by_id(const pk_string_list *folders, const char *build_id, const char *name, struct pk_elf **out,
-                         struct pk_error *err) {
+/* The last resort, since it may take long. */
+static bool try_servers(struct search *search) {
+    char *path = *search->found || search->failed ? NULL : pk_debuginfod_find(search->build_id);
+    if (path)
+        try_path(search, "%s", path);
+    free(path);
+    return !search->failed;
+}
+
+static bool try_folders(const pk_string_list *folders, const char *build_id, const char *name, struct pk_elf **out,
+                        struct pk_error *err) {
     struct search search = {.build_id = build_id, .found = out, .err = err};
     const char *folder;
     *out = NULL;
@@ -63,13 +74,19 @@ bool pk_debug_file_by_id(const pk_string_list *folders, const char *build_id, co
     return !search.failed;
 }
 
+bool pk_debug_file_by_id(const pk_string_list *folders, const char *build_id, const char *name, struct pk_elf **out,
+                         struct pk_error *err) {
+    return try_folders(folders, build_id, name, out, err) &&
+           try_servers(&(struct search){.build_id = build_id, .found = out, .err = err});
+}
+
 static int folder_length(const char *path) {
     return (int)(pk_base_name(path) - path);
 }
 
 bool pk_debug_file_of(const pk_string_list *folders, const struct pk_elf *elf, struct pk_elf **out,
                       struct pk_error *err) {
-    if (!pk_debug_file_by_id(folders, elf->build_id, pk_base_name(elf->path), out, err))
+    if (!try_folders(folders, elf->build_id, pk_base_name(elf->path), out, err))
         return false;
     struct pk_cursor link = pk_elf_cursor(elf, pk_elf_section(elf, ".gnu_debuglink", NULL));
     const char *name = pk_cursor_string(&link).at, *folder;
@@ -78,7 +95,7 @@ bool pk_debug_file_of(const pk_string_list *folders, const struct pk_elf *elf, s
     if (!pk_cursor_ok(&link)) {
         if (*elf->build_id)
             try_path(&search, "%s.debug", elf->path);
-        return !search.failed;
+        return try_servers(&search);
     }
     try_path(&search, "%.*s.debug/%s", folder_length(elf->path), elf->path, name);
     try_path(&search, "%.*s%s", folder_length(elf->path), elf->path, name);
@@ -86,7 +103,7 @@ bool pk_debug_file_of(const pk_string_list *folders, const struct pk_elf *elf, s
         try_path(&search, "%s%.*s%s", folder, folder_length(elf->path), elf->path, name);
         try_path(&search, "%s/%s", folder, name);
     }
-    return !search.failed;
+    return try_servers(&search);
 }
 
 bool pk_debug_supplement_of(const pk_string_list *folders, const struct pk_elf *debug, struct pk_elf **out,
@@ -98,11 +115,11 @@ bool pk_debug_supplement_of(const pk_string_list *folders, const struct pk_elf *
     *out = NULL;
     if (!*build_id)
         return true;
-    if (!pk_debug_file_by_id(folders, build_id, pk_base_name(path), out, err))
+    if (!try_folders(folders, build_id, pk_base_name(path), out, err))
         return false;
     struct search search = {.build_id = build_id, .found = out, .err = err};
     try_path(&search, "%.*s%s", *path == '/' ? 0 : folder_length(debug->path), debug->path, path);
     for (size_t i = 0; i < folders->count && pk_text_starts(pk_text_of(path), SYSTEM_FOLDER); i++)
         try_path(&search, "%s%s", folders->items[i], path + strlen(SYSTEM_FOLDER));
-    return !search.failed;
+    return try_servers(&search);
 }

@@ -1,5 +1,5 @@
-/* Finds separate debug files where gdb does: by build id and by debug link, in the given folders and /usr/lib/debug.
- * `*out` is NULL if there is none. A file of another build is never returned. */
+/* Finds separate debug files where gdb does: by build id and by debug link, in the given folders and /usr/lib/debug,
+ * and then through debuginfod. `*out` is NULL if there is none. A file of another build is never returned. */
 #ifndef PK_SYMBOL_ELF_DEBUG_FILE_H
 #define PK_SYMBOL_ELF_DEBUG_FILE_H
 

@@ -1,12 +1,11 @@
 #include "symbol/elf/file.h"
 
+#include "base/limits.h"
+
 #include <dwarf.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <lzma.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct pk_cursor pk_elf_cursor(const struct pk_elf *elf, struct pk_text bytes) {
     struct pk_cursor cur = pk_cursor_over(bytes, 0);
@@ -60,6 +59,8 @@ static bool read_headers(struct pk_elf *elf, const GElf_Ehdr *header, struct pk_
     elf->big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
     elf->is_program = elf->fixed_address = header->e_type == ET_EXEC;
     find_build_id(elf, pk_elf_section(elf, ".note.gnu.build-id", NULL), 4);
+    elf->whole_bytes = header->e_shoff ? header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize
+                                       : header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize;
 
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf->handle, i, &segment); i++) {
@@ -67,6 +68,9 @@ static bool read_headers(struct pk_elf *elf, const GElf_Ehdr *header, struct pk_
             find_build_id(elf, file_bytes(elf, segment.p_offset, segment.p_filesz), segment.p_align);
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz == segment.p_memsz)
             elf->has_code = true;
+        /* A debug file may keep the segments of its binary, so they count only where no sections are listed. */
+        if (!header->e_shoff && segment.p_offset + segment.p_filesz > elf->whole_bytes)
+            elf->whole_bytes = segment.p_offset + segment.p_filesz;
         elf->is_program |= segment.p_type == PT_INTERP;
         if (!pk_vec_push(&elf->segments, segment, err))
             return false;
@@ -83,56 +87,78 @@ static bool read_headers(struct pk_elf *elf, const GElf_Ehdr *header, struct pk_
     return true;
 }
 
-/* A profile can name any path, so a device or a pipe is never opened. */
-static bool map_file(struct pk_elf *elf) {
-    struct stat status;
-    if (stat(elf->path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size < EI_NIDENT)
-        return false;
-    int fd = open(elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    /* libelf takes an image in memory to be writable. */
-    void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-    close(fd);
-    if (image == MAP_FAILED)
-        return false;
-    elf->bytes = (struct pk_text){image, (size_t)status.st_size};
-    elf->modified_s = status.st_mtime;
-    elf_version(EV_CURRENT);
-    elf->handle = elf_memory(image, elf->bytes.length);
-    return elf->handle != NULL;
-}
-
-bool pk_elf_open(const char *path, struct pk_elf **out, struct pk_error *err) {
-    struct pk_elf *elf;
+/* Takes `elf`, whose image may be missing. */
+static bool finish_opening(struct pk_elf *elf, struct pk_elf **out, struct pk_error *err) {
     GElf_Ehdr header;
-    *out = NULL;
-    if (!pk_array_new(elf, 1, err))
-        return false;
-    elf->path = realpath(path, NULL);
-    bool ok = elf->path || errno != ENOMEM || pk_fail_memory(err);
-    if (elf->path && map_file(elf) && gelf_getehdr(elf->handle, &header) && (ok = read_headers(elf, &header, err)))
+    bool ok = true;
+    elf->bytes = elf->image.bytes;
+    elf_version(EV_CURRENT);
+    if (elf->bytes.length >= EI_NIDENT)
+        elf->handle = elf_memory((char *)elf->bytes.at, elf->bytes.length);
+    if (elf->handle && gelf_getehdr(elf->handle, &header) && (ok = read_headers(elf, &header, err)))
         *out = elf;
     else
         pk_elf_close(elf);
     return ok;
 }
 
-bool pk_elf_adopt(void *pages, size_t bytes, const char *name, struct pk_elf **out, struct pk_error *err) {
+bool pk_elf_open(const char *path, struct pk_elf **out, struct pk_error *err) {
     struct pk_elf *elf;
-    GElf_Ehdr header;
+    *out = NULL;
+    if (!pk_array_new(elf, 1, err))
+        return false;
+    elf->path = realpath(path, NULL);
+    if (elf->path && pk_elf_image_map(&elf->image, elf->path))
+        return finish_opening(elf, out, err);
+    bool ok = elf->path || errno != ENOMEM || pk_fail_memory(err);
+    pk_elf_close(elf);
+    return ok;
+}
+
+static bool open_image(struct pk_elf_image image, const char *path, struct pk_elf **out, struct pk_error *err) {
+    struct pk_elf *elf;
     *out = NULL;
     if (!pk_array_new(elf, 1, err)) {
-        munmap(pages, bytes);
+        pk_elf_image_close(&image);
         return false;
     }
-    elf_version(EV_CURRENT);
-    *elf = (struct pk_elf){.handle = elf_memory(pages, bytes), .bytes = {pages, bytes}, .path = strdup(name)};
-    bool ok = elf->path || pk_fail_memory(err);
-    if (ok && gelf_getehdr(elf->handle, &header) && (ok = read_headers(elf, &header, err)))
-        *out = elf;
-    else
-        pk_elf_close(elf);
+    elf->image.bytes = image.bytes;
+    if ((elf->path = strdup(path)))
+        return finish_opening(elf, out, err);
+    pk_elf_close(elf);
+    return pk_fail_memory(err);
+}
+
+bool pk_elf_adopt(void *pages, size_t bytes, const char *name, struct pk_elf **out, struct pk_error *err) {
+    return open_image((struct pk_elf_image){.bytes = {pages, bytes}}, name, out, err);
+}
+
+bool pk_elf_open_copy(const char *path, struct pk_text bytes, struct pk_elf **out, struct pk_error *err) {
+    struct pk_elf_image image = {0};
+    *out = NULL;
+    return !bytes.length ||
+           (pk_elf_image_copy(&image, bytes) ? open_image(image, path, out, err) : pk_fail_memory(err));
+}
+
+bool pk_elf_open_debugdata(const struct pk_elf *elf, struct pk_elf **out, struct pk_error *err) {
+    enum { STEP_BYTES = 256 * 1024 };
+    struct pk_text packed = pk_elf_section(elf, ".gnu_debugdata", NULL);
+    lzma_stream stream = {.next_in = (const uint8_t *)packed.at, .avail_in = packed.length};
+    PK_VEC(char) bytes = {0};
+    bool ok = true;
+    *out = NULL;
+    lzma_ret result = packed.length ? lzma_stream_decoder(&stream, PK_MAX_SLURP_BYTES, 0) : LZMA_DATA_ERROR;
+    while (result == LZMA_OK && bytes.count < PK_MAX_SLURP_BYTES &&
+           (ok = pk_vec_reserve(&bytes, bytes.count + STEP_BYTES, err))) {
+        stream.next_out = (uint8_t *)bytes.items + bytes.count;
+        stream.avail_out = STEP_BYTES;
+        result = lzma_code(&stream, LZMA_FINISH);
+        bytes.count += STEP_BYTES - stream.avail_out;
+    }
+    lzma_end(&stream);
+    if (result == LZMA_STREAM_END)
+        ok = pk_elf_open_copy(elf->path, (struct pk_text){bytes.items, bytes.count}, out, err);
+    pk_vec_free(&bytes);
     return ok;
 }
 
@@ -140,8 +166,7 @@ void pk_elf_close(struct pk_elf *elf) {
     if (!elf)
         return;
     elf_end(elf->handle);
-    if (elf->bytes.at)
-        munmap((void *)elf->bytes.at, elf->bytes.length);
+    pk_elf_image_close(&elf->image);
     pk_vec_free(&elf->segments);
     pk_vec_free(&elf->stubs);
     free(elf->path);
@@ -182,24 +207,29 @@ static struct pk_cursor cursor_at(const struct pk_elf *elf, uint32_t type, uint6
     return pk_elf_cursor(elf, bytes);
 }
 
+struct pk_cursor pk_elf_cursor_at(const struct pk_elf *elf, uint64_t address) {
+    return cursor_at(elf, PT_LOAD, address);
+}
+
 static uint64_t take_relative(struct pk_cursor *cur, uint64_t base) {
     return base + (uint64_t)(int32_t)pk_cursor_u32(cur);
 }
 
 /* An entry's length is encoded like its start. The start is known, which tells the two usual widths apart. */
-static bool entry_covers(const struct pk_elf *elf, uint64_t entry, uint64_t start, uint64_t address) {
+static uint64_t covered_bytes(const struct pk_elf *elf, uint64_t entry, uint64_t start) {
     enum { HEADER_BYTES = 8 };
     struct pk_cursor narrow = cursor_at(elf, PT_LOAD, entry + HEADER_BYTES), wide = narrow;
     uint64_t wide_start = pk_cursor_word(&wide);
     if (wide_start == start || wide_start + entry + HEADER_BYTES == start)
-        return address - start < pk_cursor_word(&wide);
-    return take_relative(&narrow, entry + HEADER_BYTES) == start && address - start < pk_cursor_u32(&narrow);
+        return pk_cursor_word(&wide);
+    return take_relative(&narrow, entry + HEADER_BYTES) == start ? pk_cursor_u32(&narrow) : 0;
 }
 
 /* .eh_frame_hdr is a sorted table of function starts and their entries, both relative to the header. */
-bool pk_elf_unwind_entry(const struct pk_elf *elf, uint64_t address, uint64_t *start) {
+struct pk_range pk_elf_unwind_entry(const struct pk_elf *elf, uint64_t address) {
     enum { ROW_BYTES = 8 };
-    uint64_t base = 0, entry = 0;
+    const struct pk_range none = {0};
+    uint64_t base = 0, entry = 0, start = 0;
     for (size_t i = 0; i < elf->segments.count; i++)
         if (elf->segments.items[i].p_type == PT_GNU_EH_FRAME)
             base = elf->segments.items[i].p_vaddr;
@@ -207,23 +237,24 @@ bool pk_elf_unwind_entry(const struct pk_elf *elf, uint64_t address, uint64_t *s
     static const char usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                  DW_EH_PE_datarel | DW_EH_PE_sdata4};
     if (!pk_text_same(pk_cursor_bytes(&table, sizeof usual), (struct pk_text){usual, sizeof usual}))
-        return false;
+        return none;
     pk_cursor_u32(&table);
     size_t low = 0, high = pk_cursor_u32(&table);
     if (high > pk_cursor_left(&table) / ROW_BYTES)
-        return false;
+        return none;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         struct pk_cursor row = table;
         pk_cursor_bytes(&row, middle * ROW_BYTES);
         uint64_t row_start = take_relative(&row, base);
         if (row_start <= address) {
-            *start = row_start;
+            start = row_start;
             entry = take_relative(&row, base);
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    return low && entry_covers(elf, entry, *start, address);
+    uint64_t bytes = low ? covered_bytes(elf, entry, start) : 0;
+    return address - start < bytes ? (struct pk_range){.start = start, .end = start + bytes} : none;
 }

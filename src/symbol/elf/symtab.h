@@ -6,6 +6,8 @@
 
 struct pk_symbol {
     const char *name;
+    const char *source; /* of a local one's object file, or "" */
+    uint32_t object;    /* the number of that file, or 0 */
     bool local;
     bool unsized;
 };
@@ -13,7 +15,8 @@ struct pk_symbol {
 struct pk_symtab {
     PK_VEC(struct pk_symbol) symbols;
     pk_ranges ranges; /* their values index `symbols` */
-    bool complete;    /* whether it has more than the exported functions */
+    struct pk_elf *debugdata;
+    bool complete; /* whether it has more than the exported functions */
 };
 
 /* Reads the best table of the two files. `debug` may be NULL. */

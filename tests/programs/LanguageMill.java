@@ -1,0 +1,23 @@
+import java.lang.management.ManagementFactory;
+
+/** Spends its CPU time in one method, and allocates in another. */
+public class LanguageMill {
+    static long sink;
+    static byte[][] sacks = new byte[32][];
+
+    static void grind(int rounds) {
+        for (int i = 0; i < rounds; i++) sink = sink * 31 + i % 7;
+    }
+
+    static void fillSacks() {
+        for (int i = 0; i < 4096; i++) sacks[i % sacks.length] = new byte[1 << 16];
+    }
+
+    public static void main(String[] arguments) {
+        fillSacks();
+        var threads = ManagementFactory.getThreadMXBean();
+        for (long end = threads.getCurrentThreadCpuTime() + 1_000_000_000L; threads.getCurrentThreadCpuTime() < end; )
+            grind(1_000_000);
+        System.out.println(ProcessHandle.current().pid());
+    }
+}
