@@ -81,6 +81,7 @@ static inline enum pk_language pk_frame_language(const struct pk_frame *frame) {
 #define PK_LABEL_STATE "state"
 #define PK_LABEL_MEMORY "memory"
 #define PK_LABEL_WAIT "wait"
+#define PK_LABEL_IDLE "idle" /* "yes" for a wait for something to do, else "no" */
 #define PK_LABEL_LOCK "lock"
 
 /* Hashed as bytes too. */

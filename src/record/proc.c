@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* As proc(5) numbers them. */
@@ -27,6 +28,11 @@ struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_
     struct pk_text text = pk_proc_reread(fd, buffer, capacity);
     pk_os_close(fd);
     return text;
+}
+
+bool pk_proc_may_keep(int fd) {
+    struct rlimit limit;
+    return fd >= 0 && (fd < 128 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2));
 }
 
 bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {

@@ -14,6 +14,9 @@ struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_
 /* The same for a file that is kept open. */
 struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity);
 
+/* Whether a descriptor with this number leaves enough of them for everything else. */
+bool pk_proc_may_keep(int fd);
+
 struct pk_proc_stat {
     char name[16];
     char state;

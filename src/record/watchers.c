@@ -1,7 +1,10 @@
 #include "record/kept/kept.h"
 #include "record/monitor.h"
 
+extern const struct pk_watcher pk_wall_watcher;
+
 const struct pk_watcher *const pk_watchers[PK_MAX_WATCHERS + 1] = {
     &pk_watcher_kept,
+    &pk_wall_watcher,
     NULL,
 };

@@ -66,7 +66,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # `record` creates the file with the sampler's own code, and is no use without the library.
-target_sources(profkit PRIVATE file/file.c file/stream.c os.c)
+target_sources(profkit PRIVATE file/file.c file/stream.c file/wait.c os.c)
 target_compile_definitions(profkit PRIVATE PK_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
                                            PK_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
 add_dependencies(profkit profkit_preload)

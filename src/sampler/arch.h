@@ -30,9 +30,26 @@ static inline struct pk_site pk_arch_interrupted_site(const ucontext_t *context)
     return (struct pk_site){(uintptr_t)regs[REG_RIP], (uintptr_t)regs[REG_RSP], (uintptr_t)regs[REG_RBP], true};
 }
 
-/* Whether the signal made a system call fail. */
-static inline bool pk_arch_broke_call(const ucontext_t *context) {
-    return context->uc_mcontext.gregs[REG_RAX] == -EINTR;
+/* The number of the system call that the kernel has set to start again after this signal, or -1. The instruction leaves
+ * the address after it in rcx and the flags in r11. */
+static inline long pk_arch_restarted_call(const ucontext_t *context) {
+    const greg_t *regs = context->uc_mcontext.gregs;
+    return regs[REG_RCX] == regs[REG_RIP] + 2 && regs[REG_R11] == regs[REG_EFL] ? (long)regs[REG_RAX] : -1;
+}
+
+/* Makes that call return instead. */
+static inline void pk_arch_fail_call(ucontext_t *context, int error) {
+    context->uc_mcontext.gregs[REG_RAX] = -error;
+    context->uc_mcontext.gregs[REG_RIP] += 2;
+}
+
+static inline long pk_arch_raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
 }
 
 static inline void pk_arch_relax(void) {
@@ -54,8 +71,21 @@ static inline struct pk_site pk_arch_interrupted_site(const ucontext_t *context)
     return (struct pk_site){.pc = context->uc_mcontext.pc, .interrupted = true};
 }
 
-static inline bool pk_arch_broke_call(const ucontext_t *context) {
-    return (int64_t)context->uc_mcontext.regs[0] == -EINTR;
+static inline long pk_arch_restarted_call(const ucontext_t *context) {
+    (void)context;
+    return -1;
+}
+
+static inline void pk_arch_fail_call(ucontext_t *context, int error) {
+    context->uc_mcontext.regs[0] = (uint64_t)-error;
+    context->uc_mcontext.pc += 4;
+}
+
+static inline long pk_arch_raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    return x0;
 }
 
 static inline void pk_arch_relax(void) {
@@ -69,5 +99,14 @@ static inline uint64_t pk_arch_cycles(void) {
 #else
 #error "the sampler does not know this CPU"
 #endif
+
+/* libc's `syscall`, without libc. */
+static inline long pk_arch_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    long result = pk_arch_raw_syscall(number, a, b, c, d, e, f);
+    if (result >= 0 || result < -4095)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
 
 #endif

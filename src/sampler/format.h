@@ -55,6 +55,25 @@ struct pkp_header {
 };
 _Static_assert(sizeof(struct pkp_header) == 512, "the header's layout is fixed");
 
+enum pkp_absence {
+    PKP_ABSENT_STATIC = 1,
+    PKP_ABSENT_FOREIGN,     /* for another CPU, word size or C library */
+    PKP_ABSENT_PRIVILEGED,  /* setuid, setgid or with capabilities */
+    PKP_ABSENT_NO_LIBRARY,  /* it cannot read the sampler */
+    PKP_ABSENT_NO_FILE,     /* it cannot write to the recording */
+    PKP_ABSENT_LOST_FILE,   /* it could at first */
+    PKP_ABSENT_ENVIRONMENT, /* it was started without our variables, and not through libc */
+    PKP_ABSENCES
+};
+
+/* Processes that could not be recorded. These follow the header, where one without a descriptor can still write. */
+enum { PKP_ABSENTEES = 56 };
+struct pkp_absentee {
+    _Atomic uint32_t count; /* 0 for a free place */
+    _Atomic uint32_t cause; /* enum pkp_absence; written last */
+    char name[56];
+};
+
 enum pkp_mode {
     PKP_MODE_LOCKS = 1,
     PKP_MODE_LEAKS = 2,
@@ -93,6 +112,14 @@ enum pkp_kind {
     PKP_COUNTER = 15,
     PKP_MARK = 16,
     PKP_RSS = 17,
+    PKP_WAIT = 18,
+    PKP_KERNEL_CPU = 19,
+    PKP_TREE_CPU = 20,
+    PKP_TITLE = 21,
+    PKP_STILL_RUNNING = 22,
+    PKP_LOCK = 23,
+    PKP_LOCK_WAIT = 24,
+    PKP_LOCK_RELEASE = 25,
     PKP_BLOCK = 30,
     PKP_BLOCK_FREE = 31,
     PKP_BLOCK_KEPT = 32,
@@ -108,9 +135,25 @@ enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
 enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };
-enum pkp_tick_flags { PKP_TICK_UNSEEN = 1 };
+enum pkp_tick_flags { PKP_TICK_UNSEEN = 1, PKP_TICK_OWN = 2, PKP_TICK_MISSED = 4 };
+enum pkp_wait_flags { PKP_WAIT_CLOSED = 1, PKP_WAIT_INSIDE = 2 };
 enum pkp_alloc_flags { PKP_ALLOC_YOUNG = 1, PKP_ALLOC_GROWTH = 2 };
 enum pkp_free_flags { PKP_FREE_TEMPORARY = 1 };
+
+enum pkp_wait {
+    PKP_WAIT_RUNNING, /* or ready to */
+    PKP_WAIT_LOCK,
+    PKP_WAIT_CONDITION,
+    PKP_WAIT_SLEEP,
+    PKP_WAIT_IO,
+    PKP_WAIT_CHILD,
+    PKP_WAIT_OTHER,
+    PKP_WAIT_EVENT, /* for input on any of several descriptors, or for a connection */
+    PKP_WAITS
+};
+
+/* Waits for locks are sampled at the multiples of this, since the start. */
+enum { PKP_LOCK_PERIOD_NS = 1 << 15 };
 
 /* The first two are timers. These, and the states, have the values of the public enums. */
 enum pkp_clock { PKP_CLOCK_CPU, PKP_CLOCK_WALL, PKP_CLOCK_TICKS, PKP_CLOCKS };

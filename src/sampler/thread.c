@@ -147,8 +147,10 @@ void pk_threads_reset(void) {
         /* A fork from a signal handler may return into the sampler, which then still writes to the old chunk. */
         if (thread->holder == PK_HELD_BY_NONE)
             pk_thread_close_stream(thread);
-        if (thread != own)
+        if (thread != own) {
+            pk_signal_stack_free(&thread->signal_stack);
             pk_os_unmap(thread, sizeof *thread);
+        }
     }
     all_threads = own;
     pk_workspaces_reset(own);
@@ -160,7 +162,8 @@ void pk_threads_reset(void) {
     own->tid = gettid();
     own->has_pending = false;
     memset(own->pending, 0, sizeof own->pending);
-    memset(own->timers, 0, sizeof own->timers);
+    own->own_pending = 0;
+    own->timer = 0;
     if (own->holder != PK_HELD_BY_OWNER) {
         own->holder = PK_HELD_BY_NONE;
         own->stream = (struct pk_stream){0};

@@ -5,9 +5,10 @@
 
 #include "sampler/clock.h"
 #include "sampler/session.h"
+#include "sampler/ticks/signal_stack.h"
 #include "sampler/workspace.h"
 
-enum { PK_NAME_BYTES = 16, PK_MAX_LABELS = 16, PK_SIGNAL_STACK_BYTES = 128 * 1024, PK_ENTRY_DEPTH = 4 };
+enum { PK_NAME_BYTES = 16, PK_MAX_LABELS = 16, PK_ENTRY_DEPTH = 4 };
 enum pk_holder { PK_HELD_BY_NONE, PK_HELD_BY_OWNER, PK_HELD_BY_STOPPER };
 
 /* What the runtime has said about a thread. */
@@ -43,7 +44,8 @@ struct pk_thread {
 
     _Atomic bool has_pending;
     _Atomic uint64_t pending[PKP_TIMERS][PKP_STATES]; /* ticks not yet written; see ticks.c */
-    int timers[PKP_TIMERS];                           /* 1 + the kernel's id, or 0 */
+    _Atomic uint64_t own_pending; /* and those that fell in the sampler */
+    int timer; /* 1 + the kernel's id, or 0 */
     _Atomic uint64_t cpu_due_ns;                      /* on the thread's clock */
     uint32_t last_cpu_stack;
     uint32_t entry_depth;
@@ -56,7 +58,7 @@ struct pk_thread {
 
     struct pk_workspace *workspace; /* the last one that it had */
     struct pk_stack_space *space;   /* in that, while it has it: at least from pk_thread_enter to pk_thread_leave */
-    char signal_stack[PK_SIGNAL_STACK_BYTES];
+    struct pk_signal_stack signal_stack;
 };
 
 struct pk_thread_locals {
@@ -65,6 +67,7 @@ struct pk_thread_locals {
     uint32_t nested;    /* allocations are not counted while this is above 0 */
     uint32_t callbacks; /* consumers that this thread is inside */
     bool attaching;
+    bool has_large_stack; /* larger than one that could be lent to it */
     bool ended; /* its destructor has run, so it borrows a record for each event */
 };
 

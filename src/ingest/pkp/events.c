@@ -91,13 +91,31 @@ bool pkp_stack_of(struct pkp_import *pkp, const struct pkp_stream *stream, uint6
     return ok;
 }
 
+bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, pk_stack_id *stack, struct pk_error *err) {
+    struct pk_frame frame = {.kind = PK_FRAME_SYNTHETIC};
+    pk_frame_id id;
+    *stack = 0;
+    return pk_run_string(pkp->run, pk_text_of(name), &frame.function, err) && pk_run_frame(pkp->run, frame, &id, err) &&
+           pk_run_push(pkp->run, stack, id, err);
+}
+
 bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     uint64_t stack_id = pk_cursor_varint(fields), state = pk_cursor_varint(fields), clock = pk_cursor_varint(fields);
     pk_weight weight = pk_weight_of_unsigned(pk_cursor_varint(fields));
     uint64_t signals = pk_cursor_varint(fields);
     uint64_t flags = pk_cursor_left(fields) ? pk_cursor_varint(fields) : 0;
-    if (clock >= PKP_CLOCKS || !pkp->has_clock[clock])
+    if (clock >= PKP_CLOCKS)
+        return true;
+    const char *stand_in = flags & PKP_TICK_OWN ? "[profkit]" : flags & PKP_TICK_MISSED ? PKP_UNSEEN_NAME : NULL;
+    pk_stack_id stack;
+    pk_labels_id labels;
+    if (!(stand_in ? pkp_synthetic_stack(pkp, stand_in, &stack, err)
+                   : pkp_stack_of(pkp, stream, stack_id, false, &stack, err)) ||
+        !pkp_labels_of(pkp, stream, 0, state, &labels, err) ||
+        (clock == PKP_CLOCK_CPU && !pkp_waits_see_tick(pkp, stream, stack, labels, err)))
+        return false;
+    if (!pkp->has_clock[clock])
         return true;
     if (clock == PKP_CLOCK_CPU) {
         pkp->cpu_ns += pk_weight_real(weight);
@@ -106,11 +124,7 @@ bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     pk_weight count = pk_weight_of_unsigned(signals);
     const struct pk_tick ticks[] = {{pkp->clock_measures[clock], weight, pk_noise_of_ticks(signals, weight)},
                                     {pkp->samples_measure, count, pk_noise_of_ticks(signals, count)}};
-    pk_stack_id stack;
-    pk_labels_id labels;
-    return pkp_stack_of(pkp, stream, stack_id, false, &stack, err) &&
-           pkp_labels_of(pkp, stream, 0, state, &labels, err) &&
-           pk_events_tick(pkp->events, stream->position.time_ns, stack, labels, ticks,
+    return pk_events_tick(pkp->events, stream->position.time_ns, stack, labels, ticks,
                           clock == pkp->counted_clock ? 2 : 1, err);
 }
 

@@ -20,6 +20,7 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_COUNTER] = {.replay = pkp_replay_counter},
     [PKP_MARK] = {.replay = pkp_replay_mark},
     [PKP_RSS] = {.replay = pkp_replay_rss},
+    [PKP_WAIT] = {.survey = pkp_survey_wait, .replay = pkp_replay_wait},
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
     [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
     [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
@@ -30,5 +31,6 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
 const struct pkp_part *const pkp_parts[] = {
     &pkp_part_definitions,
     &pkp_part_kept,
+    &pkp_waits_part,
     NULL,
 };

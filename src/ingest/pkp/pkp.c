@@ -131,6 +131,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     pk_map_fini(&pkp.label_sets);
     pk_map_fini(&pkp.modules);
     pk_map_fini(&pkp.thread_names);
+    pk_map_fini(&pkp.thread_name_times);
     pk_map_fini(&pkp.failed_frees);
     for (size_t i = 0; i < pkp.streams.count; i++)
         stream_fini(&pkp.streams.items[i]);

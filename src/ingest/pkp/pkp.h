@@ -6,6 +6,7 @@
 #include "base/containers/map.h"
 #include "ingest/kit/importer.h"
 #include "ingest/pkp/reader.h"
+#include "ingest/pkp/time.h"
 #include "model/events/events.h"
 #include "symbol/allocator.h"
 #include "symbol/resolver.h"
@@ -18,6 +19,7 @@ struct pkp_image {
     pk_string_id name, command;
     bool exited, stopped, replaced; /* the last by `exec` */
     bool allocates;
+    bool watches_itself; /* from its first WAIT written inside, those from outside do not count */
     uint32_t open_streams;
     pk_module_id jit;
 };
@@ -60,7 +62,7 @@ struct pkp_import {
     struct pkp_reader reader;
     PK_VEC(struct pkp_image) images; /* in the order in which they began */
     PK_VEC(struct pkp_stream) streams;
-    struct pk_map thread_names; /* by image and tid */
+    struct pk_map thread_names, thread_name_times; /* by image and tid */
     struct pk_map failed_frees; /* see blocks.c */
     bool has_states, has_clock[PKP_CLOCKS];
 
@@ -75,6 +77,7 @@ struct pkp_import {
     enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
     uint64_t cut_stacks;
     double cpu_ns, unseen_cpu_ns;
+    struct pkp_waits waits;
 };
 
 /* Reads the fields of `stream->position`, whose bounds are checked afterwards. */
@@ -136,5 +139,15 @@ PK_MUST_USE bool pkp_stack_of(struct pkp_import *pkp, const struct pkp_stream *s
 /* The labels of an event: those of its thread, the `added` ones, such as an origin's, and its state. */
 PK_MUST_USE bool pkp_labels_of(struct pkp_import *pkp, struct pkp_stream *stream, pk_labels_id added, uint64_t state,
                                pk_labels_id *labels, struct pk_error *err);
+/* A stack of one frame that stands for no code. */
+PK_MUST_USE bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, pk_stack_id *stack,
+                                     struct pk_error *err);
+
+/* waits.c */
+extern const struct pkp_part pkp_waits_part;
+pkp_handler pkp_survey_wait, pkp_replay_wait;
+/* Tells it where a CPU tick found the stream's thread. */
+PK_MUST_USE bool pkp_waits_see_tick(struct pkp_import *pkp, const struct pkp_stream *stream, pk_stack_id stack,
+                                    pk_labels_id labels, struct pk_error *err);
 
 #endif

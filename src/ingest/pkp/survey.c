@@ -73,10 +73,13 @@ bool pkp_survey_end(struct pkp_import *pkp, struct pkp_stream *stream, struct pk
 }
 
 bool pkp_survey_thread_name(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    uint32_t tid = (uint32_t)pk_cursor_varint(&stream->position.fields);
+    uint64_t thread = pk_pair(stream->image, (uint32_t)pk_cursor_varint(&stream->position.fields));
+    uint32_t time = (uint32_t)(stream->position.time_ns >> 18) + 1; /* enough for 13 days */
     pk_string_id name;
     return pk_run_string(pkp->run, pkp_text(&stream->position.fields), &name, err) &&
-           (!name || pk_map_set(&pkp->thread_names, pk_pair(stream->image, tid), name, err));
+           (!name || time < pk_map_get(&pkp->thread_name_times, thread) ||
+            (pk_map_set(&pkp->thread_names, thread, name, err) &&
+             pk_map_set(&pkp->thread_name_times, thread, time, err)));
 }
 
 bool pkp_survey_frame(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
@@ -98,7 +101,9 @@ bool pkp_survey_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     (void)err;
     survey_event(pkp, &stream->position.fields);
     uint64_t clock = pk_cursor_varint(&stream->position.fields);
-    if (clock < PKP_CLOCKS)
+    const struct pkp_header *header = &pkp->reader.header;
+    /* Under --wall alone, CPU ticks only say where a running thread is. */
+    if (clock < PKP_CLOCKS && (clock != PKP_CLOCK_CPU || header->cpu_period_ns || !header->wall_period_ns))
         pkp->has_clock[clock] = true;
     return true;
 }

@@ -11,29 +11,37 @@
  * wrapper calls this. False until that is done. */
 bool pk_preload_ready(void);
 
-struct pk_next {
+/* Aligned to its size, so that the compiler leaves no gaps in their section. */
+struct __attribute__((aligned(32))) pk_next {
     const char *name;
     void *_Atomic address;
+    const char *version; /* or NULL */
 };
 
 static inline void *pk_next_address(struct pk_next *next) {
     if (PK_UNLIKELY(!pk_peek(&next->address)))
-        pk_poke(&next->address, dlsym(RTLD_NEXT, next->name));
+        pk_poke(&next->address, next->version ? dlvsym(RTLD_NEXT, next->name, next->version) : dlsym(RTLD_NEXT, next->name));
     return pk_peek(&next->address);
 }
 
 /* The definition of `name` that this library hides. The linker gathers every use, so that the constructor can look
  * them all up: later, dlsym could run in a signal handler, or wait for a thread that is inside dlopen. */
-#define PK_NEXT(name)                                                                                                  \
+#define PK_NEXT(name) PK_NEXT_AT(name, NULL)
+
+/* For a function of which libc has several, since before glibc 2.36 dlsym finds the oldest. */
+#define PK_NEXT_AT(name, version)                                                                                                  \
     __extension__({                                                                                                    \
-        __attribute__((section("pk_next"), used)) static struct pk_next next = {#name, NULL};                          \
+        __attribute__((section("pk_next"), used)) static struct pk_next next = {#name, NULL, version};                          \
         (__typeof__(&(name)))pk_next_address(&next);                                                                   \
     })
 
 /* Looks them all up now. */
 void pk_preload_find_next(void);
 
-/* `set`, or `copy` filled with it less the tick signal. */
-const sigset_t *pk_preload_without_tick(const sigset_t *set, sigset_t *copy);
+/* Gives the calling thread its timer, and notes the function that it is about to run. */
+void pk_preload_begin_thread(uintptr_t routine, struct pk_site site);
+
+/* Does the system call rt_sigaction for the host and returns true, if it concerns the tick signal. */
+bool pk_preload_raw_sigaction(long signo, const void *wanted, void *old, long mask_bytes);
 
 #endif

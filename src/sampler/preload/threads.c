@@ -1,7 +1,8 @@
-/* Gives each new thread its timers, before its own code runs. */
+/* Gives each new thread its timer, before its own code runs. */
 #include <pthread.h>
 #include <threads.h>
 
+#include "sampler/memory.h"
 #include "sampler/preload/preload.h"
 #include "sampler/stacks/modules.h"
 #include "sampler/ticks/ticks.h"
@@ -10,27 +11,43 @@ struct launch {
     void *(*routine)(void *argument);
     int (*c11_routine)(void *argument);
     void *argument;
+    bool has_large_stack;
 };
 
-static struct launch *new_launch(struct launch wanted) {
-    bool timed = pk_preload_ready() && pk_ticks_installed();
-    struct launch *launch = timed ? pk_real.malloc(sizeof *launch) : NULL;
-    if (launch)
+/* Not from `malloc`: freeing it would give the new thread an arena, which takes 64 MiB of address space. */
+static struct launch *new_launch(struct launch wanted, const pthread_attr_t *attributes) {
+    int saved_errno = errno;
+    struct launch *launch = pk_preload_ready() && pk_ticks_installed() ? pk_memory_new(sizeof *launch) : NULL;
+    size_t bytes = 0;
+    if (launch) {
         *launch = wanted;
+        launch->has_large_stack =
+            attributes && pthread_attr_getstacksize(attributes, &bytes) == 0 && !pk_signal_stack_covers(bytes);
+    }
+    errno = saved_errno;
     return launch;
+}
+
+static void free_launch(struct launch *launch) {
+    if (launch)
+        pk_memory_free(launch, sizeof *launch);
+}
+
+void pk_preload_begin_thread(uintptr_t routine, struct pk_site site) {
+    int saved_errno = errno;
+    struct pk_thread *thread = pk_thread_get();
+    if (thread) {
+        thread->entry_frames[0] = pk_frame_at(routine);
+        thread->entry_depth = 1 + (uint32_t)pk_unwind(&site, thread->entry_frames + 1, PK_ENTRY_DEPTH - 1);
+    }
+    errno = saved_errno;
 }
 
 static struct launch begin_thread(struct launch *given, struct pk_site site) {
     struct launch launch = *given;
-    int saved_errno = errno;
-    pk_real.free(given);
-    struct pk_thread *thread = pk_thread_get();
-    if (thread) {
-        thread->entry_frames[0] =
-            pk_frame_at(launch.routine ? (uintptr_t)launch.routine : (uintptr_t)launch.c11_routine);
-        thread->entry_depth = 1 + (uint32_t)pk_unwind(&site, thread->entry_frames + 1, PK_ENTRY_DEPTH - 1);
-    }
-    errno = saved_errno;
+    free_launch(given);
+    pk_self.has_large_stack = launch.has_large_stack;
+    pk_preload_begin_thread(launch.routine ? (uintptr_t)launch.routine : (uintptr_t)launch.c11_routine, site);
     return launch;
 }
 
@@ -46,17 +63,17 @@ static int run_c11_thread(void *given) {
 
 PK_EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
                              void *arg) {
-    struct launch *launch = new_launch((struct launch){.routine = start_routine, .argument = arg});
+    struct launch *launch = new_launch((struct launch){.routine = start_routine, .argument = arg}, attr);
     int error = PK_NEXT(pthread_create)(newthread, attr, launch ? run_thread : start_routine, launch ? launch : arg);
     if (error)
-        pk_real.free(launch);
+        free_launch(launch);
     return error;
 }
 
 PK_EXPORT int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
-    struct launch *launch = new_launch((struct launch){.c11_routine = func, .argument = arg});
+    struct launch *launch = new_launch((struct launch){.c11_routine = func, .argument = arg}, NULL);
     int result = PK_NEXT(thrd_create)(thr, launch ? run_c11_thread : func, launch ? launch : arg);
     if (result != thrd_success)
-        pk_real.free(launch);
+        free_launch(launch);
     return result;
 }

@@ -5,22 +5,15 @@
 #include <unistd.h>
 
 #include "sampler/api/consumers.h"
+#include "sampler/stacks/modules.h"
 
 /* A pending count holds periods below and signals above. They differ because the kernel merges ticks. */
 #define ONE_SIGNAL (UINT64_C(1) << 36)
 
-struct sigaction pk_ticks_host_action;
-PK_THREAD_LOCAL volatile sig_atomic_t pk_ticks_broke_call;
-
-static _Atomic bool installed;
-static pk_sigaction_function *set_signal_action;
-
-/* A timer's signal carries the address of its clock's byte, which no other copy of the sampler uses. */
-static char cookies[PKP_TIMERS];
-
+/* Under --wall alone, CPU ticks are still what tells where a running thread is. */
 static uint64_t period_of(enum pkp_clock clock) {
     const struct pkp_header *header = pk_session.file.header;
-    return clock == PKP_CLOCK_CPU ? header->cpu_period_ns : header->wall_period_ns;
+    return clock == PKP_CLOCK_CPU && header->cpu_period_ns ? header->cpu_period_ns : header->wall_period_ns;
 }
 
 clockid_t pk_timer_clock(enum pkp_clock clock, pid_t tid) {
@@ -30,7 +23,7 @@ clockid_t pk_timer_clock(enum pkp_clock clock, pid_t tid) {
 
 int pk_timer_start(enum pkp_clock clock, pid_t tid, uint64_t period_ns, uint64_t from_ns, uint64_t *due_ns) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = PK_TICK_SIGNAL};
-    event.sigev_value.sival_ptr = &cookies[clock];
+    event.sigev_value.sival_ptr = pk_ticks_cookie(clock);
     event._sigev_un._tid = tid;
     int id = 0;
     if (syscall(SYS_timer_create, pk_timer_clock(clock, tid), &event, &id) != 0)
@@ -57,6 +50,11 @@ static void add_pending(struct pk_thread *thread, enum pkp_clock clock, uint64_t
 static void write_pending(struct pk_thread *thread, const struct pk_stack *stack, uint64_t flags, bool wanted) {
     static const struct pk_stack none = {.bytes = ""};
     pk_poke(&thread->has_pending, false);
+    uint64_t own = pk_peek(&thread->own_pending) ? atomic_exchange(&thread->own_pending, 0) : 0;
+    if (own && wanted)
+        pk_stream_write(&thread->stream, PKP_TICK,
+                        PK_NUMBERS(0, pk_thread_state(thread), PKP_CLOCK_CPU,
+                                   own % ONE_SIGNAL * period_of(PKP_CLOCK_CPU), own / ONE_SIGNAL, PKP_TICK_OWN));
     uint32_t id = !wanted ? 0 : stack ? pk_stack_id(thread->space, &thread->stream, stack) : thread->last_cpu_stack;
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         for (enum profkit_state state = 0; state < (enum profkit_state)PKP_STATES; state++) {
@@ -84,12 +82,10 @@ void pk_ticks_write_leftovers(struct pk_thread *thread) {
     write_pending(thread, NULL, 0, pk_thread_begin_sample(thread));
 }
 
-static void stop_timers(struct pk_thread *thread) {
-    for (size_t clock = 0; clock < PKP_TIMERS; clock++) {
-        int timer = thread->timers[clock];
-        thread->timers[clock] = 0;
-        pk_timer_stop(timer);
-    }
+static void stop_timer(struct pk_thread *thread) {
+    int timer = thread->timer;
+    thread->timer = 0;
+    pk_timer_stop(timer);
 }
 
 void pk_ticks_collect(const struct pk_site *site, size_t skip) {
@@ -102,7 +98,7 @@ void pk_ticks_collect(const struct pk_site *site, size_t skip) {
     } else {
         write_pending(thread, NULL, 0, false);
         if (!pk_thread_stamp(thread))
-            stop_timers(thread);
+            stop_timer(thread);
     }
     pk_thread_leave(thread);
 }
@@ -119,85 +115,30 @@ void pk_ticks_sample_calls(const struct pk_site *site, uint64_t calls) {
     pk_thread_leave(thread);
 }
 
-static void on_tick(enum pkp_clock clock, uint64_t periods, const ucontext_t *context) {
+static bool is_in_sampler(struct pk_thread *thread, const struct pk_site *site) {
+    const struct pk_module *module = pk_module_at(site->pc);
+    return pk_peek(&thread->holder) == PK_HELD_BY_OWNER || (module && module->hidden);
+}
+
+void pk_ticks_take(enum pkp_clock clock, uint64_t periods, const struct pk_site *site) {
     struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;
     if (!thread)
         return;
-    if (clock == PKP_CLOCK_CPU && pk_session.preloaded)
+    if (pk_session.preloaded)
         thread->cpu_due_ns += periods * period_of(clock);
     if (!pk_consumers_want_tick())
         return;
-    add_pending(thread, clock, periods);
-    /* If the thread is inside the sampler, its next sample takes the tick along. */
-    struct pk_site site = pk_arch_interrupted_site(context);
+    /* A thread that holds its record cannot write now, and its next sample takes the tick along. */
+    if (clock == PKP_CLOCK_CPU && pk_session.preloaded && is_in_sampler(thread, site)) {
+        thread->own_pending += ONE_SIGNAL | periods;
+        pk_poke(&thread->has_pending, true);
+    } else {
+        add_pending(thread, clock, periods);
+    }
     if (pk_ticks_wait_for_safepoint(thread))
         __atomic_store_n(&profkit_thread_.idle, 0, __ATOMIC_RELAXED);
     else
-        pk_ticks_collect(&site, 0);
-}
-
-static bool host_signal_is_due(const ucontext_t *context) {
-    uint64_t pending = 0, blocked;
-    syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
-    return pending & ~blocked & ~(UINT64_C(1) << (PK_TICK_SIGNAL - 1));
-}
-
-static void pass_to_host(int signo, siginfo_t *info, void *context) {
-    const struct sigaction *action = &pk_ticks_host_action;
-    if (action->sa_handler == SIG_DFL) {
-        set_signal_action(signo, action, NULL);
-        raise(signo);
-    } else if (action->sa_handler == SIG_IGN) {
-        return;
-    } else if (action->sa_flags & SA_SIGINFO) {
-        action->sa_sigaction(signo, info, context);
-    } else {
-        action->sa_handler(signo);
-    }
-}
-
-static void on_signal(int signo, siginfo_t *info, void *context) {
-    uintptr_t clock = (uintptr_t)info->si_value.sival_ptr - (uintptr_t)cookies;
-    if (info->si_code != SI_TIMER || clock >= PKP_TIMERS) {
-        pass_to_host(signo, info, context);
-        return;
-    }
-    int saved_errno = errno;
-    on_tick((enum pkp_clock)clock, 1 + (uint64_t)info->si_overrun, context);
-    if (pk_arch_broke_call(context))
-        pk_ticks_broke_call = !host_signal_is_due(context);
-    errno = saved_errno;
-}
-
-int pk_ticks_install(pk_sigaction_function *set_action) {
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK}, old;
-    /* No handler of the host may run, or jump away, while a stream is half written. */
-    sigfillset(&action.sa_mask);
-    set_signal_action = set_action;
-    if (set_action(PK_TICK_SIGNAL, &action, &old) != 0)
-        return errno;
-    if (old.sa_sigaction != on_signal)
-        pk_ticks_host_action = old;
-    installed = true;
-    return 0;
-}
-
-bool pk_ticks_installed(void) {
-    return installed;
-}
-
-/* A signal takes some kilobytes of stack, which a small thread or a coroutine may not have. */
-static void lend_signal_stack(struct pk_thread *thread) {
-    stack_t present;
-    if (sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE)
-        sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack}, NULL);
-}
-
-static void take_back_signal_stack(const struct pk_thread *thread) {
-    stack_t present;
-    if (sigaltstack(NULL, &present) == 0 && present.ss_sp == thread->signal_stack)
-        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+        pk_ticks_collect(site, 0);
 }
 
 /* The CPU time that the first thread had used when its timer was started. */
@@ -211,23 +152,20 @@ static uint64_t uncounted_since(const struct pk_thread *thread) {
 }
 
 void pk_ticks_start_thread(void) {
-    struct pk_thread *thread = installed && pk_session.on ? pk_thread_get() : NULL;
-    if (!thread || thread->timers[PKP_CLOCK_CPU] || thread->timers[PKP_CLOCK_WALL])
+    struct pk_thread *thread = pk_ticks_installed() && pk_session.on ? pk_thread_get() : NULL;
+    if (!thread || thread->timer)
         return;
-    lend_signal_stack(thread);
-    uint64_t mask = UINT64_C(1) << (PK_TICK_SIGNAL - 1);
+    uint64_t mask = PK_TICK_MASK, due_ns = 0;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, NULL, sizeof mask);
-    for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
-        if (!period_of(clock))
-            continue;
-        uint64_t from_ns = clock == PKP_CLOCK_CPU ? uncounted_since(thread) : pk_os_clock_ns(CLOCK_MONOTONIC),
-                 due_ns = 0;
-        thread->timers[clock] = pk_timer_start(clock, thread->tid, period_of(clock), from_ns, &due_ns);
-        if (!thread->timers[clock])
-            pk_session.file.header->lost_events++;
-        if (clock == PKP_CLOCK_CPU)
-            thread->cpu_due_ns = due_ns;
-    }
+    if (pk_self.has_large_stack)
+        pk_signal_stack_free(&thread->signal_stack);
+    else
+        pk_signal_stack_lend(&thread->signal_stack);
+    thread->timer =
+        pk_timer_start(PKP_CLOCK_CPU, thread->tid, period_of(PKP_CLOCK_CPU), uncounted_since(thread), &due_ns);
+    if (!thread->timer)
+        pk_session.file.header->lost_events++;
+    thread->cpu_due_ns = due_ns;
     syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof mask);
 }
 
@@ -254,9 +192,15 @@ void pk_ticks_count_loading(void) {
 
 /* The kernel looks at CPU timers only at its own tick, every 1 to 10 ms, so a thread ends with some still owed. */
 static void settle_cpu_ticks(struct pk_thread *thread) {
+    enum { MAX_OWED_NS = 30 * 1000 * 1000 }; /* beyond this the signal was blocked, and the last stack is no guide */
     uint64_t now_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID), due_ns = thread->cpu_due_ns;
-    if (now_ns >= due_ns)
-        add_pending(thread, PKP_CLOCK_CPU, 1 + (now_ns - due_ns) / period_of(PKP_CLOCK_CPU));
+    uint64_t periods = now_ns >= due_ns ? 1 + (now_ns - due_ns) / period_of(PKP_CLOCK_CPU) : 0;
+    if (periods && now_ns - due_ns <= MAX_OWED_NS)
+        add_pending(thread, PKP_CLOCK_CPU, periods);
+    else if (periods && pk_thread_begin_sample(thread))
+        pk_stream_write(&thread->stream, PKP_TICK,
+                        PK_NUMBERS(0, pk_thread_state(thread), PKP_CLOCK_CPU, periods * period_of(PKP_CLOCK_CPU),
+                                   periods, PKP_TICK_MISSED));
     if (!pk_peek(&thread->has_pending))
         return;
     struct pk_stack entry = entry_stack(thread);
@@ -271,13 +215,12 @@ void pk_ticks_finish_thread(void) {
     struct pk_thread *thread = pk_self.record ? pk_thread_enter() : NULL;
     if (!thread)
         return;
-    bool had_cpu_timer = thread->timers[PKP_CLOCK_CPU];
-    stop_timers(thread);
+    bool had_cpu_timer = thread->timer;
+    stop_timer(thread);
     if (pk_ticks_wait_for_safepoint(thread) || !had_cpu_timer)
         pk_ticks_write_leftovers(thread);
     if (had_cpu_timer)
         settle_cpu_ticks(thread);
-    if (pk_session.preloaded && installed)
-        take_back_signal_stack(thread);
+    pk_signal_stack_take_back(&thread->signal_stack);
     pk_thread_leave(thread);
 }

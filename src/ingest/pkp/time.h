@@ -1,0 +1,31 @@
+/* What the importer keeps to account for time: waits, the kernel's CPU clocks, and locks. */
+#ifndef PK_INGEST_PKP_TIME_H
+#define PK_INGEST_PKP_TIME_H
+
+#include "base/containers/map.h"
+#include "model/run.h"
+
+#define PKP_UNSEEN_NAME "[unseen]"
+
+struct pkp_owed {
+    int64_t time_ns;
+    uint64_t ns;
+};
+
+/* A thread's last CPU tick, and the looks that have found it running since. */
+struct pkp_runner {
+    pk_stack_id stack;
+    pk_labels_id labels;
+    bool has_ticked;
+    PK_VEC(struct pkp_owed) owed;
+};
+
+struct pkp_waits {
+    bool any;
+    PK_VEC(struct pkp_runner) runners;
+    struct pk_map runner_numbers; /* by image and tid */
+    struct pk_map kinds, labels;  /* what stacks and sets of labels become, by kind of wait */
+    double closed_ns;
+};
+
+#endif

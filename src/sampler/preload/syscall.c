@@ -1,0 +1,19 @@
+/* Some programs go round libc's own functions with `syscall`, and so round their wrappers. */
+#include <sys/syscall.h>
+
+#include "sampler/preload/preload.h"
+
+/* Declared here with all six arguments, which the calling conventions allow, so that passing them on is a jump. */
+long pk_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
+
+__attribute__((section("pk_next"), used)) static struct pk_next next = {.name = "syscall"};
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the kernel's arguments are words
+PK_EXPORT long pk_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_rt_sigaction && pk_preload_raw_sigaction(a, (const void *)b, (void *)c, d))
+        return 0;
+    /* An allocator may come here while it starts, when dlsym would call it back. */
+    __typeof__(&pk_syscall) real = (__typeof__(&pk_syscall))pk_peek(&next.address);
+    return real ? real(number, a, b, c, d, e, f) : pk_arch_syscall(number, a, b, c, d, e, f);
+}
+// NOLINTEND(performance-no-int-to-ptr)
