@@ -266,4 +266,4 @@ static void stop(struct pk_watch *watch) {
     free(watch->state);
 }
 
-const struct pk_watcher pk_wall_watcher = {start, add, look, remove_process, finish, stop};
+const struct pk_watcher pk_watcher_wall = {start, add, look, remove_process, finish, stop};

@@ -1,10 +1,10 @@
 #include "record/kept/kept.h"
 #include "record/monitor.h"
 
-extern const struct pk_watcher pk_wall_watcher;
+extern const struct pk_watcher pk_watcher_wall;
 
 const struct pk_watcher *const pk_watchers[PK_MAX_WATCHERS + 1] = {
     &pk_watcher_kept,
-    &pk_wall_watcher,
+    &pk_watcher_wall,
     NULL,
 };

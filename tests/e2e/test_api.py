@@ -113,10 +113,9 @@ API = """alloc counter depth discard epoch_ flush free grow grow_as mark move ne
 pool_get pop pop_to promote push safepoint samples_close samples_lost samples_next samples_open set_label set_line
 set_stack_callback set_state set_thread source_get start stop sweep_young thread_ tick visit"""
 
-WRAPPED = """__poll_chk __sysv_signal aligned_alloc calloc clock_nanosleep dlopen epoll_pwait epoll_wait free malloc
-memalign nanosleep pause poll posix_memalign ppoll profkit_preload_engine pselect pthread_create pthread_sigmask pvalloc
-realloc reallocarray select sem_clockwait sem_timedwait sigaction signal signalfd sigprocmask sigsuspend sigtimedwait
-sigwait sigwaitinfo sleep thrd_create usleep valloc"""
+WRAPPED = """__sysv_signal aligned_alloc calloc dlopen free getaddrinfo_a lio_listio malloc memalign mq_notify
+posix_memalign profkit_preload_engine pthread_create pthread_sigmask pvalloc realloc reallocarray sigaction sigaltstack
+signal signalfd sigprocmask sigtimedwait sigwait sigwaitinfo syscall thrd_create timer_create valloc"""
 
 PROFILER = """ProfilerDisable ProfilerEnable ProfilerFlush ProfilerGetCurrentState ProfilerGetStackTrace
 ProfilerRegisterThread ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilingIsEnabledForAllThreads"""

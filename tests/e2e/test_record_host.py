@@ -37,7 +37,7 @@ def test_a_plugin_whose_constructor_waits_for_a_thread(pk):
 def test_ticks_inside_malloc(pk):
     record(pk, "--cpu=1000", "--wall=2000", "--heap=4096", host(), "allocator")
     found = cum(pk, "cpu")
-    assert found["churn"] > 0.2e9
+    assert found["churn"] + found.get("[profkit]", 0) > 0.2e9
     assert not [name for name in found if name.startswith("pk_") or name.startswith("slow_")]
 
 

@@ -110,7 +110,8 @@ bool pkp_waits_see_tick(struct pkp_import *pkp, const struct pkp_stream *stream,
     return settle(pkp, runner, err);
 }
 
-/* A thread that is seen running is where its next CPU tick finds it, or else where its last one did. */
+/* A thread that is seen running is where its next CPU tick finds it, or else where its last one did. One that never
+ * gets a tick has mostly stood in the queue for a CPU, where it was woken. */
 static bool add_running(struct pkp_import *pkp, const struct pkp_stream *stream, pk_labels_id labels, uint64_t ns,
                         struct pk_error *err) {
     enum { MAX_OWED = 1024 };
@@ -120,7 +121,7 @@ static bool add_running(struct pkp_import *pkp, const struct pkp_stream *stream,
         return false;
     if (!runner->has_ticked) {
         runner->labels = labels;
-        if (!pkp_synthetic_stack(pkp, PKP_UNSEEN_NAME, &runner->stack, err))
+        if (!runner->stack && !pkp_synthetic_stack(pkp, PKP_UNSEEN_NAME, &runner->stack, err))
             return false;
     }
     return runner->owed.count < MAX_OWED || settle(pkp, runner, err);
@@ -150,6 +151,10 @@ bool pkp_replay_wait(struct pkp_import *pkp, struct pkp_stream *stream, struct p
         return false;
     if (kind == PKP_WAIT_RUNNING && !stack)
         return add_running(pkp, stream, labels, ns, err);
+    struct pkp_runner *runner;
+    if (!runner_of(pkp, stream, &runner, err))
+        return false;
+    runner->stack = runner->has_ticked || !stack ? runner->stack : stack;
     pkp->waits.closed_ns += flags & PKP_WAIT_CLOSED ? (double)ns : 0;
     return (stack || pkp_synthetic_stack(pkp, "[blocked]", &stack, err)) &&
            add_wall(pkp, stream->position.time_ns, stack, labels, kind, ns, err);
