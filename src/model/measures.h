@@ -30,10 +30,11 @@ struct pk_measure_type {
     const char *how_to_record; /* a sentence for when a run lacks it */
     const char *if_empty;      /* a sentence for when no sample of it was taken */
 
-    enum pk_measure_form form;
     const char *derived_from; /* the level that answers for it where a run does not store it */
+    enum pk_measure_form form;
     enum pk_measure_blocks blocks;
     enum pk_measure_clock clock;
+    unsigned preference; /* as the default of a run that declares none: 1 is the first choice, and 0 is never */
     bool is_heap;        /* its stacks end in the allocator, so wrappers are hidden, and its blocks have sizes */
     bool counts_blocks;  /* and not their bytes */
     bool counts_samples; /* whatever they were samples of */
@@ -41,7 +42,6 @@ struct pk_measure_type {
     bool is_steady;      /* a count that the same work gives every time, however busy the machine is */
     const char *partner; /* the same blocks, counted the other way */
     const char *heeds;   /* a measure whose notes concern this one too */
-    unsigned preference; /* as the default of a run that declares none: 1 is the first choice, and 0 is never */
 };
 
 /* What a note may concern, beside a measure's name and a unit. */

@@ -52,10 +52,13 @@ struct reader {
 static bool add_sum(struct reader *r, uint32_t index, struct pk_error *err) {
     const struct pk_measure *sums = &r->run->measures.items[r->measure];
     uint64_t key = pk_pair(r->run->samples.items[index].stack, r->run->samples.items[index].labels);
-    if (!pk_map_get(&r->rest_ids, key) && (!pk_vec_push(&r->rest, (struct pk_share){.sample = index}, err) ||
-                                           !pk_map_set(&r->rest_ids, key, (uint32_t)r->rest.count, err)))
-        return false;
-    struct pk_share *rest = &r->rest.items[pk_map_get(&r->rest_ids, key) - 1];
+    uint32_t id = pk_map_get(&r->rest_ids, key);
+    if (!id || id > r->rest.count) {
+        id = (uint32_t)r->rest.count + 1;
+        if (!pk_vec_push(&r->rest, (struct pk_share){.sample = index}, err) || !pk_map_set(&r->rest_ids, key, id, err))
+            return false;
+    }
+    struct pk_share *rest = &r->rest.items[id - 1];
     rest->weight += pk_measure_weight(sums, index);
     pk_noise_add(&rest->noise, pk_measure_noise(sums, index));
     return true;
@@ -64,7 +67,7 @@ static bool add_sum(struct reader *r, uint32_t index, struct pk_error *err) {
 static bool take_share(struct reader *r, struct pk_sample sample, pk_weight weight, struct pk_noise noise,
                        struct pk_error *err) {
     uint32_t id = pk_map_get(&r->rest_ids, pk_pair(sample.stack, sample.labels));
-    if (!id)
+    if (!id || id > r->rest.count)
         return pk_fail_damaged(err);
     struct pk_share *rest = &r->rest.items[id - 1];
     rest->weight -= weight;

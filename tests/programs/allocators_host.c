@@ -63,7 +63,7 @@ KEPT static void failed_realloc(void) {
     void *kept = use(malloc(5000)), *freed = use(malloc(300));
     for (int i = 0; i < 2; i++)
         CHECK(!realloc(use(i ? kept : freed), opaque(SIZE_MAX / 2)) && errno == ENOMEM);
-    free(freed);
+    free(freed); /* NOLINT(clang-analyzer-unix.Malloc): `kept` is meant to stay */
 }
 
 /* Each block is freed by the other thread, at once, and its address soon comes again. */

@@ -21,7 +21,7 @@ extern "C" {
 
 __attribute__((constructor)) KEPT void plugin_loads() {
     use(calloc(11, 100));
-}
+} // NOLINT(clang-analyzer-unix.Malloc): it is meant to stay
 
 KEPT void plugin_works() {
     for (int i = 0; i < 20; i++)

@@ -62,9 +62,9 @@ const struct pk_group *pk_group_at(size_t index);
 /* These take groups as they are typed, such as "function,size", or NULL. */
 bool pk_group_has(const char *groups, const char *name);
 /* The first that only some measures can feed, or NULL. */
-const struct pk_group *pk_group_of_measure(const char *groups);
+const struct pk_group *pk_group_of_measure(const char *typed);
 /* The one in which neighbouring frames of one name are a single level, or NULL. */
-const struct pk_group *pk_group_that_merges(const char *groups);
+const struct pk_group *pk_group_that_merges(const char *typed);
 /* Whether one of them reads the label with this key. */
 bool pk_group_reads(const char *groups, const char *key);
 

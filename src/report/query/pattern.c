@@ -41,7 +41,9 @@ bool pk_pattern_init(struct pk_pattern *out, const struct pk_run *run, const str
         (strpbrk(out->text, "[]()*+?{}|^$\\") &&
          (is_named(run, out->text, true) || is_named(query->peer, out->text, true))))
         return true;
-    int status = regcomp(&out->regex, out->text, REG_EXTENDED | REG_NOSUB);
+    regex_t compiled;
+    int status = regcomp(&compiled, out->text, REG_EXTENDED | REG_NOSUB);
+    out->regex = compiled;
     out->is_regex = status == 0;
     if (out->is_regex)
         return compile_anchored(out, err);

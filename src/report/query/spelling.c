@@ -28,7 +28,7 @@ static size_t operator_length(const char *name, const char *at) {
 
 /* What follows the bracket that closes the one at `open`, or NULL. */
 static const char *skip_brackets(const char *open) {
-    char closing = *open == '<' ? '>' : *open == '[' ? ']' : ')';
+    char closing = (char)(*open == '<' ? '>' : *open == '[' ? ']' : ')');
     size_t depth = 0;
     for (const char *at = open; *at; at++) {
         depth += *at == *open;
@@ -111,7 +111,7 @@ static void write_python_module(struct pk_out *out, const char *file) {
     if (!start || start >= end)
         start = slash && (*file == '/' || *file == '.') ? slash + 1 : file;
     for (const char *at = start; at < end; at++)
-        pk_out_char(out, *at == '/' ? '.' : *at);
+        pk_out_char(out, (char)(*at == '/' ? '.' : *at));
 }
 
 static void write_node_module(struct pk_out *out, const char *file) {
@@ -149,7 +149,7 @@ static void write_java_package(struct pk_out *out, struct pk_text name) {
             last = i;
         }
     for (size_t i = 0; i < length; i++)
-        pk_out_char(out, name.at[i] == '/' ? '.' : name.at[i]);
+        pk_out_char(out, (char)(name.at[i] == '/' ? '.' : name.at[i]));
 }
 
 /* Go's "net/http.(*conn).serve" has its package before the first dot of the last part. */

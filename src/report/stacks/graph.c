@@ -39,12 +39,13 @@ static void add_node_weight(const struct pk_calltree *calltree, uint32_t node, i
 static bool weigh_names(struct builder *builder, struct pk_error *err) {
     const struct pk_calltree *calltree = builder->calltree;
     uint32_t key_count = pk_strtab_size(&calltree->names), *outermost = NULL;
-    if (!pk_vec_extend(&builder->candidates, key_count, err) ||
+    if (!pk_array_new(builder->candidates.items, key_count, err) ||
         !pk_tree_outermost(&calltree->tree, NULL, key_count, &outermost, err))
         return false;
+    builder->candidates.count = builder->candidates.capacity = key_count;
     struct candidate *by_key = builder->candidates.items;
     const struct pk_node *nodes = calltree->tree.nodes.items;
-    for (uint32_t id = 1; by_key && id < pk_tree_size(&calltree->tree); id++) {
+    for (uint32_t id = 1; id < pk_tree_size(&calltree->tree); id++) {
         struct pk_graph_node *node = &by_key[nodes[id].key].node;
         node->inlined = (!node->key || node->inlined) && !calltree->called.items[id];
         node->key = nodes[id].key;
@@ -89,9 +90,10 @@ static bool take_side(struct builder *builder, size_t side, const uint32_t *plac
         uint32_t id = 0;
         if (!figures[i].caller && ends[1])
             builder->candidates.items[ends[1] - 1].node.cum[side] += weight;
-        else if (figures[i].caller && (ok = find_call(builder, known, ends[0], ends[1], &id, err)) && id) {
+        else if (figures[i].caller && (ok = find_call(builder, known, ends[0], ends[1], &id, err)) && id &&
+                 builder->calls.items) {
             struct call *call = &builder->calls.items[id - 1];
-            if (call->edge.estimated || !call->all)
+            if (call->edge.estimated || call->all == 0)
                 *call = (struct call){{.caller = ends[0] - 1, .callee = ends[1] - 1}, 1, 1};
             call->edge.weight[side] += weight;
         }
@@ -142,7 +144,7 @@ static bool weigh_calls(struct builder *builder, struct pk_error *err) {
     }
     if (!pk_tree_outermost(&by_call, NULL, (uint32_t)builder->calls.count + 1, &outermost, err))
         goto done;
-    for (uint32_t id = 1; id < size; id++) {
+    for (uint32_t id = 1; builder->calls.items && id < size; id++) {
         if (!outermost[id])
             continue;
         struct call *call = &builder->calls.items[outermost[id] - 1];

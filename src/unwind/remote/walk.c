@@ -157,7 +157,7 @@ static bool leads_on(struct walker trial) {
 /* Looks up the stack for the return address of a frame that hangs on a register whose value is unknown. Old return
  * addresses lie about in the frame's unused words, so the search starts above what the prologue reserved. */
 static bool search_caller(struct walker *w) {
-    uint64_t start = 0, target, first = w->frame.sp + least_frame_bytes(w, &start);
+    uint64_t start = 0, target = 0, first = w->frame.sp + least_frame_bytes(w, &start);
     bool keeps_fp = w->rule.kind != PK_RULE_COMPLEX;
     struct walker trial = *w;
     trial.interrupted = false;
