@@ -14,7 +14,8 @@ enum {
 
 struct function {
     uint64_t entry;
-    uint32_t name, file_steps, line_steps, unit;
+    uint32_t name, frame_steps, file_steps, line_steps, unit;
+    uint8_t flags;
     uint32_t inline_steps, inline_tree; /* the first is 0 if nothing was inlined */
 };
 
@@ -94,12 +95,15 @@ static bool find_function(const struct pk_go_table *table, uint64_t address, str
     struct pk_cursor cur = pk_elf_cursor_at(table->elf, table->functions + record);
     *out = (struct function){.entry = table->text + pk_cursor_u32(&cur)};
     out->name = pk_cursor_u32(&cur);
-    pk_cursor_bytes(&cur, 12);
+    pk_cursor_bytes(&cur, 8);
+    out->frame_steps = pk_cursor_u32(&cur);
     out->file_steps = pk_cursor_u32(&cur);
     out->line_steps = pk_cursor_u32(&cur);
     uint32_t step_lists = pk_cursor_u32(&cur);
     out->unit = pk_cursor_u32(&cur);
-    pk_cursor_bytes(&cur, table->has_start_lines ? 7 : 3);
+    pk_cursor_bytes(&cur, table->has_start_lines ? 5 : 1);
+    out->flags = pk_cursor_u8(&cur);
+    pk_cursor_u8(&cur);
     if (pk_cursor_u8(&cur) > INLINE_TREE_DATA && step_lists > INLINE_INDEX_STEPS) {
         struct pk_cursor lists = pk_cursor_sub(&cur, step_lists * UINT64_C(4));
         pk_cursor_bytes(&lists, INLINE_INDEX_STEPS * UINT64_C(4));
@@ -151,4 +155,15 @@ bool pk_go_table_lookup(const struct pk_go_table *table, uint64_t address, pk_pl
         address = function.entry + u32_at(table, call + name_at + 4);
     }
     return pk_vec_push(places, place_at(table, &function, address, function.name), err);
+}
+
+int32_t pk_go_table_frame_bytes(const struct pk_go_table *table, uint64_t address) {
+    enum { IS_OUTERMOST = 1, SWITCHES_STACKS = 2 };
+    struct function function;
+    if (!table->elf || !find_function(table, address, &function))
+        return PK_GO_UNKNOWN_FRAME;
+    if (function.flags & (IS_OUTERMOST | SWITCHES_STACKS))
+        return function.flags & IS_OUTERMOST ? PK_GO_OUTERMOST_FRAME : PK_GO_UNKNOWN_FRAME;
+    int32_t bytes = value_at(table, function.frame_steps, function.entry, address);
+    return bytes < 0 ? PK_GO_UNKNOWN_FRAME : bytes;
 }

@@ -21,4 +21,8 @@ void pk_go_table_find(struct pk_go_table *table, const struct pk_elf *elf);
 PK_MUST_USE bool pk_go_table_lookup(const struct pk_go_table *table, uint64_t address, pk_places *places,
                                     struct pk_error *err);
 
+/* How far the return address lies above the stack pointer at a link-time address, or one of these. */
+enum { PK_GO_UNKNOWN_FRAME = -1, PK_GO_OUTERMOST_FRAME = -2 };
+int32_t pk_go_table_frame_bytes(const struct pk_go_table *table, uint64_t address);
+
 #endif

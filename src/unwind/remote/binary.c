@@ -147,14 +147,27 @@ static void index_entries(struct pk_mapped_binary *binary) {
     binary->cfi.row_count = binary->own_rows.count;
 }
 
+/* Go writes no .eh_frame. It keeps frame pointers, but not in a leaf without a frame, whose caller they would skip. */
+static struct pk_rule go_rule(const struct pk_go_table *table, uint64_t address) {
+    int32_t bytes = pk_go_table_frame_bytes(table, address);
+    if (bytes < 0 || bytes > INT32_MAX - 8)
+        return (struct pk_rule){.kind = bytes == PK_GO_OUTERMOST_FRAME ? PK_RULE_OUTERMOST : PK_RULE_MISSING};
+    return (struct pk_rule){bytes + 8, bytes ? -16 : 0, PK_RULE_FROM_SP};
+}
+
 struct pk_rule pk_mapped_binary_rule(struct pk_mapped_binary *binary, uint64_t address) {
     uint32_t id = pk_map_get(&binary->rule_ids, address);
     if (id)
         return binary->rules.items[id - 1];
-    if (!binary->indexed && binary->elf && !use_header(binary))
-        index_entries(binary);
+    if (!binary->indexed && binary->elf) {
+        if (!use_header(binary))
+            index_entries(binary);
+        pk_go_table_find(&binary->go_table, binary->elf);
+    }
     binary->indexed = true;
     struct pk_rule rule = pk_cfi_rule(&binary->cfi, address, NULL);
+    if (rule.kind == PK_RULE_MISSING)
+        rule = go_rule(&binary->go_table, address);
     struct pk_error uncached;
     if (pk_vec_push(&binary->rules, rule, &uncached) &&
         !pk_map_set(&binary->rule_ids, address, (uint32_t)binary->rules.count, &uncached))

@@ -3,7 +3,7 @@
 #define PK_UNWIND_REMOTE_BINARY_H
 
 #include "base/containers/map.h"
-#include "symbol/elf/file.h"
+#include "symbol/elf/go_table.h"
 #include "unwind/cfi.h"
 #include "unwind/remote/maps.h"
 
@@ -14,6 +14,7 @@ struct pk_mapped_binary {
 
     bool indexed;
     struct pk_cfi cfi;
+    struct pk_go_table go_table;
     PK_VEC(struct pk_cfi_row) own_rows;
     struct pk_map rule_ids;
     PK_VEC(struct pk_rule) rules;
