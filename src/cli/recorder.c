@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define LIBRARY_NAME "libprofkit-preload.so.0"
+#define LATE_LIBRARY_NAME "libprofkit-attach.so.0"
 
 const struct pk_option pk_record_options[] = {
     {.name = "wall",
@@ -21,6 +22,14 @@ const struct pk_option pk_record_options[] = {
      .offset = offsetof(struct pk_record_options, heap),
      .value = "BYTES|exact",
      .help = "sample allocations, one in 512 KiB unless told, or record them all"},
+    {.name = "faults",
+     .kind = PK_OPT_FLAG,
+     .offset = offsetof(struct pk_record_options, faults),
+     .help = "also sample page faults, for the stacks that bring memory into RAM"},
+    {.name = "outside",
+     .kind = PK_OPT_FLAG,
+     .offset = offsetof(struct pk_record_options, outside),
+     .help = "load nothing into the program: CPU time and page faults, but no heap"},
     {.name = "duration",
      .kind = PK_OPT_TEXT,
      .offset = offsetof(struct pk_record_options, duration),
@@ -61,7 +70,12 @@ static bool read_amount(const char *option, const char *text, const char *unit, 
 
 static bool read_settings(const struct pk_record_options *options, struct pkp_header *settings, struct pk_error *err) {
     bool has_mode = options->cpu || options->wall || options->heap;
-    const char *heap = has_mode ? options->heap : "";
+    bool is_outside = options->outside || options->pid;
+    const char *heap = has_mode || is_outside ? options->heap : "";
+    if (options->outside && heap)
+        return pk_fail(err, PK_E_USAGE, "--outside loads nothing into the program, so it cannot go with --heap");
+    settings->modes |= (is_outside ? PKP_MODE_OUTSIDE : 0) | (is_outside || options->faults ? PKP_MODE_FAULTS : 0) |
+                       (options->pid ? PKP_MODE_ATTACHED : 0);
     settings->max_depth = options->max_depth ? (uint32_t)options->max_depth : PKP_DEFAULT_DEPTH;
     settings->control = options->paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
     settings->heap_interval = !heap ? 0 : strcmp(heap, "exact") == 0 ? 1 : PKP_DEFAULT_HEAP_INTERVAL;
@@ -75,7 +89,7 @@ static bool read_settings(const struct pk_record_options *options, struct pkp_he
 
 static bool use_library(struct pk_recorder *recorder, const char *path, struct pk_error *err) {
     /* LD_PRELOAD has no way to quote these. */
-    if (!strpbrk(path, " :$")) {
+    if (!strpbrk(path, " :$") || recorder->settings.modes & PKP_MODE_ATTACHED) {
         recorder->library = pk_arena_copy(&recorder->arena, path, strlen(path));
         return recorder->library || pk_fail_memory(err);
     }
@@ -85,16 +99,19 @@ static bool use_library(struct pk_recorder *recorder, const char *path, struct p
 
 static bool find_library(struct pk_recorder *recorder, struct pk_error *err) {
     static const char *const folders[] = {".", "../" PK_INSTALL_LIBDIR, "../lib", "../lib/" PK_MULTIARCH, "../lib64"};
+    const char *name = recorder->settings.modes & PKP_MODE_ATTACHED ? LATE_LIBRARY_NAME : LIBRARY_NAME;
+    if (recorder->settings.modes & PKP_MODE_OUTSIDE && !recorder->settings.heap_interval)
+        return true;
     char home[PATH_MAX], candidate[2 * PATH_MAX], found[PATH_MAX];
     if (!realpath("/proc/self/exe", home))
         return pk_fail_errno(err, "cannot tell where profkit is installed");
     home[pk_base_name(home) - home] = '\0';
     for (size_t i = 0; i < 2 * PK_COUNT(folders); i++) {
-        snprintf(candidate, sizeof candidate, "%s%s/%s" LIBRARY_NAME, home, folders[i / 2], i % 2 ? "profkit/" : "");
+        snprintf(candidate, sizeof candidate, "%s%s/%s%s", home, folders[i / 2], i % 2 ? "profkit/" : "", name);
         if (realpath(candidate, found))
             return use_library(recorder, found, err);
     }
-    return pk_fail(err, PK_E_NOT_FOUND, "cannot find " LIBRARY_NAME " in %s or %s../lib", home, home);
+    return pk_fail(err, PK_E_NOT_FOUND, "cannot find %s in %s or %s../lib", name, home, home);
 }
 
 bool pk_recorder_init(struct pk_recorder *recorder, const struct pk_record_options *options, struct pk_error *err) {

@@ -10,7 +10,9 @@
 struct pk_record_options {
     const char *cpu, *wall, *heap, *duration;
     uint64_t max_depth;
-    bool paused; /* has no row below */
+    bool faults, outside;
+    bool paused;  /* this and the next have no row below */
+    uint64_t pid; /* of a running process, or 0 */
 };
 
 /* Rows for the struct above: --wall, --heap, --duration and --max-depth. */

@@ -1,10 +1,10 @@
 #include "record/child.h"
 
 #include "base/text.h"
+#include "record/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -90,6 +90,11 @@ bool pk_child_check(const char *program, struct pk_error *err) {
     return find_program(program, path) || pk_fail_errno(err, "cannot run %s", program);
 }
 
+uint64_t pk_child_obstacle(const char *program) {
+    char path[PATH_MAX];
+    return find_program(program, path) ? pk_program_obstacle(path) : 0;
+}
+
 /* Waits for a byte on `link_fd`, and reports a failure through it. A successful exec closes it. */
 static _Noreturn void become(const struct pk_child *child, const sigset_t *mask, int link_fd) {
     char go;
@@ -171,30 +176,11 @@ int pk_child_interruption(void) {
     return interruption;
 }
 
-static const char *why_not_in_elf(Elf *elf) {
-    size_t count = 0;
-    GElf_Phdr segment;
-    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)
-            return gelf_getclass(elf) == ELFCLASS64 ? NULL : "it is a 32-bit program";
-    return "it is statically linked, so no library can be loaded into it; link it dynamically, or with libprofkit.a";
-}
-
 const char *pk_child_why_no_preload(const char *program) {
     char path[PATH_MAX];
     struct stat status = {0};
-    int fd = find_program(program, path) && stat(path, &status) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    elf_version(EV_CURRENT);
-    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-    const char *reason = why_not_in_elf(elf);
-    elf_end(elf);
-    if (fd >= 0)
-        close(fd);
-    if (reason)
-        return reason;
-    if (status.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0)
+    if (find_program(program, path) && stat(path, &status) == 0 &&
+        (status.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0))
         return "it is setuid or setgid, or has capabilities, so the loader refuses to preload the sampler";
-    return "the sampler never started in it; it may have died first, or its interpreter may be static or setuid";
+    return "the sampler never started in it; it may have died first, or its interpreter may be setuid";
 }

@@ -4,10 +4,14 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Fails if there is no such program, before anything is done for it. */
 PK_MUST_USE bool pk_child_check(const char *program, struct pk_error *err);
+
+/* As pk_program_obstacle, of the file that would be run. */
+uint64_t pk_child_obstacle(const char *program);
 
 struct pk_child {
     const char *const *argv;

@@ -53,29 +53,53 @@ static void withdraw(const struct pk_recording *recording) {
     pk_draft_close(&draft);
 }
 
-static void close_files(struct pk_recording *recording) {
+void pk_recording_close(struct pk_recording *recording) {
     pk_pkp_file_close(&recording->file);
     pk_os_close(recording->former_fd);
+}
+
+void pk_recording_abandon(struct pk_recording *recording) {
+    pk_monitor_stop(&recording->monitor);
+    withdraw(recording);
+    pk_recording_close(recording);
+}
+
+bool pk_recording_create(struct pk_recording *recording, const struct pkp_header *settings, struct pk_error *err) {
+    struct stat status;
+    bool replaces = stat(recording->path, &status) == 0 && S_ISREG(status.st_mode);
+    recording->former_fd = replaces ? pk_os_open(recording->path, O_RDONLY) : -1;
+    errno = pk_pkp_file_create(&recording->file, recording->path, settings);
+    if (!errno)
+        return true;
+    if (errno == EINVAL && !replaces)
+        return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
+    pk_error_set_errno(err, "cannot create %s", recording->path);
+    if (access(recording->path, F_OK) != 0)
+        withdraw(recording);
+    pk_recording_close(recording);
+    return false;
+}
+
+/* What is left to record of a program that cannot take the sampler. */
+static void go_outside(struct pkp_header *settings, uint64_t obstacle) {
+    settings->modes = PKP_MODE_OUTSIDE | PKP_MODE_FAULTS | obstacle;
+    settings->heap_interval = 0;
+    if (!settings->cpu_period_ns && !settings->wall_period_ns)
+        settings->cpu_period_ns = PK_NS_PER_S / PKP_DEFAULT_HZ;
 }
 
 bool pk_recording_start(struct pk_recording *recording, const struct pk_launch *launch,
                         const struct pkp_header *settings, const char *library, struct pk_error *err) {
     *recording = (struct pk_recording){.path = launch->path, .program = launch->argv[0]};
-    if (!pk_child_check(launch->argv[0], err))
+    struct pkp_header used = *settings;
+    uint64_t obstacle = library ? pk_child_obstacle(launch->argv[0]) : 0;
+    if (obstacle)
+        go_outside(&used, obstacle);
+    if (!pk_child_check(launch->argv[0], err) || !pk_recording_create(recording, &used, err))
         return false;
-    struct stat status;
-    bool replaces = stat(recording->path, &status) == 0 && S_ISREG(status.st_mode);
-    recording->former_fd = replaces ? pk_os_open(recording->path, O_RDONLY) : -1;
-    errno = pk_pkp_file_create(&recording->file, recording->path, settings);
-    if (errno == EINVAL && !replaces)
-        return pk_fail(err, PK_E_USAGE, "%s: a recording must be a regular file", recording->path);
-    bool created = !errno || pk_fail_errno(err, "cannot create %s", recording->path);
-    if (created && spawn(recording, launch, library, err))
+    if (spawn(recording, launch, used.modes & PKP_MODE_OUTSIDE ? NULL : library, err))
         return true;
-    pk_monitor_stop(&recording->monitor);
-    if (created || access(recording->path, F_OK) != 0)
-        withdraw(recording);
-    close_files(recording);
+    pk_recording_abandon(recording);
     return false;
 }
 
@@ -103,6 +127,6 @@ bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err) {
                      header->failure ? strerror((int)header->failure) : pk_child_why_no_preload(recording->program));
         withdraw(recording);
     }
-    close_files(recording);
+    pk_recording_close(recording);
     return ok;
 }

@@ -22,7 +22,8 @@ struct pk_recording {
     struct pk_monitor monitor;
 };
 
-/* Starts the command, which inherits the CPU affinity, with `library` preloaded unless that is NULL. Up to 8 may run at
+/* Starts the command, which inherits the CPU affinity, with `library` preloaded unless that is NULL or the
+ * command is recorded from outside, as one is that cannot take it. Up to 8 may run at
  * once. Each must be waited for, and `recording` must not move until then. Meanwhile a signal that would end this
  * process goes to the commands instead, so that their recordings are kept. */
 PK_MUST_USE bool pk_recording_start(struct pk_recording *recording, const struct pk_launch *launch,
@@ -31,7 +32,14 @@ PK_MUST_USE bool pk_recording_start(struct pk_recording *recording, const struct
 /* Waits for the command or, if that is sooner, for the end of --duration. True if the command still runs. */
 bool pk_recording_outlasts_duration(struct pk_recording *recording);
 
-/* Sets `status`. Fails, saying why, if nothing was recorded, as with a static or setuid program. */
+/* Sets `status`. Fails, saying why, if nothing was recorded, as with a setuid program. */
 PK_MUST_USE bool pk_recording_wait(struct pk_recording *recording, struct pk_error *err);
+
+/* The steps that a recording of a running process shares. Set `path` first. A failed creation leaves nothing to do. */
+PK_MUST_USE bool pk_recording_create(struct pk_recording *recording, const struct pkp_header *settings,
+                                     struct pk_error *err);
+void pk_recording_close(struct pk_recording *recording);
+/* Closes it too, and puts back the file that it replaced. */
+void pk_recording_abandon(struct pk_recording *recording);
 
 #endif

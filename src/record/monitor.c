@@ -241,7 +241,7 @@ void pk_monitors_run(bool (*is_done)(void *context), void *context) {
         has_news = false;
         for (struct pk_monitor *monitor = monitors; monitor; monitor = monitor->next) {
             pause_ns = earlier(pause_ns, take_turn(monitor));
-            has_news |= !pk_monitor_is_running(monitor);
+            has_news |= !pk_monitor_is_running(monitor) || (!monitor->launched && !monitor->processes.count);
         }
         has_news |= wait_for_news(pause_ns, &open_mask);
     }

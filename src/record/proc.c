@@ -9,6 +9,7 @@
 
 /* As proc(5) numbers them. */
 enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
+enum { MINOR_FAULTS = 10, CHILDREN_MINOR, MAJOR_FAULTS, CHILDREN_MAJOR, USER, SYSTEM, CODE_END = 27, STACK_START };
 
 int pk_proc_open(pid_t pid) {
     char path[32];
@@ -41,9 +42,9 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
     const char *open = strchr(buffer, '('), *close = strrchr(buffer, ')');
     if (!open || !close || close < open)
         return false;
-    uint64_t fields[STARTED + 1] = {0};
+    uint64_t fields[STACK_START + 1] = {0};
     struct pk_text rest = pk_text_of(close + 1), word;
-    for (size_t i = STATE; i <= STARTED; i++) {
+    for (size_t i = STATE; i <= STACK_START; i++) {
         if (!pk_text_take_word(&rest, &word))
             return false;
         if (!pk_text_take_decimal(&word, &fields[i]))
@@ -55,6 +56,12 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
                                   .threads = fields[THREADS],
                                   .started = fields[STARTED],
                                   .children_cpu_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns};
+    stat->user_ns = fields[USER] * tick_ns;
+    stat->kernel_ns = fields[SYSTEM] * tick_ns;
+    stat->children_kernel_ns = fields[CHILDREN_SYSTEM] * tick_ns;
+    stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
+    stat->children_faults = fields[CHILDREN_MINOR] + fields[CHILDREN_MAJOR];
+    stat->layout = fields[STACK_START] && fields[CODE_END] ? fields[STACK_START] + fields[CODE_END] : 0;
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;
 }

@@ -24,6 +24,9 @@ struct pk_proc_stat {
     uint64_t threads;
     uint64_t started;         /* in clock ticks since boot */
     uint64_t children_cpu_ns; /* of those that it has waited for, to a clock tick */
+    uint64_t user_ns, kernel_ns, children_kernel_ns;
+    uint64_t faults, children_faults;
+    uint64_t layout; /* changes with `exec`; 0 while that is under way, or if it is closed to us */
 };
 
 /* Of a process's folder, or a thread's. */

@@ -65,14 +65,18 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   target_link_options(profkit_preload PRIVATE -flto=auto)
 endif()
 
+file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
+add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/rebind.c)
+sampler_library(profkit_attach profkit-attach attach/attach.map)
+
 # `record` creates the file with the sampler's own code, and is no use without the library.
 target_sources(profkit PRIVATE file/file.c file/stream.c file/wait.c os.c)
 target_compile_definitions(profkit PRIVATE PK_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
                                            PK_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
-add_dependencies(profkit profkit_preload)
+add_dependencies(profkit profkit_attach profkit_preload)
 
 install(TARGETS profkit_shared profkit_static EXPORT profkitTargets)
-install(TARGETS profkit_preload profkit_gperftools)
+install(TARGETS profkit_attach profkit_preload profkit_gperftools)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/profkit" TYPE INCLUDE)
 
 if(PROFKIT_TESTS)

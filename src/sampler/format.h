@@ -80,6 +80,10 @@ enum pkp_mode {
     PKP_MODE_FAULTS = 4,
     PKP_MODE_OUTSIDE = 8,
     PKP_MODE_ATTACHED = 16,
+    /* Why it is recorded from outside without having been asked. */
+    PKP_MODE_STATIC = 1 << 16,
+    PKP_MODE_GO = 1 << 17,
+    PKP_MODE_FOREIGN = 1 << 18,
 };
 
 enum pkp_control { PKP_PAUSED = 1, PKP_WAS_PAUSED = 2 };
@@ -123,15 +127,21 @@ enum pkp_kind {
     PKP_BLOCK = 30,
     PKP_BLOCK_FREE = 31,
     PKP_BLOCK_KEPT = 32,
+    PKP_OUTSIDE = 40,
+    PKP_KERNEL = 41,
+    PKP_TOUCH = 42,
+    PKP_UNSAMPLED = 43,
+    PKP_MISSED = 44,
     PKP_KEPT_FILE = 50,
     PKP_KEPT_PIECE = 51,
 };
 
+enum pkp_unsampled { PKP_UNSAMPLED_KERNEL, PKP_UNSAMPLED_UNSEEN };
 enum pkp_kept_type { PKP_KEPT_BINARY, PKP_KEPT_JIT_NAMES };
 enum { PKP_MAX_KEPT_BYTES = 1 << 30 };
 enum pkp_language { PKP_LANGUAGE_PYTHON = 1 };
 
-enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2 };
+enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2, PKP_IMAGE_OUTSIDE = 64 };
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
 enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };

@@ -71,7 +71,7 @@ static void write_image(struct pk_thread *thread, uint32_t flags) {
 void pk_session_open(uint32_t image_flags) {
     struct pkp_header *header = pk_session.file.header;
     pk_session.serial++;
-    pk_session.image = ++header->images;
+    pk_session.image = pk_session.joined_image ? pk_session.joined_image : ++header->images;
     pk_session.pid = getpid();
     *pk_session.unforked = true;
     inherited_flags = image_flags;
@@ -87,7 +87,7 @@ void pk_session_open(uint32_t image_flags) {
     pk_session_new_epoch();
 
     struct pk_thread *thread = pk_thread_enter();
-    if (thread && pk_thread_set_time(thread))
+    if (thread && !pk_session.joined_image && pk_thread_set_time(thread))
         write_image(thread, image_flags);
     if (thread && pk_thread_stamp(thread))
         pk_session_sample_rss(thread);

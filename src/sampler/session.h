@@ -16,6 +16,7 @@ struct pk_session {
     bool forked;
     uint32_t serial; /* tells one session from the next */
     uint32_t image;
+    uint32_t joined_image; /* one that `record` has begun, to be used in place of a new one; or 0 */
     pid_t pid;
     bool *unforked; /* on a page that the kernel wipes in a child, even one that ran no fork handlers */
     struct pk_pkp_file file;

@@ -149,21 +149,15 @@ def test_the_program_gets_the_signal_dispositions_that_profkit_got(pk):
     assert pk("record", *command).stdout == subprocess.check_output(command, text=True)
 
 
-def test_a_static_program_is_explained(pk):
-    done = pk("record", program("sampler_truth.c", "static", "-static"), "family", status=2)
-    assert done.stdout == "done\n" and "statically linked" in done.stderr
-    assert not pk.store.exists()
-
-
 def test_recording_nothing_leaves_the_output_as_it_was(pk):
-    static = program("sampler_truth.c", "static", "-static")
+    unloadable = program("sampler_truth.c", "unloadable", "-Wl,--dynamic-linker=/bin/true")
     garbage = pk.folder / "garbage"
     garbage.write_text("#!/no/such/interpreter\n")
     garbage.chmod(0o755)
-    pk("record", "-o", "new.pkp", static, "family", status=2)
+    pk("record", "-o", "new.pkp", unloadable, "family", status=None)
     pk("record", "-o", "old.pkp", truth(), "family")
     before = (pk.folder / "old.pkp").read_bytes()
-    for command in (static, garbage, "./absent"):
+    for command in (unloadable, garbage, "./absent"):
         assert pk("record", "-o", "old.pkp", command, "family", status=None).returncode != 0
         assert (pk.folder / "old.pkp").read_bytes() == before
     assert sorted(os.listdir(pk.folder)) == ["garbage", "old.pkp"]

@@ -1,6 +1,8 @@
 #include "cli/batches.h"
 #include "cli/output.h"
 #include "cli/recorder.h"
+#include "cli/scratch.h"
+#include "record/attach/attach.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,6 +17,13 @@ struct args {
 static const struct pk_option cpu_option[] = {PK_CPU_OPTION(offsetof(struct args, what.cpu), "100"), {0}};
 
 static const struct pk_option options[] = {
+    {.name = "pid",
+     .kind = PK_OPT_UINT,
+     .offset = offsetof(struct args, what.pid),
+     .value = "PID",
+     .least = 1,
+     .most = INT32_MAX,
+     .help = "record a running process, until --duration, Ctrl-C or its exit"},
     {.name = "repeat",
      .kind = PK_OPT_UINT,
      .offset = offsetof(struct args, repeat),
@@ -69,6 +78,7 @@ struct job {
     const struct args *args;
     struct pk_recorder recorder;
     pk_string_list paths;
+    const char *program;
     bool delivered;
 };
 
@@ -87,7 +97,7 @@ static bool deliver(struct job *job, struct pk_error *err) {
     for (size_t i = 0; job->args->output && i < job->paths.count; i++)
         pk_cli_say("wrote %s", job->paths.items[i]);
     struct pk_batch batch = {.destination = job->args->destination,
-                             .fallback_name = pk_base_name(pk_cli_operand(job->cli, 0)),
+                             .fallback_name = job->program,
                              .fallback_kind = PK_RUN_REPEATS,
                              .paths = job->paths.items,
                              .path_count = job->paths.count};
@@ -136,11 +146,33 @@ static bool record_all(struct job *job, struct pk_error *err) {
     return job->delivered || deliver(job, err);
 }
 
+static bool record_process(struct job *job, struct pk_error *err) {
+    const struct pk_record_options *what = &job->args->what;
+    const char *path = job->args->output;
+    static struct pk_attachment attachment;
+    if ((!path && !pk_scratch_path("recording.pkp", &path, err)) || !pk_vec_push(&job->paths, path, err) ||
+        !pk_attachment_start(&attachment, (pid_t)what->pid, path, &job->recorder.settings, job->recorder.library, err))
+        return false;
+    job->program = attachment.name;
+    pk_cli_say("recording %s (%" PRIu64 ")%s%s; Ctrl-C ends it", job->program, what->pid, what->duration ? " for " : "",
+               what->duration ? what->duration : "");
+    if (what->paused)
+        pk_cli_say("paused; to start sampling: profkit record --resume=%s", path);
+    if (!pk_attachment_wait(&attachment, err))
+        pk_cli_say("warning: %s", err->text);
+    if (attachment.has_ended)
+        pk_cli_say("%s has ended", job->program);
+    return deliver(job, err);
+}
+
 static bool check(struct pk_cli *cli, const struct args *args, struct pk_error *err) {
     const struct pk_destination *to = &args->destination;
-    if (!cli->operands.count)
-        return pk_fail(err, PK_E_USAGE, "record needs a command, as in: profkit record -- ./app input.txt");
-    const char *first = cli->operands.items[0];
+    if (args->what.pid && (cli->operands.count || args->repeat > 1))
+        return pk_fail(err, PK_E_USAGE,
+                       "--pid records a process that runs already, so it takes no command or --repeat");
+    if (!args->what.pid && !cli->operands.count)
+        return pk_fail(err, PK_E_USAGE, "record needs a command, as in: profkit record -- ./app input.txt; or --pid");
+    const char *first = args->what.pid ? "" : cli->operands.items[0];
     if (strcmp(first, "exact") == 0 || pk_is_digit(first[0])) {
         struct pk_error missing;
         if (!pk_child_check(first, &missing))
@@ -161,8 +193,10 @@ static bool run(struct pk_cli *cli, void *parsed, struct pk_error *err) {
         return pk_fail(err, PK_E_USAGE, "--pause and --resume each act alone, on a recording that is running");
     if (args->pause || args->resume)
         return set_paused(args->pause ? args->pause : args->resume, args->pause, err);
-    struct job job = {.cli = cli, .args = args};
-    bool ok = check(cli, args, err) && pk_recorder_init(&job.recorder, &args->what, err) && record_all(&job, err);
+    struct job job = {
+        .cli = cli, .args = args, .program = cli->operands.count ? pk_base_name(cli->operands.items[0]) : NULL};
+    bool ok = check(cli, args, err) && pk_recorder_init(&job.recorder, &args->what, err) &&
+              (args->what.pid ? record_process(&job, err) : record_all(&job, err));
     if (!ok && cli->status) { /* the command's own failure is still passed on */
         pk_cli_say("profkit: %s", err->text);
         ok = true;
@@ -175,12 +209,14 @@ static bool run(struct pk_cli *cli, void *parsed, struct pk_error *err) {
 const struct pk_command pk_command_record = {
     .name = "record",
     .operands = "-- COMMAND...",
-    .summary = "run a program and record its CPU time and heap",
-    .details = "Works on any dynamically linked program, and follows its threads and child processes. With none of "
+    .summary = "record the CPU time and memory of a command, or of a running process",
+    .details = "Works on any program, and follows its threads and child processes. With none of "
                "--cpu, --wall and --heap, it records CPU and heap. The recording is kept also when the program is "
-               "killed, and the exit status is the program's.",
+               "killed, and the exit status is the program's. A running process, a static program and a Go program are "
+               "recorded from outside, with page faults in place of the heap. --pid --heap loads the sampler.",
     .examples = "profkit record -- sqlite3 :memory: < workload.sql\n"
                 "profkit record --heap=exact -- ./app  # every allocation\n"
+                "profkit record --pid=1234 --duration=30s  # a running process; no code is loaded\n"
                 "profkit record --name=before --cpu=1000 --repeat=5 -- ./benchmark\n"
                 "profkit record --paused -o server.pkp -- ./server  # then --resume=server.pkp and --pause=server.pkp",
     .max_operands = PK_ANY_NUMBER,

@@ -1,5 +1,6 @@
 /* The records of a .pkp stream that give ids to modules, frames, stacks and origins. */
-#include "ingest/pkp/pkp.h"
+#include "ingest/pkp/outside.h"
+#include "symbol/kernel_frames.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -66,6 +67,8 @@ static bool read_origin(struct pk_run *run, struct pk_cursor *fields, struct pkp
 static bool push_level(struct pkp_import *pkp, const struct pkp_stream *stream, struct pkp_level *level,
                        struct pk_error *err) {
     pk_stack_id *stack = &level->stack;
+    if (!level->definition && pk_is_kernel_address(level->offset))
+        return pkp_push_kernel(pkp, level->offset, stack, err);
     if (!level->definition) {
         struct pkp_image *image = &pkp->images.items[stream->image];
         return (image->jit || pk_resolver_add_jit(pkp->resolver, image->pid, &image->jit, err)) &&

@@ -1,5 +1,6 @@
 /* What the importer does with each kind of record, and the parts of it that keep state of their own. */
 #include "ingest/pkp/memory.h"
+#include "ingest/pkp/outside.h"
 #include "ingest/pkp/pkp.h"
 
 const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
@@ -24,13 +25,15 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
     [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
     [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
+    [PKP_OUTSIDE] = {.survey = pkp_survey_outside, .of_recording = true},
+    [PKP_KERNEL] = {.survey = pkp_survey_kernel, .of_recording = true},
+    [PKP_TOUCH] = {.replay = pkp_replay_touch},
+    [PKP_UNSAMPLED] = {.replay = pkp_replay_unsampled, .of_recording = true},
+    [PKP_MISSED] = {.survey = pkp_survey_missed, .of_recording = true},
     [PKP_KEPT_FILE] = {.survey = pkp_survey_kept_file, .of_recording = true},
     [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };
 
 const struct pkp_part *const pkp_parts[] = {
-    &pkp_part_definitions,
-    &pkp_part_kept,
-    &pkp_waits_part,
-    NULL,
+    &pkp_part_definitions, &pkp_part_kept, &pkp_part_outside, &pkp_waits_part, NULL,
 };

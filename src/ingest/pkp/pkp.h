@@ -63,11 +63,12 @@ struct pkp_import {
     PK_VEC(struct pkp_image) images; /* in the order in which they began */
     PK_VEC(struct pkp_stream) streams;
     struct pk_map thread_names, thread_name_times; /* by image and tid */
-    struct pk_map failed_frees; /* see blocks.c */
+    struct pk_map failed_frees;                    /* see blocks.c */
     bool has_states, has_clock[PKP_CLOCKS];
 
     struct pk_events *events;
     struct pk_resolver *resolver;
+    struct pkp_outside *outside;
     struct pk_allocator_frames allocator;
     struct pk_map modules, label_sets;
     PK_VEC(struct pkp_kept_file) kept;

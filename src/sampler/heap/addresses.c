@@ -133,6 +133,17 @@ void pk_addresses_order(uintptr_t address, uint64_t *now_ns) {
     pk_lock_release(&shard->lock);
 }
 
+void pk_addresses_clear(void) {
+    for (struct shard *shard = shards; shard < shards + PK_SHARDS; shard++) {
+        pk_lock_acquire(&shard->lock);
+        pk_memory_free(shard->slots, shard->capacity * sizeof *shard->slots);
+        shard->slots = NULL;
+        shard->count = shard->capacity = 0;
+        shard->time_ns = 0;
+        pk_lock_release(&shard->lock);
+    }
+}
+
 void pk_addresses_reset(void) {
     memset(shards, 0, sizeof shards);
 }

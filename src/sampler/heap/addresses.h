@@ -16,6 +16,9 @@ enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_n
 bool pk_addresses_take(uintptr_t address, size_t *size, uint64_t *now_ns);
 void pk_addresses_order(uintptr_t address, uint64_t *now_ns);
 
+/* Forgets every block, between two recordings. */
+void pk_addresses_clear(void);
+
 /* In a forked child, without reading the table. */
 void pk_addresses_reset(void);
 

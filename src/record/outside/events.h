@@ -1,0 +1,41 @@
+/* The perf events on the threads of a program, which its new threads and children inherit.
+ *
+ * Page faults are sampled twice: one in PK_FAULT_PERIOD always, and each one while they are few enough to be cheap. A
+ * periodic sample stands for those of its faults that were not seen singly, so a slow leak is recorded exactly, and the
+ * total is right however the two alternate. */
+#ifndef PK_RECORD_OUTSIDE_EVENTS_H
+#define PK_RECORD_OUTSIDE_EVENTS_H
+
+#include "record/outside/rings.h"
+#include "record/outside/tasks.h"
+
+/* A prime, so that it keeps no step with a loop. */
+enum { PK_FAULT_PERIOD = 127 };
+
+enum pk_event_kind { PK_EVENT_CLOCK, PK_EVENT_SOME_FAULTS, PK_EVENT_EACH_FAULT, PK_EVENT_KINDS };
+
+struct pk_perf_event {
+    int fd;
+    pid_t tid;
+    enum pk_event_kind kind;
+};
+
+struct pk_perf_events {
+    struct pk_tasks *tasks;
+    struct pk_rings rings;
+    PK_VEC(struct pk_perf_event) all;
+    struct pk_map by_id; /* to 1 + an index */
+    uint64_t lost;
+
+    bool each_fault_is_on;
+    uint64_t second_began_ns, faults_this_second;
+};
+
+/* Returns 0 or an errno value. `events` must start zeroed, and is to be closed after a failure too. */
+int pk_perf_events_open(struct pk_perf_events *events, struct pk_tasks *tasks, struct pk_task *task);
+void pk_perf_events_close(struct pk_perf_events *events);
+
+/* Turns the sampling of each fault on or off, by `faults_this_second`. */
+void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns);
+
+#endif

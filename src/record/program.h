@@ -1,0 +1,10 @@
+/* What a program's file tells of whether the sampler can be preloaded into it. */
+#ifndef PK_RECORD_PROGRAM_H
+#define PK_RECORD_PROGRAM_H
+
+#include <stdint.h>
+
+/* PKP_MODE_STATIC, PKP_MODE_GO or PKP_MODE_FOREIGN, or 0. A script is judged by its interpreter. */
+uint64_t pk_program_obstacle(const char *path);
+
+#endif

@@ -1,0 +1,130 @@
+"""`record --pid`, on processes that the tests have started."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from attaching import WAYS, ask, attached, confined, need_perf_events, run, serving, truth
+from recording import cum, notes, program
+
+ways = pytest.mark.parametrize("how", WAYS.values(), ids=WAYS)
+
+
+def mappings(process):
+    return Path(f"/proc/{process.pid}/maps").read_text()
+
+
+@ways
+def test_old_threads_new_threads_and_new_children_are_sampled(pk, how):
+    with serving(*confined(how, truth(), "serve_family")) as server:
+        with attached(pk, how, server.pid, "--cpu=500"):
+            ask(server)
+        assert "profkit" not in mappings(server) and server.poll() is None
+    spent = cum(pk, "cpu")
+    truths = {"in_main": 0.4, "in_old_thread": 0.2, "in_new_thread": 0.3, "in_child": 0.35, "after_exec": 0.25}
+    for name, seconds in truths.items():
+        assert spent[name] == pytest.approx(seconds * 1e9, abs=0.15e9), name
+    assert pk.top("--by=cpu")["total"] == pytest.approx(1.5e9, rel=0.1)
+    assert any(name.startswith("veteran (") for name in cum(pk, "cpu", "--group=thread"))
+
+
+@pytest.mark.parametrize("how", ["nothing", "capabilities"])
+def test_a_slow_leak_is_found_to_the_page_without_touching_the_program(pk, how):
+    need_perf_events(how)
+    with serving(*confined(how, truth("-static"), "serve_drips")) as server, attached(pk, how, server.pid):
+        ask(server)
+    touched = cum(pk, "touched")
+    assert 50 * 4096 - touched.get("[unseen]", 0) <= touched["drip"] <= 50 * 4096
+    assert "ptrace" not in notes(pk)
+
+
+@ways
+def test_the_duration_ends_it(pk, how):
+    with serving(*confined(how, truth(), "serve_drips")) as server:
+        run(pk, how, f"--pid={server.pid}", "--duration=100ms")
+        assert ask(server) == "again\n"
+    assert "killed" not in notes(pk)
+
+
+@pytest.mark.parametrize("mode", ["--cpu", "--heap"])
+@ways
+def test_the_programs_exit_ends_it(pk, how, mode):
+    with serving(*confined(how, truth(), "serve_heap")) as server, attached(pk, how, server.pid, mode) as recorder:
+        assert server.communicate("\n")[0].endswith("done\n") and server.returncode == 0
+        assert "has ended" in recorder.communicate(timeout=60)[1] and recorder.returncode == 0
+    assert len(pk.json("runs")["runs"]) == 1
+
+
+@pytest.mark.parametrize("allocator", ["libc.so.6", "libjemalloc.so.2"])
+def test_the_heap_of_an_idle_process_is_exact_each_time_and_the_hooks_come_off(pk, allocator):
+    with serving(truth(), "serve_heap", env=os.environ | {"LD_PRELOAD": allocator}) as server:
+        for _ in range(3):
+            with attached(pk, "nothing", server.pid, "--heap=exact"):
+                assert ask(server).startswith("1 libprofkit-attach")
+            assert ask(server) == f"1 {allocator} again\n"
+            assert "recording.pkp" not in mappings(server)
+            assert (cum(pk, "live")["leak"], cum(pk, "allocs")["churn"]) == (1000 * 1000, 500)
+            assert "churn" not in cum(pk, "live")
+            said = notes(pk, "--by=live")
+            assert "before the recording began are not seen" in said and "unknown blocks" not in said
+            with attached(pk, "nothing", server.pid, "--heap"):
+                ask(server)
+
+
+def test_if_record_is_killed_the_hooks_come_off_too(pk):
+    with serving(truth(), "serve_heap") as server:
+        with attached(pk, "nothing", server.pid, "--heap", "-o", "a.pkp") as recorder:
+            assert "another `profkit record`" in pk.refuses("record", f"--pid={server.pid}", "--heap")
+            recorder.kill()
+            recorder.wait()
+        deadline = time.monotonic() + 30
+        while "a.pkp" in mappings(server) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert ask(server) == "1 libc.so.6 again\n"
+
+
+@pytest.mark.parametrize("how", ["nothing", "perf"])
+def test_a_busy_server_does_not_notice(pk, how):
+    with serving(program("outside_host.c", "host")) as server:
+        for number in range(12):
+            with attached(pk, how, server.pid, "--cpu=1000", "--heap", "-o", "a.pkp") as recorder:
+                ask(server)
+                if number % 4 == 3:
+                    recorder.send_signal(signal.SIGTERM)
+                    assert recorder.wait() == 0
+        assert server.communicate()[0] == "0 interrupted, 0 lost\n"
+
+
+@pytest.mark.parametrize(
+    "flags, scenario, confinement, cause",
+    [
+        ((), "never_safe", "nothing", "safe point"),
+        (("-static",), "serve_drips", "nothing", "statically linked"),
+        ((), "be_traced", "nothing", f"already traced, by process {os.getpid()}"),
+        ((), "serve_drips", "perf", "seccomp filter"),
+    ],
+    ids=["unsafe", "static", "traced", "filtered"],
+)
+def test_without_a_safe_way_the_sampler_is_refused_and_nothing_changes(pk, flags, scenario, confinement, cause):
+    pk.write("a.pkp", "older")
+    with serving(*confined(confinement, truth(*flags), scenario)) as server:
+        before = mappings(server)
+        said = pk.refuses("record", f"--pid={server.pid}", "--heap", "-o", "a.pkp")
+        assert cause in said and "`touched`" in said
+        assert mappings(server) == before and ask(server) == "again\n"
+    assert (pk.folder / "a.pkp").read_text() == "older"
+
+
+def test_refusals_name_the_cause_and_the_remedy(pk):
+    with serving(truth(), "serve_family") as server:
+        thread = next(tid for tid in os.listdir(f"/proc/{server.pid}/task") if int(tid) != server.pid)
+        assert f"--pid={server.pid} records its process" in pk.refuses("record", f"--pid={thread}")
+        assert "takes no command" in pk.refuses("record", f"--pid={server.pid}", "--", "true")
+    assert "no such process" in pk.refuses("record", "--pid=2147483647")
+    with serving(truth(), "be_closed") as server:
+        assert "with sudo" in run(pk, "capabilities", f"--pid={server.pid}", status=2).stderr
+    with serving(truth(), "be_traced") as server:
+        assert "already traced" in run(pk, "perf", f"--pid={server.pid}", status=2).stderr
+    assert not pk.store.exists()
