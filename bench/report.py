@@ -78,7 +78,7 @@ def use(driver: Any, page: Path, actions: dict[str, tuple[str, str, str]]) -> di
 
 
 def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[list[str]]:
-    driver = runpy.run_path(str(ROOT / "tests" / "e2e" / "browser.py"))["start_browser"](folder / "chromium")
+    driver = runpy.run_path(str(ROOT / "tests" / "e2e" / "browser.py"))["Chromium"](folder / "chromium")
     try:
         driver.set_script_timeout(300)
         times = [use(driver, report, OURS) for _ in range(rounds)]

@@ -67,6 +67,8 @@ static void drop_folders(struct draft *draft) {
 static bool opens_arguments(const char *text, size_t at, char bracket) {
     if (follows_operator(text, at))
         return bracket == '(';
+    if (bracket == '<' && at > 2 && text[at - 1] == ':' && text[at - 2] == ':')
+        return true;
     return at && !strchr(" .:;(<[,&", text[at - 1]);
 }
 
@@ -84,6 +86,25 @@ static void empty_lists(struct draft *draft, const char *brackets, size_t depth)
         draft->text[kept++] = c;
         if (opens && level++ == depth)
             emptied_at = kept;
+    }
+    draft->length = kept;
+}
+
+/* "f<std::vector<shop::Order>>" becomes "f<vector<Order>>". */
+static void drop_inner_scopes(struct draft *draft) {
+    size_t kept = 0, level = 0;
+    for (size_t i = 0; i < draft->length; i++) {
+        char c = draft->text[i];
+        level += c == '<' && !follows_operator(draft->text, kept);
+        level -= c == '>' && level;
+        if (level && c == ':' && i + 1 < draft->length && draft->text[i + 1] == ':' && kept &&
+            pk_is_word_byte(draft->text[kept - 1])) {
+            while (kept && pk_is_word_byte(draft->text[kept - 1]))
+                kept--;
+            i++;
+        } else {
+            draft->text[kept++] = c;
+        }
     }
     draft->length = kept;
 }
@@ -141,22 +162,50 @@ static void shorten(struct draft *draft, size_t columns) {
         cut_middle(draft, columns);
 }
 
+/* The draft lies behind the room for the result, in which each gap takes three bytes. Its text is NULL on failure. */
+static struct draft begin_draft(struct pk_out *scratch, struct pk_text text) {
+    pk_out_clear(scratch);
+    char *result = pk_out_room(scratch, 4 * text.length + 1);
+    return (struct draft){result ? memcpy(result + 3 * text.length + 1, text.at, text.length) : NULL, text.length};
+}
+
+static const char *spell_draft(struct pk_out *scratch, struct draft draft) {
+    char *end = scratch->bytes.items;
+    for (size_t i = 0; i < draft.length; i++) {
+        if (draft.text[i] == GAP)
+            end = stpcpy(end, "…");
+        else
+            *end++ = draft.text[i];
+    }
+    *end = '\0';
+    scratch->bytes.count = (size_t)(end - scratch->bytes.items);
+    return scratch->bytes.items;
+}
+
 const char *pk_shorten(struct pk_out *scratch, const char *name, size_t columns) {
     struct pk_text text = pk_text_of(name);
     if (pk_utf8_width(text) <= columns)
         return name;
-    /* The draft lies behind the room for the result, in which each gap takes three bytes. */
-    pk_out_clear(scratch);
-    char *result = pk_out_room(scratch, 4 * text.length + 1);
-    if (!result || !columns)
+    struct draft draft = begin_draft(scratch, text);
+    if (!draft.text || !columns)
         return "";
-    struct draft draft = {memcpy(result + 3 * text.length + 1, name, text.length), text.length};
     shorten(&draft, columns);
-    for (size_t i = 0; i < draft.length; i++) {
-        struct pk_text piece = draft.text[i] == GAP ? pk_text_of("…") : (struct pk_text){&draft.text[i], 1};
-        memcpy(result + scratch->bytes.count, piece.at, piece.length);
-        scratch->bytes.count += piece.length;
+    return spell_draft(scratch, draft);
+}
+
+const char *pk_abridge(struct pk_out *scratch, const char *name, enum pk_abridgement level) {
+    struct draft draft = begin_draft(scratch, pk_text_of(name));
+    if (!draft.text)
+        return "";
+    drop_rust_hash(&draft);
+    drop_folders(&draft);
+    if (level >= PK_WITHOUT_PARAMETERS)
+        empty_lists(&draft, "()", 0);
+    if (level >= PK_WITHOUT_INNER_SCOPES)
+        drop_inner_scopes(&draft);
+    if (level >= PK_WITHOUT_INNER_ARGUMENTS) {
+        empty_lists(&draft, "<>", level == PK_WITHOUT_INNER_ARGUMENTS);
+        empty_lists(&draft, "[]", level == PK_WITHOUT_INNER_ARGUMENTS);
     }
-    result[scratch->bytes.count] = '\0';
-    return result;
+    return spell_draft(scratch, draft);
 }

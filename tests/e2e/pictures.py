@@ -29,6 +29,8 @@ class Flame:
     def __init__(self, svg):
         self.root = ElementTree.fromstring(svg)
         self.captions = " ".join(text.text for text in self.root.findall(f"{SVG}text"))
+        notes = self.root.find(f"{SVG}g[@id='notes']")
+        self.note_lines, self.notes = [text.text for text in notes.findall(f"{SVG}text")], notes.findtext(f"{SVG}title")
         self.boxes = []
         for group in self.root.find(f"{SVG}g"):
             tooltip, rects = group.findtext(f"{SVG}title"), group.findall(f"{SVG}rect")

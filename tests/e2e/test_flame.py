@@ -1,11 +1,12 @@
 """Flame graphs as files: what they show with scripts off."""
 
+import math
 import re
 import time
 
 import pytest
 from harness import FIXTURES
-from pictures import Flame, Png, pdf_text
+from pictures import SVG, Flame, Png, pdf_text
 
 CASES = FIXTURES / "cases"
 PPROF = FIXTURES / "corpus" / "pprof"
@@ -53,7 +54,15 @@ def test_inverted_merges_leaves_at_the_top(pk):
         ("mill::Loom<double, 256>::weave(int)", 24, "mill::Loom<…>::weave(…)"),
         ("mill::Loom<double, 256>::weave(int)", 12, "Loom::weave"),
         ("core::ptr::drop_in_place::h0123456789abcdef", 8, "drop_in…"),
-        ("libc.so.6+0x2724a", 8, "libc.so…"),
+        ("libc.so.6+0x2724a", 12, "libc+0x2724a"),
+        ("_json.cpython-311-x86_64-linux-gnu.so+0x1f0", 14, "_json+0x1f0"),
+        ("alloc::vec::Vec<T,A>::reserve", 13, "Vec::reserve"),
+        ("<alloc::vec::Vec<T> as core::clone::Clone>::clone", 11, "Vec::clone"),
+        ("core::ptr::copy_nonoverlapping::<alloc::alloc::Global>", 20, "copy_nonoverlapping"),
+        ("core::slice::cmp::<impl core::cmp::PartialEq<[U]> for [T]>::eq", 8, "cmp::eq"),
+        ("std::vector<int> shop::Cart::operator()(int) const", 17, "Cart::operator()"),
+        ("java.util.concurrent.ConcurrentHashMap.putVal", 25, "ConcurrentHashMap.putVal"),
+        ("load (/srv/app/cache.py:12)", 8, "load"),
         ("処理を開始する", 8, "処理を…"),
     ],
 )
@@ -128,7 +137,7 @@ def test_a_very_deep_stack_keeps_both_ends(pk):
         assert int(re.sub(r"\D", "", folded.name)) + len(graph.boxes) - 2 == 100000
         assert graph["leaf"].width == graph["main"].width == SPAN
         assert float(graph.root.get("height")) < 1500
-        assert "100,000 frames deep" in graph.captions
+        assert "100,000 frames deep" in graph.notes
     assert Png(pk("flame", source, "--format=png", text=False).stdout).height < 3000
 
 
@@ -158,7 +167,29 @@ def test_an_empty_selection_says_so(pk):
 def test_notes_are_in_the_picture(pk):
     source = CASES / "inlined-frames.pb.gz"
     notes = pk.top(source)["notes"]
-    assert notes and all(note in flame(pk, source).captions for note in notes)
+    graph = flame(pk, source)
+    assert notes and all(note in graph.notes for note in notes)
+    assert graph.note_lines == [f"Note: {notes[0]}"]
+
+
+def test_the_height_follows_what_is_wide_enough_to_see(pk):
+    tower = ";".join(f"f{i}" for i in range(150))
+    source = pk.write("a.folded", f"main;wide 995\nmain;{tower} 5\n")
+    graph = flame(pk, source)
+    assert float(graph.root.get("height")) < 400 and "--max-depth=151 draws all" in graph.notes
+    assert "beyond" in graph["f149"].classes
+    assert "beyond" not in flame(pk, source, "--max-depth=151")["f149"].classes
+
+
+def test_colour_tells_the_program_from_libraries_the_runtime_and_the_kernel(pk):
+    graph = flame(pk, pk.write("a.folded", "shop::pay;std::sort;__memcpy_avx;do_page_fault_[k] 1\n"))
+    assert graph.captions.endswith("program libraries runtime kernel")
+    swatches = [rect.get("fill") for rect in graph.root.findall(f"{SVG}rect")[1:]]
+
+    def nearest(fill):
+        return min(swatches, key=lambda swatch: math.dist(bytes.fromhex(swatch[1:]), bytes.fromhex(fill[1:])))
+
+    assert [nearest(box.fill) for box in graph.boxes[1:]] == swatches
 
 
 def test_a_comparison_shows_growth_shrinkage_and_what_vanished(pk):

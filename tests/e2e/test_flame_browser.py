@@ -1,10 +1,11 @@
-"""The flame graph's script, driven in Chromium."""
+"""The flame graph's script, driven in Chromium and Firefox."""
 
 import pytest
 from browser import browser  # noqa: F401
 from harness import FIXTURES
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 LONG = "store::Table<store::Row<int>>::insert_or_replace(store::Row<int> const&)"
 STACKS = f"""main;parse;walk;walk 20
@@ -26,6 +27,10 @@ class Page:
     def box(self, name):
         path = f"//*[local-name()='title' and starts-with(., '{name} (')]/.."
         return self.driver.find_element(By.XPATH, path)
+
+    def click(self, name):
+        rectangle = self.box(name).find_element(By.CSS_SELECTOR, "rect")
+        ActionChains(self.driver, duration=0).click(rectangle).perform()
 
     def width(self, name):
         return float(self.box(name).find_element(By.CSS_SELECTOR, "rect").get_attribute("width"))
@@ -62,12 +67,12 @@ def page(pk, browser):  # noqa: F811
 
 def test_a_click_zooms_and_labels_are_refitted(page):
     assert page.label(LONG) == ""
-    page.box("parse").click()
+    page.click("parse")
     assert page.width("parse") == page.width("main") == 1180
     assert page.width(LONG) == pytest.approx(1180 * 2 / 25)
     assert page.label(LONG).startswith("insert_or")
     assert not page.box("render").is_displayed()
-    page.box(LONG).click()
+    page.click(LONG)
     assert page.label(LONG) == LONG
 
 
@@ -78,7 +83,7 @@ def test_a_zoom_keeps_the_telling_part_of_a_label(page):
     )
     page.open(page.pk.write("b.folded", f"{deep}main;{rust} 9\nmain;rest 82\n"), "--max-depth=9")
     before = [label for _, _, label, _ in page.shown() if label.startswith("…")]
-    page.box("main").click()
+    page.click("main")
     assert page.label(rust) == "drop_in_place"
     assert [label for _, _, label, _ in page.shown() if label.startswith("…")] == before == ["… 95 …", "…"]
 
@@ -87,10 +92,10 @@ def test_the_button_the_root_and_escape_reset(page):
     start = page.shown()
     for reset in (
         lambda: page.control("reset").click(),
-        lambda: page.box("all").click(),
+        lambda: page.click("all"),
         lambda: page.keys(Keys.ESCAPE),
     ):
-        page.box("parse").click()
+        page.click("parse")
         assert page.shown() != start
         reset()
         assert page.shown() == start
@@ -102,10 +107,19 @@ def test_search_counts_a_stack_once(page):
     assert page.search("^(parse|walk)$") == "Matched: 40.00%"
     assert page.search(r"\(1\)$") == "Matched: 60.00%"
     assert page.search("samples|^all$") == "Matched: 0.00%"
-    assert page.search("(") == "Not a regular expression"
+    assert page.search("(") == "Matched: 62.00%"
+    assert page.search(LONG) == "Matched: 2.00%"
     page.keys(Keys.ESCAPE)
     assert page.control("matched").text == ""
     assert page.driver.find_elements(By.CSS_SELECTOR, ".match") == []
+
+
+def test_a_deep_picture_opens_on_its_root_with_the_controls_in_sight(page):
+    tower = ";".join(f"f{i}" for i in range(200))
+    page.open(page.pk.write("b.folded", f"main;wide 995\nmain;{tower} 5\n"), "--max-depth=250")
+    in_sight = "const {top, bottom} = arguments[0].getBoundingClientRect(); return top >= 0 && bottom <= innerHeight"
+    for element in (page.box("wide"), page.control("search"), page.control("reset")):
+        WebDriverWait(page.driver, 60, 0.02).until(lambda driver, e=element: driver.execute_script(in_sight, e))
 
 
 def test_search_admits_frames_that_were_left_out(page):
@@ -128,7 +142,7 @@ def test_pointing_shows_the_figures_as_text(page):
 def test_a_comparison_zooms_its_change_and_searches_both_runs(page):
     before, after = (FIXTURES / "cases" / f"diff-gone-and-new.{side}.folded" for side in ("before", "after"))
     page.open(after, f"--base={before}")
-    page.box("hash_rows").click()
+    page.click("hash_rows")
     widths = [rect.get_attribute("width") for rect in page.box("hash_rows").find_elements(By.CSS_SELECTOR, "rect")]
     assert list(map(float, widths)) == [1180, 590]
     assert page.search("_rows") == "Matched: 35.00% of base, 68.18% of new"

@@ -147,13 +147,12 @@ def test_controls(timed):
 
 
 def test_a_narrow_window_needs_no_sideways_scrolling(timed):
-    metrics = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    timed.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    timed.driver.narrow(390)
     try:
         timed.go(by="bytes")
-        assert timed.run("return document.documentElement.scrollWidth") <= 390
+        assert timed.run("return document.documentElement.scrollWidth <= innerWidth && innerWidth <= 500")
     finally:
-        timed.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        timed.driver.narrow()
 
 
 def test_a_link_that_makes_no_sense_shows_the_default(timed):

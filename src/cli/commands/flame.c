@@ -3,7 +3,7 @@
 #include "render/flame/layout.h"
 #include "render/text/diff.h"
 
-enum { VERDICT_NAME_COLUMNS = 60 };
+enum { VERDICT_NAME_COLUMNS = 60, USUAL_MAX_DEPTH = 256 };
 
 struct flame_args {
     struct pk_query query;
@@ -47,10 +47,9 @@ static const struct pk_option flame_options[] = {
      .kind = PK_OPT_UINT,
      .offset = offsetof(struct flame_args, max_depth),
      .value = "N",
-     .fallback = "256",
      .least = PK_FLAME_MIN_DEPTH,
      .most = 1500,
-     .help = "fold deeper stacks to this many rows"},
+     .help = "draw up to this many rows, and fold deeper stacks (default: the rows that are wide enough to see)"},
     {0},
 };
 
@@ -114,7 +113,8 @@ static bool run_flame(struct pk_cli *cli, void *data, struct pk_error *err) {
                                  .inverted = args->inverted,
                                  .width_px = (double)args->width,
                                  .min_width_px = args->min_width,
-                                 .max_depth = (uint32_t)args->max_depth};
+                                 .max_depth = args->max_depth ? (uint32_t)args->max_depth : USUAL_MAX_DEPTH,
+                                 .trims = !args->max_depth};
     return pk_cli_check_scale(args->base, &args->scale, err) &&
            (args->base ? draw_change : draw_run)(cli, args, spec, err);
 }

@@ -1,8 +1,10 @@
 // Zoom and search for a flame graph. It sits in a CDATA section, so it must not hold that section's end mark.
 //
-// #frames has data-page="left span toolbarY detailsY column indent baseline thin", in pixels, data-partial if some
-// frames have no box, and data-signed if weights can be negative. Each child is a box, after its parent, with
-// data-box="parent start size [change [newShare baseShare]]" and a tooltip whose first line is "NAME (FIGURES)".
+// #frames has data-page="left span toolbarY rows row column indent baseline thin", where `rows` is the number in sight and
+// the rest are pixels. It has data-partial if some frames have no box, data-signed if weights can be negative, and
+// data-inverted if the root is at the top. Each child is a box, after its parent, with
+// data-box="parent start size [change [newShare baseShare]]" and a tooltip whose first line is "NAME (FIGURES)". The
+// first box of a name has its shorter forms, a line each, in data-forms.
 (() => {
   "use strict";
 
@@ -10,6 +12,7 @@
    * @typedef {object} Box
    * @property {Element} group
    * @property {number} parent
+   * @property {number} row
    * @property {number} start a share of the whole, as is `size`
    * @property {number} size
    * @property {number} change the share of the box that its second rectangle covers
@@ -22,11 +25,17 @@
   const SVG = "http://www.w3.org/2000/svg";
   const HTML = "http://www.w3.org/1999/xhtml";
   const MIN_LABEL_COLUMNS = 3;
-  const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\u{1f300}-\u{3fffd}]/u;
 
-  const frames = /** @type {Element} */ (document.getElementById("frames"));
-  const [left, span, toolbarY, detailsY, columnPx, indentPx, baselinePx, thinPx] = numbers(frames, "data-page");
+  const root = document.documentElement;
+  const [frames, edge, notes] = ["frames", "edge", "notes"].map((id) => /** @type {Element} */ (document.getElementById(id)));
+  const [left, span, toolbarY, usualRows, rowPx, columnPx, indentPx, baselinePx, thinPx] = numbers(frames, "data-page");
+  const [, , width, usualHeight] = numbers(root, "viewBox");
+  const isInverted = frames.hasAttribute("data-inverted");
+  /** @type {Map<string, string[]>} */
+  const forms = new Map();
   const boxes = Array.from(frames.children, readBox);
+  for (const box of boxes.slice(1)) box.row = boxes[box.parent].row + 1;
+  let [zoomed, shownRows] = [0, usualRows];
   const indexes = new Map(boxes.map((box, index) => [box.group, index]));
 
   /**
@@ -47,7 +56,9 @@
     const heading = tooltip.split("\n")[0];
     const name = heading.slice(0, heading.lastIndexOf(" ("));
     const label = group.querySelector("text")?.textContent ?? "";
-    return { group, parent, start, size, change, shares: shares.length ? shares : [size], name, tooltip, label };
+    const shorter = group.getAttribute("data-forms");
+    if (shorter) forms.set(name, shorter.split("\n"));
+    return { group, parent, row: 0, start, size, change, shares: shares.length ? shares : [size], name, tooltip, label };
   }
 
   /**
@@ -62,70 +73,22 @@
     return parent.appendChild(element);
   }
 
-  /**
-   * Cuts the text to a number of columns, with an ellipsis if any is lost.
-   * @param {string} text
-   * @param {number} columns
-   */
-  function cut(text, columns) {
-    let used = 0;
-    let kept = "";
-    for (const character of text) {
-      used += WIDE.test(character) ? 2 : 1;
-      if (used > columns) return `${kept}…`;
-      if (used < columns) kept += character;
-    }
-    return text;
-  }
-
-  /**
-   * Gives up the least telling parts until a name fits: Rust's hash, parameters, template arguments, paths, scopes.
-   * @param {string} name
-   * @param {number} columns
-   */
-  function shorten(name, columns) {
-    const steps = [
-      /::h[\da-f]{16}$/,
-      /(?<=[\w>])\((?:[^()]|\([^()]*\))*\)(?: const)?$/,
-      /(?<=\w)<[^<>]*>/g,
-      /^[\w.@~-]*\//,
-      /^(?:\w+|\(\*?\w+\))(?:::|\.)(?=[A-Za-z_(~])(?!so\b|cold\b|isra\b|part\b|constprop\b)/,
-    ];
-    for (const step of steps) {
-      while (cut(name, columns) !== name && name.search(step) >= 0) name = name.replace(step, "");
-    }
-    return cut(name, columns);
-  }
-
-  /**
-   * A box that stands for folded frames shows all of their number or none.
-   * @param {Box} box
-   * @param {number} width
-   */
-  function fitLabel({ group, name }, width) {
-    const columns = Math.floor((width - 2 * indentPx) / columnPx);
-    if (columns < MIN_LABEL_COLUMNS) return "";
-    if (!group.classList.contains("folded")) return shorten(name, columns);
-    return [name, name.replace(" frames", "")].find((label) => label.length <= columns) ?? "…";
-  }
-
-  /**
-   * @param {Box} box
-   * @param {number} x
-   * @param {number} width
-   * @param {string} label
-   */
-  function place(box, x, width, label) {
-    const rectangles = box.group.querySelectorAll("rect");
-    rectangles.forEach((rectangle, index) => {
+  /** @param {Box} box @param {number} x @param {number} px */
+  function place(box, x, px) {
+    box.group.querySelectorAll("rect").forEach((rectangle, index) => {
       rectangle.setAttribute("x", x.toFixed(2));
-      rectangle.setAttribute("width", (index ? width * box.change : width).toFixed(2));
+      rectangle.setAttribute("width", (index ? px * box.change : px).toFixed(2));
     });
-    box.group.classList.toggle("thin", width < thinPx);
-    let text = /** @type {Element | null} */ (box.group.querySelector("text"));
+    box.group.classList.toggle("thin", px < thinPx);
+  }
+
+  /** @param {Box} box @param {string} label */
+  function write({ group }, label) {
+    let text = /** @type {Element | null} */ (group.querySelector("text"));
     if (!text && !label) return;
-    text ??= add(box.group, SVG, "text", { y: Number(rectangles[0].getAttribute("y")) + baselinePx });
-    text.setAttribute("x", (x + indentPx).toFixed(2));
+    const rectangle = /** @type {Element} */ (group.querySelector("rect"));
+    text ??= add(group, SVG, "text", { y: numbers(rectangle, "y")[0] + baselinePx });
+    text.setAttribute("x", (numbers(rectangle, "x")[0] + indentPx).toFixed(2));
     text.textContent = label;
   }
 
@@ -135,49 +98,74 @@
     for (let index = target; index > 0; index = boxes[index].parent) ancestors.add(boxes[index].parent);
     const inside = new Uint8Array(boxes.length);
     const scale = span / boxes[target].size;
+    /** @type {(Slot & {box: Box})[][]} */
+    const rows = [];
     boxes.forEach((box, index) => {
+      const { group, name } = box;
       inside[index] = index === target ? 1 : inside[box.parent];
       const isAncestor = ancestors.has(index);
-      box.group.classList.toggle("ancestor", isAncestor);
-      box.group.classList.toggle("hidden", !isAncestor && !inside[index]);
+      group.classList.toggle("ancestor", isAncestor);
+      group.classList.toggle("hidden", !isAncestor && !inside[index]);
       if (!isAncestor && !inside[index]) return;
-      const width = isAncestor ? span : box.size * scale;
-      const x = isAncestor ? left : left + (box.start - boxes[target].start) * scale;
-      place(box, x, width, target ? fitLabel(box, width) : box.label);
+      const px = isAncestor ? span : box.size * scale;
+      place(box, isAncestor ? left : left + (box.start - boxes[target].start) * scale, px);
+      const columns = Math.floor((px - 2 * indentPx) / columnPx);
+      if (!target || columns < MIN_LABEL_COLUMNS) return write(box, target ? "" : box.label);
+      // A box that stands for folded frames shows all of their number or none.
+      const shorter = group.classList.contains("folded") ? [name.replace(" frames", ""), "…"] : forms.get(name);
+      (rows[box.row] ??= []).push({ box, name, forms: shorter ?? [], columns, text: "" });
     });
+    rows.forEach((slots) => {
+      labelRow(slots.sort((a, b) => a.box.start - b.box.start));
+      for (const { box, text } of slots) write(box, text);
+    });
+    zoomed = target;
     reset.toggleAttribute("disabled", !target);
+    fitHeight();
+  }
+
+  /** Makes room for the rows of what was zoomed to, or found. The root stays where it is on the screen. */
+  function fitHeight() {
+    const rows = boxes.reduce((most, { group: { classList }, row }) => {
+      const isWanted = !classList.contains("hidden") && (zoomed || classList.contains("match"));
+      return isWanted ? Math.max(most, row + 1) : most;
+    }, usualRows);
+    if (rows === shownRows) return;
+    const [extra, top] = [(rows - usualRows) * rowPx, scrollY];
+    for (const { group, row } of boxes) group.classList.toggle("beyond", row >= rows);
+    edge.classList.toggle("hidden", rows > usualRows);
+    root.setAttribute("height", String(usualHeight + extra));
+    root.setAttribute("viewBox", `0 0 ${width} ${usualHeight + extra}`);
+    for (const moved of isInverted ? [notes] : [notes, frames]) moved.setAttribute("transform", `translate(0 ${extra})`);
+    if (!isInverted) scrollTo(scrollX, top + (rows - shownRows) * rowPx);
+    shownRows = rows;
   }
 
   /**
    * Marks the boxes whose names match, and returns their shares. A match inside a match adds nothing.
-   * @param {RegExp | null} pattern
+   * @param {((name: string) => boolean) | null} finds
    */
-  function mark(pattern) {
+  function mark(finds) {
     const sums = boxes[0].shares.map(() => 0);
     const covered = new Uint8Array(boxes.length);
     boxes.forEach((box, index) => {
-      const matches = index > 0 && !box.group.classList.contains("folded") && Boolean(pattern?.test(box.name));
+      const matches = index > 0 && !box.group.classList.contains("folded") && Boolean(finds?.(box.name));
       box.group.classList.toggle("match", matches);
       if (matches && !covered[box.parent]) box.shares.forEach((share, side) => (sums[side] += share));
       covered[index] = matches ? 1 : covered[box.parent];
     });
-    frames.classList.toggle("searching", pattern !== null);
+    frames.classList.toggle("searching", finds !== null);
     return sums;
   }
 
   function search() {
-    let pattern = null;
-    let problem = "";
-    try {
-      pattern = input.value ? new RegExp(input.value) : null;
-    } catch {
-      problem = "Not a regular expression";
-    }
-    const [share, baseShare] = mark(pattern).map((sum) => `${(100 * sum).toFixed(2)}%`);
+    const finds = input.value ? nameTest(input.value, boxes.map(({ name }) => name)) : null;
+    const [share, baseShare] = mark(finds).map((sum) => `${fixed(100 * sum, 2)}%`);
     const bound = frames.hasAttribute("data-partial") ? "at least " : "";
     const whole = frames.hasAttribute("data-signed") ? " of the width" : "";
     const figures = baseShare ? `${baseShare} of base, ${share} of new` : share + whole;
-    matched.textContent = pattern ? `Matched: ${bound}${figures}` : problem;
+    matched.textContent = finds ? `Matched: ${bound}${figures}` : "";
+    fitHeight();
   }
 
   /** @param {Event} event */
@@ -186,15 +174,14 @@
     return group ? indexes.get(group) : undefined;
   }
 
-  const root = document.documentElement;
-  const holder = add(root, SVG, "foreignObject", { x: left, y: toolbarY, width: span, height: 22 });
+  const holder = add(root, SVG, "foreignObject", { x: left, y: toolbarY, width: span, height: 26 });
   const toolbar = add(holder, HTML, "div", { id: "toolbar" });
   const reset = add(toolbar, HTML, "button", { id: "reset", disabled: "" });
+  const details = add(toolbar, HTML, "span", { id: "details" });
   const matched = add(toolbar, HTML, "span", { id: "matched", role: "status" });
   const input = /** @type {HTMLInputElement} */ (
-    add(toolbar, HTML, "input", { id: "search", type: "search", placeholder: "Search (regular expression)" })
+    add(toolbar, HTML, "input", { id: "search", type: "search", placeholder: "Search: a name or a pattern" })
   );
-  const details = add(root, SVG, "text", { id: "details", x: left, y: detailsY });
   reset.textContent = "Reset zoom";
 
   reset.addEventListener("click", () => zoom(0));
@@ -207,10 +194,10 @@
     const index = boxIndex(event);
     if (index === undefined) return;
     const { name, tooltip } = boxes[index];
-    const columns = Math.floor(span / columnPx);
+    const columns = Math.floor(details.clientWidth / columnPx) - 2;
     const figures = tooltip.slice(name.length).replaceAll("\n", " · ");
     const room = Math.max(columns - figures.length, Math.floor(columns / 2));
-    details.textContent = cut(shorten(name, room) + figures, columns);
+    details.textContent = fitLabel(name, forms.get(name) ?? [], room) + figures;
   });
   frames.addEventListener("mouseout", () => (details.textContent = ""));
   document.addEventListener("keydown", (event) => {
@@ -227,6 +214,8 @@
     }
   });
 
+  addEventListener("scroll", () => holder.setAttribute("y", String(Math.max(toolbarY, scrollY))));
+  if (!isInverted) addEventListener("load", () => scrollTo(0, usualHeight));
   input.value = new URLSearchParams(location.search).get("s") ?? "";
   if (input.value) search();
 })();

@@ -65,8 +65,9 @@ static void draw_caption(struct pk_canvas *canvas, const struct pk_caption *capt
     pk_canvas_text(canvas, caption->ink, caption->x, caption->y, PK_ANCHOR_START, caption->text);
 }
 
-bool pk_canvas_open(struct pk_canvas *canvas, enum pk_format format, const struct pk_captions *captions,
+bool pk_canvas_open(struct pk_canvas *canvas, enum pk_format format, struct pk_captions *captions,
                     struct pk_error *err) {
+    pk_captions_end(captions);
     if (!pk_captions_check(captions, err))
         return false;
     *canvas = (struct pk_canvas){.format = format};
@@ -87,6 +88,8 @@ bool pk_canvas_open(struct pk_canvas *canvas, enum pk_format format, const struc
     cairo_paint(canvas->cr);
     for (size_t i = 0; i < captions->items.count; i++)
         draw_caption(canvas, &captions->items.items[i]);
+    if (format == PK_FORMAT_SVG)
+        pk_captions_write_notes(captions, &canvas->words);
     return true;
 }
 

@@ -20,9 +20,9 @@ struct pk_canvas {
 enum pk_font { PK_FONT_SANS, PK_FONT_BOLD, PK_FONT_MONO, PK_FONT_MONO_ITALIC };
 enum pk_anchor { PK_ANCHOR_START, PK_ANCHOR_MIDDLE, PK_ANCHOR_END };
 
-/* Starts a white page, as large as `captions` say, and draws them. The canvas must not move. On failure, there is
- * nothing to release. */
-PK_MUST_USE bool pk_canvas_open(struct pk_canvas *canvas, enum pk_format format, const struct pk_captions *captions,
+/* Ends `captions`, starts a white page as large as they say, and draws them. The canvas must not move. On failure,
+ * there is nothing to release. */
+PK_MUST_USE bool pk_canvas_open(struct pk_canvas *canvas, enum pk_format format, struct pk_captions *captions,
                                 struct pk_error *err);
 /* Writes the file to `out` and releases the canvas, on failure too. Cairo draws an SVG's text as outlines, so the words
  * are repeated in its <desc>, for screen readers and for grep. */

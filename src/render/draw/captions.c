@@ -1,12 +1,14 @@
 #include "render/draw/captions.h"
 
+#include "base/escape.h"
 #include "base/utf8.h"
+#include "model/measures.h"
 #include "render/format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_LINES = 6, MAX_NOTES = 12, KEY_GAP_PX = 14 };
+enum { MAX_LINES = 6, MORE_COLUMNS = 12, KEY_GAP_PX = 14 };
 
 static const struct role {
     double size_px, line_px, column_px;
@@ -14,7 +16,7 @@ static const struct role {
 } roles[] = {
     [PK_CAPTION_TITLE] = {15, 22, 9.8, PK_COLOUR_INK},
     [PK_CAPTION_BODY] = {12, 17, 6.8, PK_COLOUR_FAINT_INK},
-    [PK_CAPTION_NOTE] = {12, 16, 6.8, PK_COLOUR_NOTE_INK},
+    [PK_CAPTION_NOTE] = {10.5, 18, 5.7, PK_COLOUR_NOTE_INK},
 };
 
 static void place(struct pk_captions *captions, enum pk_caption_role role, struct pk_caption caption) {
@@ -55,13 +57,22 @@ static struct pk_text take_line(struct pk_text *rest, size_t columns) {
     return line;
 }
 
+static size_t columns_of(const struct pk_captions *captions, enum pk_caption_role role) {
+    return (size_t)((captions->width - 2 * PK_MARGIN_PX) / roles[role].column_px);
+}
+
 void pk_captions_add(struct pk_captions *captions, enum pk_caption_role role, const char *format, ...) {
     char paragraph[4096];
     va_list args;
     va_start(args, format);
     vsnprintf(paragraph, sizeof paragraph, format, args);
     va_end(args);
-    size_t columns = (size_t)((captions->width - 2 * PK_MARGIN_PX) / roles[role].column_px);
+    if (role == PK_CAPTION_NOTE) {
+        pk_out_bytes(&captions->notes, paragraph, strlen(paragraph) + 1);
+        captions->note_count++;
+        return;
+    }
+    size_t columns = columns_of(captions, role);
     struct pk_text rest = pk_text_of(paragraph);
     for (size_t lines = 1; rest.length && lines <= MAX_LINES; lines++) {
         struct pk_text line = take_line(&rest, columns);
@@ -73,24 +84,8 @@ void pk_captions_add(struct pk_captions *captions, enum pk_caption_role role, co
 }
 
 const char *pk_measure_heading(const char *measure) {
-    static const char *const headings[][2] = {
-        {"live", "Live bytes"},
-        {"live-objects", "Live objects"},
-        {"bytes", "Bytes allocated"},
-        {"allocs", "Allocations"},
-        {"cpu", "CPU time"},
-        {"wall", "Wall time"},
-        {"samples", "Samples"},
-        {"leaked", "Leaked bytes"},
-        {"peak", "Bytes live at the peak"},
-        {"growth", "Growth"},
-        {"promoted", "Bytes promoted"},
-        {"temporary", "Temporary allocations"},
-    };
-    for (size_t i = 0; i < PK_COUNT(headings); i++)
-        if (strcmp(measure, headings[i][0]) == 0)
-            return headings[i][1];
-    return measure;
+    const char *heading = pk_measure_type(measure)->heading;
+    return heading ? heading : measure;
 }
 
 void pk_captions_add_selection(struct pk_captions *captions, const char *prefix, const struct pk_selection *selection) {
@@ -102,12 +97,41 @@ void pk_captions_add_selection(struct pk_captions *captions, const char *prefix,
 }
 
 void pk_captions_add_notes(struct pk_captions *captions, const struct pk_notes *notes) {
-    size_t count = pk_notes_count(notes);
-    for (size_t i = 0; i < count && i < MAX_NOTES; i++)
-        pk_captions_add(captions, PK_CAPTION_NOTE, "Note: %s", pk_notes_get(notes, i));
-    if (count > MAX_NOTES)
-        pk_captions_add(captions, PK_CAPTION_NOTE, "%zu more notes are left out; `profkit top` prints them all.",
-                        count - MAX_NOTES);
+    for (enum pk_severity severity = PK_NOTE_SERIOUS; severity >= PK_NOTE_HINT; severity--)
+        for (size_t i = 0; i < pk_notes_count(notes); i++)
+            if (notes->tags.items[i].severity == severity)
+                pk_captions_add(captions, PK_CAPTION_NOTE, "Note: %s", pk_notes_get(notes, i));
+}
+
+void pk_captions_end(struct pk_captions *captions) {
+    struct pk_text rest = pk_out_text(&captions->notes), note;
+    if (!rest.length)
+        return;
+    size_t columns = columns_of(captions, PK_CAPTION_NOTE), left = captions->note_count;
+    size_t room = columns > MORE_COLUMNS ? columns - MORE_COLUMNS : 1;
+    struct pk_out line = {0};
+    for (; pk_text_split(&rest, '\0', &note); left--) {
+        if (line.bytes.count &&
+            pk_utf8_width(pk_out_text(&line)) + 2 + pk_utf8_width(note) > (left > 1 ? room : columns))
+            break;
+        struct pk_text shown = take_line(&note, left > 1 ? room : columns);
+        pk_out_printf(&line, "%s%.*s%s", line.bytes.count ? "  " : "", (int)shown.length, shown.at,
+                      note.length ? "…" : "");
+    }
+    if (left)
+        pk_out_printf(&line, "  (+%zu more)", left);
+    start_line(captions, PK_CAPTION_NOTE);
+    place(
+        captions, PK_CAPTION_NOTE,
+        (struct pk_caption){.text = pk_arena_printf(&captions->arena, "%s", pk_out_text(&line).at), .x = PK_MARGIN_PX});
+    pk_out_absorb(&captions->notes, &line);
+}
+
+void pk_captions_write_notes(struct pk_captions *captions, struct pk_out *out) {
+    for (struct pk_text rest = pk_out_text(&captions->notes), note; pk_text_split(&rest, '\0', &note);) {
+        pk_escape_xml(out, note.at);
+        pk_out_char(out, '\n');
+    }
 }
 
 static void add_key(struct pk_captions *captions, enum pk_swatch swatch, pk_colour colour, const char *text,
@@ -142,10 +166,11 @@ void pk_captions_add_keys(struct pk_captions *captions, const pk_colour *colours
 }
 
 bool pk_captions_check(const struct pk_captions *captions, struct pk_error *err) {
-    return !captions->failed || pk_fail_memory(err);
+    return (!captions->failed && !captions->notes.failure) || pk_fail_memory(err);
 }
 
 void pk_captions_fini(struct pk_captions *captions) {
     pk_vec_free(&captions->items);
+    pk_out_fini(&captions->notes);
     pk_arena_fini(&captions->arena);
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum { LEFT_PX = 88, RIGHT_PX = 30, HEADROOM_PX = 24, TIME_AXIS_PX = 42, MAX_COUNTERS = 8, MAX_MARK_LINES = 24 };
-enum { LABEL_HEIGHT_PX = 13, LEGEND_COLUMNS = 40, PEAK_NAME_COLUMNS = 32, NAMED_PEAK_FROM_PX = 600 };
+enum { LABEL_HEIGHT_PX = 13, LEGEND_COLUMNS = 26, PEAK_NAME_COLUMNS = 32, NAMED_PEAK_FROM_PX = 600 };
 /* RSS shares the heap's axis unless that would squash the heap into less than this share of the plot. */
 #define LEAST_HEAP_SHARE 0.25
 
@@ -152,7 +152,7 @@ static void add_heading(struct page *page, struct pk_captions *captions) {
     const struct pk_timeline_chart *chart = page->chart;
     const struct pk_selection *selection = &page->timeline->selection;
     bool grouped = page->timeline->bands.count && !page->timeline->bands.items[0].is_other;
-    bool is_share = strcmp(page->unit, PK_UNIT_SHARE) == 0, is_cpu = strcmp(selection->measure, "cpu") == 0;
+    bool is_share = strcmp(page->unit, PK_UNIT_SHARE) == 0, is_cpu = selection->type->clock == PK_TIMES_CPU;
     if (chart->title)
         pk_captions_add(captions, PK_CAPTION_TITLE, "%s", chart->title);
     else
@@ -177,20 +177,25 @@ static const char *band_name(const struct pk_timeline *timeline, size_t band) {
 
 static void add_legend(struct page *page, struct pk_captions *captions) {
     const struct pk_timeline *timeline = page->timeline, *base = page->chart->base;
+    struct pk_label_slot slots[PK_COUNT(page->order)];
     char texts[PK_COUNT(page->order)][256];
     const char *keys[PK_COUNT(page->order)];
     pk_colour colours[PK_COUNT(page->order)];
     for (size_t band = 0; band < timeline->bands.count; band++) {
-        char figure[64];
-        int length = snprintf(figure, sizeof figure, " (%s%s)", timeline->kind == PK_TIMELINE_RATE ? "" : "max ",
-                              pk_format_amount(timeline->bands.items[band].weight, timeline->selection.unit).text);
-        const char *name =
-            page->fit(&page->scratch, band_name(timeline, band), (size_t)fmax(12, LEGEND_COLUMNS - length));
-        snprintf(texts[band], sizeof texts[band], "%.180s%s", name, figure);
-        keys[band] = texts[band];
-        colours[band] = band_colour(timeline, band);
+        slots[band] = (struct pk_label_slot){band_name(timeline, band), texts[band], LEGEND_COLUMNS,
+                                             pk_label_group(timeline->selection.group)};
+        snprintf(texts[band], sizeof texts[band], "%s",
+                 pk_label_fit(&page->scratch, slots[band].name, slots[band].group, LEGEND_COLUMNS));
     }
-    pk_captions_add_keys(captions, colours, keys, timeline->bands.count);
+    pk_labels_tell_apart(slots, timeline->bands.count, &captions->arena, &page->scratch);
+    for (size_t band = 0; band < timeline->bands.count; band++) {
+        keys[band] = pk_arena_printf(
+            &captions->arena, "%s (%s%s)", slots[band].text, timeline->kind == PK_TIMELINE_RATE ? "" : "max ",
+            pk_format_amount(timeline->bands.items[band].weight, timeline->selection.unit).text);
+        colours[band] = band_colour(timeline, band);
+        captions->failed |= !keys[band];
+    }
+    pk_captions_add_keys(captions, colours, keys, captions->failed ? 0 : timeline->bands.count);
     if (page->overlaid)
         pk_captions_add_key(captions, PK_SWATCH_LINE, PK_COLOUR_COUNTER, "RSS");
     if (base)

@@ -118,7 +118,8 @@ static void put_node(struct writer *writer, size_t index, double most_self) {
     double emphasis = most_self > 0 ? pow(size_of(node->self) / most_self, 0.7) : 0;
     pk_colour colour;
     if (!writer->spec->diff)
-        colour = pk_palette_frame(name, calltree->runs.items[node->key], calltree->frames.items[node->key]);
+        colour = pk_palette_frame(
+            name, pk_origin_of(calltree->runs.items[node->key], calltree->frames.items[node->key], PK_BY_FUNCTION));
     else
         colour = pk_palette_change(pk_graph_amount(pk_graph_amount(node->self) ? node->self : node->cum) > 0,
                                    stands_out(writer->spec->diff, name));

@@ -1,46 +1,12 @@
 #include "render/draw/label.h"
 
 #include "base/utf8.h"
-#include "render/draw/palette.h"
+#include "render/draw/bare.h"
 #include "render/shorten.h"
 
-#include <ctype.h>
+#include <stdio.h>
 
-/* Finding a scope reads the whole name, so only this many are dropped. */
-enum { MOST_SCOPES = 32 };
-
-/* Copies the name without its lists of parameters and template arguments. Returns how many lists there were. */
-static size_t copy_without_lists(struct pk_out *out, struct pk_text name) {
-    size_t lists = 0, depth = 0;
-    for (size_t i = 0; i < name.length; i++) {
-        char c = name.at[i];
-        bool opens = c == '(' || c == '<' || c == '[';
-        if (depth) {
-            depth += opens;
-            depth -= c == ')' || c == ']' || (c == '>' && name.at[i - 1] != '-');
-        } else if (opens && i && (isalnum((unsigned char)name.at[i - 1]) || strchr("_>)", name.at[i - 1])) &&
-                   !pk_text_ends((struct pk_text){name.at, i}, "operator")) {
-            depth = 1;
-            lists++;
-        } else {
-            pk_out_char(out, c);
-        }
-    }
-    return lists;
-}
-
-/* What follows the outermost package, namespace or type, or NULL. */
-static const char *without_scope(const char *name) {
-    const char *receiver_end = name[0] == '(' ? strstr(name, ").") : NULL;
-    if (receiver_end)
-        return receiver_end + 2;
-    struct pk_text scope = pk_palette_package(name);
-    if (!scope.length)
-        return NULL;
-    const char *rest = scope.at + scope.length + strspn(scope.at + scope.length, ":.");
-    bool is_rust_hash = rest[0] == 'h' && strspn(rest + 1, "0123456789abcdef") == 16;
-    return *rest && !is_rust_hash ? rest : NULL;
-}
+enum { WIDEST_FORM = 400, HINT_COLUMNS = 18, NUMBER_COLUMNS = 7 };
 
 /* Bytes of the longest start of `text` that fits. */
 static size_t fitting_bytes(struct pk_text text, size_t columns) {
@@ -53,24 +19,167 @@ static size_t fitting_bytes(struct pk_text text, size_t columns) {
     return text.length;
 }
 
-const char *pk_label_function(struct pk_out *scratch, const char *name, size_t columns) {
-    struct pk_text text = pk_text_of(name);
-    if (fitting_bytes(text, columns) == text.length)
+static bool fits(struct pk_text text, size_t columns) {
+    return fitting_bytes(text, columns) == text.length;
+}
+
+struct ladder {
+    struct pk_out *forms;
+    size_t narrowest;  /* the width of the last form */
+    const char *place; /* what follows each form, after a space; or NULL */
+};
+
+static void add_form(struct ladder *ladder, const char *form) {
+    size_t start = ladder->forms->bytes.count;
+    pk_out_string(ladder->forms, form);
+    if (ladder->place)
+        pk_out_printf(ladder->forms, " %s", ladder->place);
+    if (ladder->forms->failure)
+        return;
+    size_t width = pk_utf8_width(pk_text_after(pk_out_text(ladder->forms), start));
+    if (!*form || width >= ladder->narrowest || width > WIDEST_FORM) {
+        ladder->forms->bytes.count = start;
+        return;
+    }
+    pk_out_char(ladder->forms, '\0');
+    ladder->narrowest = width;
+}
+
+static void add_function_forms(struct ladder *ladder, const char *name, struct pk_out *scratch) {
+    struct pk_out bared = {0};
+    enum pk_abridgement last = strpbrk(name, "(<[") ? PK_WITHOUT_ARGUMENTS : PK_WITHOUT_FOLDERS;
+    for (enum pk_abridgement level = PK_WITHOUT_FOLDERS; level <= last; level++)
+        add_form(ladder, pk_abridge(scratch, name, level));
+    struct pk_bare_name bare = pk_bare_name_of(&bared, pk_abridge(scratch, name, PK_WITHOUT_FOLDERS));
+    add_form(ladder, bare.text);
+    for (size_t i = 0; i < PK_BARE_STARTS; i++)
+        if (bare.starts[i])
+            add_form(ladder, bare.text + bare.starts[i]);
+    pk_out_absorb(scratch, &bared);
+}
+
+void pk_label_forms(struct pk_out *forms, const char *name, enum pk_frame_group group) {
+    pk_out_clear(forms);
+    if (!strpbrk(name, "/:.(<[ "))
+        return;
+    struct pk_out scratch = {0}, function = {0};
+    struct ladder ladder = {forms, pk_utf8_width(pk_text_of(name)), NULL};
+    const char *place = strrchr(name, ' ');
+    if (group == PK_BY_LINE && place && pk_is_digit(name[strlen(name) - 1])) {
+        pk_out_bytes(&function, name, (size_t)(place - name));
+        ladder.place = pk_base_name(place + 1);
+        add_function_forms(&ladder, pk_out_text(&function).at, &scratch);
+        ladder.place = NULL;
+        add_form(&ladder, pk_base_name(place + 1));
+    } else if (group == PK_BY_FUNCTION || group == PK_BY_LINE) {
+        add_function_forms(&ladder, name, &scratch);
+    } else {
+        add_form(&ladder, pk_abridge(&scratch, name, PK_WITHOUT_FOLDERS));
+    }
+    pk_out_absorb(forms, &scratch);
+    pk_out_absorb(forms, &function);
+}
+
+enum pk_frame_group pk_label_group(const char *groups) {
+    for (struct pk_text rest = pk_text_of(groups), group; pk_text_split(&rest, ',', &group);) {
+        if (pk_text_is(group, "line"))
+            return PK_BY_LINE;
+        if (pk_text_is(group, "file") || pk_text_is(group, "package"))
+            return PK_BY_FILE;
+        if (pk_text_is(group, "module") || pk_text_is(group, "language"))
+            return PK_BY_MODULE;
+    }
+    return PK_BY_FUNCTION;
+}
+
+const char *pk_label_fit(struct pk_out *scratch, const char *name, enum pk_frame_group group, size_t columns) {
+    struct pk_text form = pk_text_of(name);
+    if (fits(form, columns))
         return name;
-    pk_out_clear(scratch);
-    size_t lists = copy_without_lists(scratch, text);
-    struct pk_text bare = pk_out_text(scratch);
-    if (pk_utf8_width(bare) + lists * strlen("<.>") <= columns)
-        return pk_shorten(scratch, name, columns);
-    const char *rest;
-    for (int i = 0; i < MOST_SCOPES && fitting_bytes(bare, columns) < bare.length && (rest = without_scope(bare.at));
-         i++)
-        bare = pk_text_after(bare, (size_t)(rest - bare.at));
-    if (fitting_bytes(bare, columns) == bare.length)
-        return bare.at;
-    size_t start = scratch->bytes.count - bare.length;
-    scratch->bytes.count = start + fitting_bytes(bare, columns - 1);
+    pk_label_forms(scratch, name, group);
+    for (struct pk_text rest = pk_out_text(scratch); pk_text_split(&rest, '\0', &form);)
+        if (fits(form, columns))
+            return form.at;
+    size_t kept = fitting_bytes(form, columns - 1);
+    if (form.at == name) {
+        pk_out_bytes(scratch, name, kept);
+    } else {
+        memmove(scratch->bytes.items, form.at, kept);
+        scratch->bytes.count = kept;
+    }
     pk_out_string(scratch, "…");
-    struct pk_text cut = pk_out_text(scratch);
-    return cut.length ? cut.at + start : "";
+    return pk_out_text(scratch).at;
+}
+
+const char *pk_label_function(struct pk_out *scratch, const char *name, size_t columns) {
+    return pk_label_fit(scratch, name, PK_BY_FUNCTION, columns);
+}
+
+/* The word at which `name` leaves `twin`, or the end of the path that starts there: "Order" for "shop::Order". */
+static struct pk_text find_hint(const char *name, const char *twin) {
+    const char *at = name;
+    while (*at && *at == twin[at - name])
+        at++;
+    while (at > name && pk_is_word_byte(at[-1]))
+        at--;
+    for (;;) {
+        while (*at && !pk_is_word_byte(*at))
+            at++;
+        const char *start = at;
+        while (pk_is_word_byte(*at))
+            at++;
+        if (strncmp(at, "::", 2) != 0 || !memchr(name, '<', (size_t)(at - name)))
+            return pk_text_between(start, at);
+    }
+}
+
+static const char *with_suffix(const struct pk_label_slot *slot, const char *suffix, struct pk_arena *arena,
+                               struct pk_out *scratch) {
+    size_t columns = slot->columns - pk_utf8_width(pk_text_of(suffix));
+    const char *text = pk_arena_printf(arena, "%s%s", pk_label_fit(scratch, slot->name, slot->group, columns), suffix);
+    if (!text)
+        pk_out_fail_memory(scratch);
+    return text ? text : "";
+}
+
+static const char *with_hint(const struct pk_label_slot *slot, const char *twin, struct pk_arena *arena,
+                             struct pk_out *scratch) {
+    enum { WIDEST_HINT = 24 };
+    struct pk_text hint = find_hint(slot->name, twin);
+    if (slot->columns < HINT_COLUMNS || !hint.length)
+        return slot->text;
+    size_t room = slot->columns / 3 < WIDEST_HINT ? slot->columns / 3 : WIDEST_HINT;
+    bool is_whole = fits(hint, room);
+    char suffix[8 * WIDEST_HINT];
+    snprintf(suffix, sizeof suffix, " ‹%.*s%s›", (int)fitting_bytes(hint, room - !is_whole), hint.at,
+             is_whole ? "" : "…");
+    return with_suffix(slot, suffix, arena, scratch);
+}
+
+/* The first of `count` slots with another name and the same text. */
+static const struct pk_label_slot *find_twin(const struct pk_label_slot *slots, size_t count,
+                                             const struct pk_label_slot *slot) {
+    for (size_t i = 0; *slot->text && i < count; i++)
+        if (strcmp(slots[i].text, slot->text) == 0 && strcmp(slots[i].name, slot->name) != 0)
+            return &slots[i];
+    return NULL;
+}
+
+void pk_labels_tell_apart(struct pk_label_slot *slots, size_t count, struct pk_arena *arena, struct pk_out *scratch) {
+    struct pk_label_slot *fitted = pk_arena_alloc(arena, count * sizeof *fitted);
+    if (!fitted) {
+        pk_out_fail_memory(scratch);
+        return;
+    }
+    memcpy(fitted, slots, count * sizeof *fitted);
+    for (size_t i = 0, number = 1; i < count; i++) {
+        const struct pk_label_slot *twin = find_twin(fitted, count, &fitted[i]);
+        if (twin)
+            slots[i].text = with_hint(&slots[i], twin->name, arena, scratch);
+        if (!find_twin(slots, i, &slots[i]))
+            continue;
+        char suffix[32];
+        snprintf(suffix, sizeof suffix, " #%zu", ++number);
+        slots[i].text = slots[i].columns < NUMBER_COLUMNS ? "" : with_suffix(&slots[i], suffix, arena, scratch);
+    }
 }

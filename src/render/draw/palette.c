@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* In an order that keeps neighbours apart. The last is too dark for the many small labels of a flame graph. */
+/* In an order that keeps neighbours apart. */
 static const pk_colour hues[] = {0x77aadd, 0xee8866, 0xeedd88, 0x44bb99, 0xffaabb, 0xbbcc33, 0x99ddff, 0xaaaa00};
 
 pk_colour pk_colour_mix(pk_colour from, pk_colour to, double share) {
@@ -20,30 +20,6 @@ pk_colour pk_palette_series(size_t index) {
     return round == 0 ? hue : round == 1 ? pk_colour_mix(hue, PK_COLOUR_PAPER, 0.55) : pk_colour_mix(hue, 0, 0.17);
 }
 
-/* Whether what follows a dot is a compiler's suffix or part of a library's name, and so no member of a package. */
-static bool is_suffix(struct pk_text rest) {
-    static const char *const suffixes[] = {"isra.", "part.", "constprop.", "llvm.", "lto_priv.", "cold.", "so.", "so+"};
-    for (size_t i = 0; i < PK_COUNT(suffixes); i++)
-        if (pk_text_starts(rest, suffixes[i]))
-            return true;
-    return !rest.length || pk_is_digit(rest.at[0]) || pk_text_is(rest, "cold") || pk_text_is(rest, "so");
-}
-
-struct pk_text pk_palette_package(const char *name) {
-    name += strspn(name, "<&*[");
-    const char *end = name + strcspn(name, "(<[{");
-    const char *scope = pk_text_find(pk_text_between(name, end), "::");
-    if (scope) {
-        /* A C++ template's name starts with its return type. */
-        const char *space = memrchr(name, ' ', (size_t)(scope - name));
-        return pk_text_between(space ? space + 1 : name, scope);
-    }
-    const char *slash = memrchr(name, '/', (size_t)(end - name));
-    const char *last_part = slash ? slash : name;
-    const char *dot = memchr(last_part, '.', (size_t)(end - last_part));
-    return pk_text_between(name, dot && !is_suffix(pk_text_of(dot + 1)) ? dot : name);
-}
-
 /* FNV-1a with a final mix. It is spelled out here because colours must not change with the project's hash tables. */
 static uint32_t stable_hash(struct pk_text text) {
     uint32_t hash = 2166136261u;
@@ -53,20 +29,26 @@ static uint32_t stable_hash(struct pk_text text) {
     return hash ^ hash >> 13;
 }
 
-pk_colour pk_palette_frame(const char *name, const struct pk_run *run, const struct pk_frame *frame) {
-    struct pk_text family = pk_palette_package(name);
-    if (!family.length && run && frame)
-        family = pk_text_of(pk_base_name(pk_run_text(run, frame->module ? frame->module : frame->file)));
-    if (!family.length) {
-        const char *word = name + strspn(name, "_");
-        family = (struct pk_text){word, strcspn(word, "_.+(")};
-    }
-    pk_colour hue = hues[stable_hash(family) % (PK_COUNT(hues) - 1)];
-    return pk_colour_mix(hue, PK_COLOUR_PAPER, 0.04 * (stable_hash(pk_text_of(name)) % 8));
+/* The two ends of each origin's range of hues. */
+static const pk_colour ranges[PK_ORIGINS][2] = {
+    [PK_ORIGIN_NONE] = {0xc9c5bd, 0xdcdcdc},    [PK_ORIGIN_PROGRAM] = {0xf5925e, 0xf7d060},
+    [PK_ORIGIN_LIBRARY] = {0x5fc2ae, 0xa5d792}, [PK_ORIGIN_RUNTIME] = {0x82a9e3, 0x9dcdee},
+    [PK_ORIGIN_KERNEL] = {0xb49ddd, 0xd6b2dc},
+};
+
+pk_colour pk_palette_origin(enum pk_origin origin) {
+    return pk_colour_mix(ranges[origin][0], ranges[origin][1], 0.5);
+}
+
+pk_colour pk_palette_frame(const char *name, enum pk_origin origin) {
+    enum { HUES = 7 };
+    uint32_t hash = stable_hash(pk_text_of(name));
+    pk_colour hue = pk_colour_mix(ranges[origin][0], ranges[origin][1], (double)(hash % HUES) / (HUES - 1));
+    return pk_colour_mix(hue, PK_COLOUR_PAPER, 0.07 * (hash >> 16 & 1));
 }
 
 pk_colour pk_palette_inlined(pk_colour colour) {
-    return pk_colour_mix(colour, PK_COLOUR_PAPER, 0.55);
+    return pk_colour_mix(colour, PK_COLOUR_PAPER, PK_INLINED_PALENESS);
 }
 
 pk_colour pk_palette_change(bool grew, bool significant) {

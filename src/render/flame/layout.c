@@ -195,6 +195,22 @@ bool pk_flame_layout_build(const struct pk_calltree *calltree, double least, uin
     return ok && (out->depth <= max_depth || fold(out, max_depth, err));
 }
 
+bool pk_flame_rows_in_sight(const struct pk_flame_layout *layout, uint32_t *rows, struct pk_error *err) {
+    /* Above the last row that is a quarter full, a tower gets 8 rows, and 2 more for each hundredth of the width. */
+    enum { FREE_ROWS = 8, ROWS_PER_WIDTH = 200, FEWEST_CUT = 4 };
+    double *covers;
+    if (!pk_array_new(covers, layout->rows, err))
+        return false;
+    for (size_t i = 0; i < layout->boxes.count; i++)
+        covers[layout->boxes.items[i].row] += layout->boxes.items[i].size;
+    uint32_t wide = 0, row = 1;
+    for (; row < layout->rows && row <= wide + FREE_ROWS + covers[row] * ROWS_PER_WIDTH; row++)
+        wide = covers[row] >= 0.25 ? row : wide;
+    *rows = row + FEWEST_CUT > layout->rows ? layout->rows : row;
+    free(covers);
+    return true;
+}
+
 void pk_flame_layout_fini(struct pk_flame_layout *layout) {
     pk_vec_free(&layout->boxes);
 }

@@ -34,4 +34,8 @@ PK_MUST_USE bool pk_flame_layout_build(const struct pk_calltree *calltree, doubl
                                        struct pk_flame_layout *out, struct pk_error *err);
 void pk_flame_layout_fini(struct pk_flame_layout *layout);
 
+/* The number of rows that are worth their height: those of the wide part, and of a tower above it the more, the wider
+ * it is. */
+PK_MUST_USE bool pk_flame_rows_in_sight(const struct pk_flame_layout *layout, uint32_t *rows, struct pk_error *err);
+
 #endif

@@ -1,11 +1,11 @@
-/* The flame graph as SVG. It is complete without its script, assets/flame.js, which documents the data attributes. */
-#include "render/flame/page.h"
+#include "render/flame/svg.h"
 
 #include "base/escape.h"
+#include "render/draw/label.h"
 
 #include <math.h>
 
-extern const char pk_asset_flame_js[];
+extern const char pk_asset_labels_js[], pk_asset_flame_js[];
 
 /* Writes a number that is not negative, to `decimals` places, without trailing zeros. There are several to a box, and
  * printf would take most of the time. */
@@ -29,7 +29,8 @@ static void write_length(struct pk_out *out, const char *attribute, double px) {
     pk_out_char(out, ' ');
     pk_out_string(out, attribute);
     pk_out_string(out, "=\"");
-    write_fixed(out, px, 2);
+    pk_out_string(out, px < 0 ? "-" : "");
+    write_fixed(out, fabs(px), 2);
     pk_out_char(out, '"');
 }
 
@@ -75,7 +76,7 @@ static void write_weights(struct pk_out *out, struct pk_flame_page *page, const 
     const struct pk_calltree_side *side = &page->spec->calltree->sides[PK_SIDE_NEW];
     write_amount(out, format_weight(page, side->cum[box->node]), side->selection);
     if (!page->layout.has_negative) {
-        uint64_t hundredths = (uint64_t)llround(100 * pk_weight_percent(side->cum[box->node], side->cum[0]));
+        uint64_t hundredths = (uint64_t)llrint(100 * pk_weight_percent(side->cum[box->node], side->cum[0]));
         pk_out_string(out, ", ");
         pk_out_uint(out, hundredths / 100);
         pk_out_bytes(out, (char[]){'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10), '%'}, 4);
@@ -137,7 +138,7 @@ static void write_tooltip(struct pk_out *out, struct pk_flame_page *page, const 
         write_weights(out, page, box);
     if (look->inlined)
         pk_out_string(out, "\ninlined");
-    if (look->function)
+    if (look->group == PK_BY_FUNCTION)
         write_place(out, page->spec->calltree, box->node);
     pk_out_string(out, "</title>");
 }
@@ -162,14 +163,33 @@ static void write_data(struct pk_out *out, const struct pk_flame_page *page, con
     pk_out_char(out, '"');
 }
 
+/* Only the first box of a name has them. */
+static void write_forms(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
+    struct pk_flame_key *key = &page->keys[page->spec->calltree->tree.nodes.items[box->node].key];
+    if (!box->node || box->folded || key->is_written)
+        return;
+    key->is_written = true;
+    pk_label_forms(&page->scratch, key->name, key->group);
+    struct pk_text rest = pk_out_text(&page->scratch), form;
+    if (!rest.length)
+        return;
+    pk_out_string(out, " data-forms=\"");
+    while (pk_text_split(&rest, '\0', &form)) {
+        pk_escape_xml(out, form.at);
+        pk_out_string(out, rest.length ? "&#10;" : "\"");
+    }
+}
+
 static void write_box(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
     struct pk_flame_look look = pk_flame_look(page, box);
     pk_out_string(out, "<g class=\"frame");
     pk_out_string(out, look.width < PK_FLAME_THIN_PX ? " thin" : "");
     pk_out_string(out, look.inlined ? " inlined" : "");
+    pk_out_string(out, box->row >= page->rows ? " beyond" : "");
     pk_out_string(out, look.gone ? " gone" : "");
     pk_out_string(out, box->folded ? " folded\"" : "\"");
     write_data(out, page, box, &look);
+    write_forms(out, page, box);
     pk_out_char(out, '>');
     write_tooltip(out, page, box, &look);
     start_rect(out, look.x, look.y, look.width, PK_FLAME_BOX_PX, look.fill);
@@ -206,13 +226,13 @@ static void write_style(struct pk_out *out) {
                   "<style>\n"
                   "text, #toolbar { font-family: 'DejaVu Sans', Verdana, sans-serif }\n"
                   ".frame { cursor: pointer }\n"
-                  ".frame text, #details { font-family: 'DejaVu Sans Mono', Menlo, Consolas, monospace; "
+                  ".frame text { font-family: 'DejaVu Sans Mono', Menlo, Consolas, monospace; "
                   "font-size: %dpx; fill: #%06x }\n"
                   ".frame rect { stroke: #%06x; stroke-width: 0.75 }\n"
                   ".gone rect, .outlined { stroke: #%06x; stroke-width: 0.75; stroke-dasharray: 3 2 }\n"
                   ".thin rect, .frame rect + rect { stroke: none }\n"
                   ".inlined text { font-style: italic }\n"
-                  ".hidden { display: none }\n"
+                  ".hidden, .beyond { display: none }\n"
                   ".ancestor { opacity: 0.55 }\n"
                   ".searching .frame:not(.match) rect { fill-opacity: 0.35 }\n"
                   ".match rect { fill: #%06x }\n"
@@ -220,30 +240,53 @@ static void write_style(struct pk_out *out) {
                   "#toolbar { display: flex; gap: 8px; align-items: center; font-size: 12px; white-space: nowrap }\n"
                   "#toolbar * { font: inherit; box-sizing: border-box; height: 20px; line-height: 18px; "
                   "padding: 0 6px }\n"
-                  "#matched { flex: 1; overflow: hidden; text-align: right }\n"
+                  "#toolbar { height: 26px; background: white }\n"
+                  "#toolbar #details { flex: 1; overflow: hidden; text-overflow: ellipsis; font: 11px/18px 'DejaVu "
+                  "Sans Mono', Menlo, Consolas, monospace }\n"
                   "#search { width: 240px; max-width: 35%% }\n"
                   "</style>\n",
                   PK_FLAME_FONT_PX, PK_COLOUR_INK, PK_COLOUR_PAPER, PK_COLOUR_INK, PK_COLOUR_MATCH);
 }
 
+static void write_edge(struct pk_out *out, struct pk_flame_page *page) {
+    pk_out_printf(out, "<path id=\"edge\" stroke=\"#%06x\" stroke-width=\"2\" stroke-dasharray=\"2 1.3\" d=\"",
+                  PK_COLOUR_FAINT_INK);
+    for (size_t i = 0; i < page->layout.boxes.count; i++) {
+        if (page->layout.boxes.items[i].row == page->rows) {
+            struct pk_flame_look look = pk_flame_look(page, &page->layout.boxes.items[i]);
+            pk_out_printf(out, "M%.1f %gh%.1f", look.x, pk_flame_edge_y(page), look.width);
+        }
+    }
+    pk_out_string(out, "\"/>\n");
+}
+
 void pk_flame_write_svg(struct pk_out *out, struct pk_flame_page *page) {
     const struct pk_flame_layout *layout = &page->layout;
-    double width = page->captions.width, height = ceil(page->captions.bottom) + PK_MARGIN_PX;
+    struct pk_captions *captions = &page->captions;
+    size_t heading = captions->items.count;
+    pk_captions_end(captions);
+    double width = captions->width, height = ceil(captions->bottom) + PK_MARGIN_PX;
     pk_out_printf(out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%g\" height=\"%g\" viewBox=\"0 0 %g %g\">\n",
                   width, height, width, height);
     write_style(out);
-    start_rect(out, 0, 0, width, height, PK_COLOUR_PAPER);
-    pk_out_string(out, "/>\n");
-    for (size_t i = 0; i < page->captions.items.count; i++)
-        write_caption(out, &page->captions.items.items[i]);
-    pk_out_printf(out, "<g id=\"frames\" data-page=\"%d %g %g %g %g %d %d %g\"%s%s>\n", PK_MARGIN_PX,
-                  width - 2 * PK_MARGIN_PX, page->top - PK_FLAME_TOOLBAR_PX + 2, page->captions.bottom,
+    pk_out_printf(out, "<rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/>\n", PK_COLOUR_PAPER);
+    for (size_t i = 0; i < heading; i++)
+        write_caption(out, &captions->items.items[i]);
+    pk_out_printf(out, "<g id=\"frames\" data-page=\"%d %g %g %u %d %g %d %d %g\"%s%s%s>\n", PK_MARGIN_PX,
+                  width - 2 * PK_MARGIN_PX, page->top - PK_FLAME_TOOLBAR_PX, page->rows, PK_FLAME_ROW_PX,
                   PK_FLAME_COLUMN_PX, PK_FLAME_INDENT_PX, PK_FLAME_BASELINE_PX, PK_FLAME_THIN_PX,
                   layout->pruned || layout->depth > page->spec->max_depth ? " data-partial=\"\"" : "",
-                  layout->has_negative ? " data-signed=\"\"" : "");
+                  layout->has_negative ? " data-signed=\"\"" : "", page->spec->inverted ? " data-inverted=\"\"" : "");
     for (size_t i = 0; i < layout->boxes.count; i++)
         write_box(out, page, &layout->boxes.items[i]);
-    pk_out_printf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", pk_asset_flame_js);
+    pk_out_string(out, "</g>\n");
+    write_edge(out, page);
+    pk_out_string(out, "<g id=\"notes\"><title>");
+    pk_captions_write_notes(captions, out);
+    pk_out_string(out, "</title>");
+    for (size_t i = heading; i < captions->items.count; i++)
+        write_caption(out, &captions->items.items[i]);
+    pk_out_printf(out, "</g>\n<script><![CDATA[\n%s%s]]></script>\n</svg>\n", pk_asset_labels_js, pk_asset_flame_js);
 }

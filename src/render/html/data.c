@@ -1,5 +1,6 @@
 #include "render/html/html.h"
 
+#include "render/draw/label.h"
 #include "render/draw/palette.h"
 #include "render/text/diff.h"
 #include "render/text/summary.h"
@@ -191,7 +192,10 @@ static void write_colours(struct pk_html *html, const struct pk_page *page, cons
     for (size_t i = 0; i < page->frames.count; i++) {
         const char *name = pk_strtab_get(&page->names, group->keys[i]);
         const struct pk_frame *frame = &page->run->frames.items[page->frames.items[i]];
-        pk_out_varint(column, i < PK_PAGE_FIRST_FRAME ? PK_COLOUR_NEUTRAL : pk_palette_frame(name, page->run, frame));
+        pk_out_varint(column,
+                      i < PK_PAGE_FIRST_FRAME
+                          ? PK_COLOUR_NEUTRAL
+                          : pk_palette_frame(name, pk_origin_of(page->run, frame, pk_label_group(group->name))));
     }
 }
 

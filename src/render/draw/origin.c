@@ -1,0 +1,108 @@
+#include "render/draw/origin.h"
+
+enum field { MODULE_NAME, MODULE_PATH, FILE_PATH, FUNCTION, GO_PACKAGE };
+
+/* The first rule that holds decides. Words are separated by "|". A path must contain one, and a name start with one. */
+static const struct rule {
+    enum pk_origin origin;
+    enum field field;
+    const char *words;
+} rules[] = {
+    {PK_ORIGIN_KERNEL, MODULE_NAME, "[kernel|vmlinux"},
+    {PK_ORIGIN_KERNEL, MODULE_PATH, "/lib/modules/"},
+    {PK_ORIGIN_RUNTIME, MODULE_NAME,
+     "libc.so|libc-2|ld-linux|ld-musl|ld-2|libpthread|libdl.|librt.|libgcc_s|[vdso|linux-vdso|libjvm|libjava.|libjli|"
+     "libpython|libnode|libruby|libperl|libjemalloc|libtcmalloc|libmimalloc"},
+    {PK_ORIGIN_RUNTIME, FILE_PATH, "<frozen |node:internal|/sysdeps/"},
+    {PK_ORIGIN_RUNTIME, GO_PACKAGE, "runtime"},
+    {PK_ORIGIN_RUNTIME, FUNCTION,
+     "__libc_|_start|__GI_|_dl_|_int_malloc|_int_free|__memc|__memm|__mems|__str|start_thread|__clone|clone3|"
+     "operator new|operator delete|__cxa_|_Unwind_|std::rt::|std::sys::backtrace|std::panic|__rust_|__rdl_|__rustc::|"
+     "_Py|PyObject_|PyEval_|PyRun_|Py_|pymain_|jdk.internal.|jdk/internal/|java.lang.invoke.|java/lang/invoke/|"
+     "v8::|node::|Builtins_|(garbage collector)|(program)"},
+    {PK_ORIGIN_LIBRARY, FILE_PATH,
+     "/usr/include/|/include/c++/|/rustc/|/rust/deps/|/rustlib/|/.cargo/|/pkg/mod/|/vendor/|/third_party/|"
+     "site-packages/|dist-packages/|/lib/python|node_modules/|node:|/gems/"},
+    {PK_ORIGIN_LIBRARY, GO_PACKAGE,
+     "archive|bufio|bytes|cmp|compress|container|context|crypto|database|encoding|errors|fmt|go|hash|html|image|"
+     "internal|io|log|maps|math|mime|net|os|path|reflect|regexp|slices|sort|strconv|strings|sync|syscall|text|time|"
+     "unicode|vendor"},
+    {PK_ORIGIN_LIBRARY, FUNCTION,
+     "std::|__gnu_cxx::|boost::|absl::|core::|alloc::|hashbrown::|java.|java/|javax.|javax/|jdk.|jdk/|sun.|sun/|"
+     "kotlin.|scala.|org.apache.|org.springframework.|com.fasterxml.|com.google.common.|io.netty."},
+    {PK_ORIGIN_RUNTIME, MODULE_NAME, "python2|python3"},
+};
+
+/* A C++ template's name starts with its return type, and a Rust method's with its own type in brackets. */
+static const char *without_type(const char *function) {
+    const char *start = function + strspn(function, "<&");
+    size_t depth = 0;
+    for (const char *at = start; *function != '<' && *at && (depth || *at != '('); at++) {
+        if (!depth && strncmp(at, "operator", strlen("operator")) == 0)
+            break;
+        depth += *at == '<';
+        depth -= *at == '>' && depth;
+        if (*at == ' ' && !depth && at[1] != '(')
+            start = at + 1;
+    }
+    return start;
+}
+
+static bool holds(const struct rule *rule, const char *text) {
+    struct pk_text rest = pk_text_of(rule->words), word;
+    size_t length = strlen(text);
+    bool is_path = rule->field == MODULE_PATH || rule->field == FILE_PATH;
+    while (length && pk_text_split(&rest, '|', &word)) {
+        if (is_path ? memmem(text, length, word.at, word.length) != NULL
+                    : word.at[0] == text[0] && strncmp(text, word.at, word.length) == 0 &&
+                          (rule->field != GO_PACKAGE || text[word.length] == '.' || text[word.length] == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* A shared object that was built in place is as much the program as its executable is. */
+static bool is_installed_library(const char *module) {
+    return strstr(pk_base_name(module), ".so") &&
+           (!strchr(module, '/') || strstr(module, "/lib/") || strstr(module, "/lib64/"));
+}
+
+enum pk_origin pk_origin_judge(const char *function, const char *file, const char *module) {
+    struct pk_text name = pk_text_of(function);
+    if (pk_text_ends(name, "_[k]"))
+        return PK_ORIGIN_KERNEL;
+    /* Text formats have the module only in the name of a frame without a symbol: "libc.so.6+0x1f0", "[libc.so.6]". */
+    if (!*module && strstr(function, ".so") && (*function == '[' || strstr(function, "+0x")))
+        module = function + (*function == '[');
+    bool may_be_go = pk_text_ends(pk_text_of(file), ".go") || pk_text_ends(pk_text_of(file), ".s") || !*file;
+    const char *texts[] = {[MODULE_NAME] = pk_base_name(module),
+                           [MODULE_PATH] = module,
+                           [FILE_PATH] = file,
+                           [FUNCTION] = without_type(function),
+                           [GO_PACKAGE] = may_be_go ? function : ""};
+    for (size_t i = 0; i < PK_COUNT(rules); i++)
+        if (holds(&rules[i], texts[rules[i].field]))
+            return rules[i].origin;
+    if (is_installed_library(module))
+        return PK_ORIGIN_LIBRARY;
+    return *function == '[' || !(*function || *file || *module) ? PK_ORIGIN_NONE : PK_ORIGIN_PROGRAM;
+}
+
+enum pk_origin pk_origin_of(const struct pk_run *run, const struct pk_frame *frame, enum pk_frame_group group) {
+    if (!frame || frame->kind == PK_FRAME_SYNTHETIC)
+        return PK_ORIGIN_NONE;
+    if (frame->kind == PK_FRAME_KERNEL)
+        return PK_ORIGIN_KERNEL;
+    if (frame->kind == PK_FRAME_RUNTIME)
+        return PK_ORIGIN_RUNTIME;
+    /* An interpreted frame is not the interpreter's, even if it names that as its module. */
+    bool is_native = frame->kind == PK_FRAME_NATIVE || group == PK_BY_MODULE;
+    return pk_origin_judge(group == PK_BY_MODULE ? "" : pk_run_text(run, frame->function),
+                           group == PK_BY_MODULE ? "" : pk_run_text(run, frame->file),
+                           is_native ? pk_run_text(run, frame->module) : "");
+}
+
+const char *pk_origin_name(enum pk_origin origin) {
+    static const char *const names[PK_ORIGINS] = {"other", "program", "libraries", "runtime", "kernel"};
+    return names[origin];
+}
