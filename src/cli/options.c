@@ -150,6 +150,10 @@ const struct pk_option pk_input_options[] = {
      IMPORT(measure),
      .value = "MEASURE[:UNIT]",
      .help = "what a folded file's weights are, such as bytes or cpu:us (default: samples)"},
+    {.name = "skip-bad-lines",
+     .kind = PK_OPT_FLAG,
+     IMPORT(skip_bad_lines),
+     .help = "leave out the malformed lines of a folded file, and say how many"},
     {0},
 };
 

@@ -13,6 +13,16 @@ enum shape {
     CONTENTION, /* "--- contention:" or "--- mutex:", then "CYCLES N @" */
 };
 
+static const struct pk_note_kind scale_note = {
+    "go-text.mutex-scale", PK_NOTE_CAUTION,
+    .wording = "The text does not tell which Go wrote it. These figures are right from Go 1.20 on; for an older one, "
+               "multiply them by {}. Go's binary profile leaves no doubt."};
+
+struct contention {
+    uint64_t count, cycles;
+    uint32_t sample;
+};
+
 struct reader {
     const struct pk_import *import;
     enum shape shape;
@@ -20,6 +30,7 @@ struct reader {
     struct pk_dump_counts totals, sum;
     uint32_t samples, delay;
     uint64_t cycles_per_second, period, total, counted;
+    PK_VEC(struct contention) contentions;
 
     /* The open record. */
     bool is_open;
@@ -89,18 +100,37 @@ static bool add_heap_record(struct reader *reader, pk_stack_id stack, struct pk_
 
 static bool add_counted_record(struct reader *reader, pk_stack_id stack, struct pk_error *err) {
     struct pk_run *run = reader->import->run;
-    double period = reader->period ? (double)reader->period : 1;
-    pk_weight count =
-        reader->period > 1 ? pk_weight_of_real((double)reader->count * period) : pk_weight_of_unsigned(reader->count);
-    uint32_t sample;
+    struct contention record = {reader->count, reader->cycles, 0};
     reader->counted += reader->count;
-    if (!pk_run_sample(run, stack, reader->labels, &sample, err) ||
-        !pk_run_add(run, sample, reader->samples, count, PK_NO_NOISE, err))
-        return false;
-    if (reader->shape == COUNTS)
-        return true;
-    double delay_ns = (double)reader->cycles * period * 1e9 / (double)reader->cycles_per_second;
-    return pk_run_add(run, sample, reader->delay, pk_weight_of_real(delay_ns), PK_NO_NOISE, err);
+    if (reader->contentions.count == PK_MAX_SAMPLES)
+        return pk_fail(err, PK_E_LIMIT, "more than %u records, which is the limit", PK_MAX_SAMPLES);
+    return pk_run_sample(run, stack, reader->labels, &record.sample, err) &&
+           (reader->shape == COUNTS
+                ? pk_run_add(run, record.sample, reader->samples, pk_weight_of_unsigned(record.count), PK_NO_NOISE, err)
+                : pk_vec_push(&reader->contentions, record, err));
+}
+
+/* From 1.20, Go multiplies by the sampling period as it records, so that every count is a multiple of it. Before, the
+ * reader had to. */
+static bool add_contentions(struct reader *reader, struct pk_error *err) {
+    const double sure_odds = 1000;
+    struct pk_run *run = reader->import->run;
+    double factor = 1, odds = 1; /* against multiples by chance */
+    for (size_t i = 0; reader->period > 1 && i < reader->contentions.count; i++) {
+        factor = reader->contentions.items[i].count % reader->period ? (double)reader->period : factor;
+        odds *= (double)reader->period;
+    }
+    bool ok = factor > 1 || odds <= 1 || odds >= sure_odds ||
+              pk_run_add_note(run, &scale_note, PK_NOTE_VALUES(PK_INT(reader->period)), err);
+    for (size_t i = 0; ok && i < reader->contentions.count; i++) {
+        struct contention record = reader->contentions.items[i];
+        double delay_ns = (double)record.cycles * factor * 1e9 / (double)reader->cycles_per_second;
+        pk_weight count =
+            factor > 1 ? pk_weight_of_real((double)record.count * factor) : pk_weight_of_unsigned(record.count);
+        ok = pk_run_add(run, record.sample, reader->samples, count, PK_NO_NOISE, err) &&
+             pk_run_add(run, record.sample, reader->delay, pk_weight_of_real(delay_ns), PK_NO_NOISE, err);
+    }
+    return ok;
 }
 
 static bool name_by_addresses(struct reader *reader, struct pk_error *err) {
@@ -224,7 +254,7 @@ static bool read_all(struct reader *reader, struct pk_error *err) {
     bool ok = read_heading(reader, err);
     while (ok && (ok = pk_lines_next(reader->import->input, &line, err)) && line.at)
         ok = read_line(reader, line, err);
-    if (!ok || !close_record(reader, err))
+    if (!ok || !close_record(reader, err) || !add_contentions(reader, err))
         return false;
     if (reader->counted < reader->total)
         return pk_fail(err, PK_E_FORMAT, "the records count %" PRIu64 " of %" PRIu64 ", so the file is truncated",
@@ -236,6 +266,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import};
     bool ok = read_all(&reader, err) || pk_wrap_line(import->input, err);
     pk_vec_free(&reader.frames);
+    pk_vec_free(&reader.contentions);
     pk_mapped_stacks_fini(&reader.addresses);
     return ok;
 }

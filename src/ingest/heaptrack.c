@@ -26,7 +26,7 @@ struct instruction {
 struct reader {
     struct pk_run *run;
     struct pk_events *events;
-    uint64_t format, page_bytes;
+    uint64_t format, page_bytes, command_lines;
     int64_t time;
     /* Item 0 of these three stands for none. */
     PK_VEC(pk_string_id) strings;
@@ -77,7 +77,8 @@ static bool read_string(struct reader *r, struct pk_text rest, struct pk_error *
     if (r->format >= 3 && !take_number(&rest, &length, err))
         return false;
     return check_room(r->strings.count, 2 * PK_MAX_FRAMES, "strings", err) &&
-           pk_run_string(r->run, pk_text_trim(rest), &id, err) && pk_vec_push(&r->strings, id, err);
+           pk_run_string(r->run, pk_text_trim(rest), &id, err) && pk_name_demangle(r->run, &id, err) &&
+           pk_vec_push(&r->strings, id, err);
 }
 
 static bool read_instruction(struct reader *r, struct pk_text rest, struct pk_error *err) {
@@ -153,7 +154,38 @@ static bool read_rss(struct reader *r, struct pk_text rest, struct pk_error *err
            pk_events_counter(r->events, r->time, 0, pk_text_of(PK_COUNTER_RSS), PK_UNIT_BYTES, bytes, err);
 }
 
-static bool read_line(struct reader *r, struct pk_text line, struct pk_error *err) {
+static bool is_record(struct pk_text line, const char *letter, size_t fields) {
+    uint64_t number;
+    if (!pk_text_take(&line, letter))
+        return false;
+    while (fields && pk_text_take_hex(&line, &number))
+        fields--;
+    return !fields && !pk_text_trim(line).length;
+}
+
+/* heaptrack does not escape the newlines in a command, so the command runs up to the "I" line that follows it. */
+static bool read_command(struct reader *r, struct pk_input *input, struct pk_text first, struct pk_error *err) {
+    struct pk_out command = {0};
+    struct pk_text ahead = {"", 0}, line;
+    pk_out_bytes(&command, first.at, first.length);
+    bool ok = r->command_lines++ || pk_input_peek(input, PK_SNIFF_BYTES, &ahead, err);
+    ahead.length = ahead.length < PK_SNIFF_BYTES ? ahead.length : PK_SNIFF_BYTES;
+    size_t lines = 0;
+    for (struct pk_text rest = ahead; ok && pk_text_split(&rest, '\n', &line) && !is_record(line, "+", 1); lines++) {
+        if (!is_record(line, "I", 2))
+            continue;
+        struct pk_text more = pk_text_between(ahead.at, line.at);
+        pk_input_skip_lines(input, more.length, lines);
+        while ((line = pk_lines_take(&more)).length)
+            pk_out_printf(&command, "\n%.*s", (int)line.length, line.at);
+        break;
+    }
+    ok = ok && pk_name_intern(r->run, &command, &pk_run_profile(r->run)->command, err);
+    pk_out_fini(&command);
+    return ok;
+}
+
+static bool read_line(struct reader *r, struct pk_input *input, struct pk_text line, struct pk_error *err) {
     struct pk_text rest = pk_text_trim(pk_text_after(line, 1));
     if (!r->format && line.at[0] != 'v' && line.at[0] != '#')
         return pk_fail(err, PK_E_FORMAT, "heaptrack's version line is missing");
@@ -164,7 +196,7 @@ static bool read_line(struct reader *r, struct pk_text line, struct pk_error *er
     case 'v':
         return read_version(r, rest, err);
     case 'X':
-        return pk_run_string(r->run, rest, &pk_run_profile(r->run)->command, err);
+        return read_command(r, input, rest, err);
     case 'I':
         return take_number(&rest, &r->page_bytes, err);
     case 's':
@@ -242,7 +274,7 @@ static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error
     for (struct pk_text line; read_events_in_bulk(r, input, err) && pk_lines_next(input, &line, err);) {
         if (!line.at)
             return true;
-        if (!read_line(r, line, err))
+        if (!read_line(r, input, line, err))
             return false;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "ingest/import.h"
 
+#include "ingest/foreign.h"
 #include "ingest/kit/json_walk.h"
 #include "model/parts.h"
 #include "symbol/resolver.h"
@@ -23,7 +24,11 @@
     row(speedscope) \
     row(v8_cpu) \
     row(v8_heap) \
+    row(chrome_trace) \
+    row(firefox) \
+    row(dhat) \
     row(perf_script) \
+    row(stack_counts) \
     row(pprof) \
     row(folded)
 /* clang-format on */
@@ -60,13 +65,16 @@ static bool choose_importer(const struct pk_import *import, const struct pk_impo
         return pk_fail(err, PK_E_FORMAT, "the file is empty, perhaps truncated before its writer got to it");
     if (head.length > PK_SNIFF_BYTES)
         head.length = PK_SNIFF_BYTES;
+    const char *advice = pk_foreign_advice(head);
     for (size_t i = 0; (*chosen = pk_importer_at(i)); i++) {
         bool matches = type ? strcmp(type, (*chosen)->name) == 0 : !(*chosen)->json && (*chosen)->sniff(head);
         if (!type && (*chosen)->json && !pk_json_sniff((*chosen)->json, head, &matches, err))
             return false;
-        if (matches)
+        if (matches && (type || !advice || !(*chosen)->is_guess))
             return true;
     }
+    if (advice && !type)
+        return pk_fail(err, PK_E_FORMAT, "%s", advice);
     if (type)
         pk_error_set(err, PK_E_USAGE, "there is no format '%s'. The known formats are", type);
     else

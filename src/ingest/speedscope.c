@@ -1,9 +1,10 @@
 /* speedscope's JSON: a list of frames, and for each thread either samples or the events that open and close frames.
  * The frames and a thread's unit may come last, so stacks are first kept as paths of frame numbers. */
+#include "base/containers/map.h"
 #include "ingest/kit/importer.h"
 #include "ingest/kit/json_walk.h"
 #include "ingest/kit/names.h"
-#include "model/events/events.h"
+#include "ingest/kit/spans.h"
 
 #include <inttypes.h>
 
@@ -43,11 +44,9 @@ static const struct pk_json_place places[] = {
     [EVENT_AT] = {EVENT, PK_JSON_NUMBER, .key = "at"},
 };
 
-/* How many pieces the time of evented threads is cut into, at most, so that a window or a timeline can divide it. */
-enum { MOST_SLICES = 20000 };
-
 struct thread {
     enum { UNTYPED, SAMPLED, EVENTED } type;
+    pk_string_id name;
     pk_labels_id labels;
     const char *unit;
     int64_t factor;
@@ -182,7 +181,7 @@ static bool end_in_profile(struct reader *reader, unsigned place, const struct p
                                                             : UNTYPED;
         return true;
     case NAME:
-        return !value->text.length || pk_run_set_label(reader->run, &thread->labels, PK_LABEL_THREAD, value->text, err);
+        return pk_run_string(reader->run, value->text, &thread->name, err);
     case UNIT:
         return pk_text_is(value->text, "none") || pk_unit_convert(value->text, &thread->unit, &thread->factor) ||
                pk_fail(err, PK_E_FORMAT, "there is no unit '%.*s'", PK_QUOTE(value->text));
@@ -244,6 +243,29 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
 }
 
 static const struct pk_json_format format = {places, PK_COUNT(places), .begin = begin, .end = end};
+
+/* Profiles of one name and unit are different threads, and are numbered. With other units, they are one thread. */
+static bool name_threads(struct reader *reader, struct pk_error *err) {
+    struct pk_map counts = {0}, numbers = {0};
+    bool ok = true;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; ok && i < reader->threads.count; i++) {
+            struct thread *thread = &reader->threads.items[i];
+            struct pk_map *seen = pass ? &numbers : &counts;
+            struct pk_text name = pk_strtab_text(&reader->run->strings, thread->name);
+            uint64_t key = pk_pair(thread->name, (uint32_t)*thread->unit << 8 | thread->type);
+            uint32_t number = pk_map_get(seen, key) + 1;
+            ok = pk_map_set(seen, key, number, err);
+            if (ok && pass && pk_map_get(&counts, key) > 1)
+                ok = pk_name_numbered_owner(reader->run, &thread->labels, PK_LABEL_THREAD, name, "#", number, err);
+            else if (ok && pass && thread->name)
+                ok = pk_run_set_label(reader->run, &thread->labels, PK_LABEL_THREAD, name, err);
+        }
+    }
+    pk_map_fini(&counts);
+    pk_map_fini(&numbers);
+    return ok;
+}
 
 /* Replaces each span's path with its stack in the run. */
 static bool resolve_paths(struct reader *reader, struct pk_error *err) {
@@ -334,32 +356,13 @@ static bool measure_spans(struct reader *reader, struct pk_error *err) {
     return true;
 }
 
-/* A power of ten, so that a window with round ends falls between slices. */
 static int64_t choose_slice_ns(const struct reader *reader) {
     pk_weight total = 0;
     for (size_t i = 0; i < reader->spans.count; i++) {
         const struct thread *thread = &reader->threads.items[reader->spans.items[i].thread];
         total += thread->timed && thread->type == EVENTED ? reader->spans.items[i].weight : 0;
     }
-    int64_t slice_ns = 1;
-    while (slice_ns < INT64_MAX / 10 && total / MOST_SLICES > pk_weight_of(slice_ns))
-        slice_ns *= 10;
-    return slice_ns;
-}
-
-static bool add_slices(struct pk_events *events, const struct thread *thread, struct span span, int64_t slice_ns,
-                       struct pk_error *err) {
-    for (;;) {
-        int64_t room_ns = slice_ns - span.time_ns % slice_ns;
-        bool last = span.weight <= pk_weight_of(room_ns) || room_ns > INT64_MAX - span.time_ns;
-        struct pk_tick tick = {.measure = thread->measure, .weight = last ? span.weight : pk_weight_of(room_ns)};
-        if (!pk_events_tick(events, span.time_ns, span.path, thread->labels, &tick, 1, err))
-            return false;
-        if (last)
-            return true;
-        span.weight -= tick.weight;
-        span.time_ns += room_ns;
-    }
+    return pk_span_slice_ns(total);
 }
 
 static bool add_span(const struct reader *reader, struct pk_events **events, struct span span, int64_t slice_ns,
@@ -375,7 +378,9 @@ static bool add_span(const struct reader *reader, struct pk_events **events, str
     if (!*events && !pk_events_open(run, (struct pk_events_options){0}, events, err))
         return false;
     if (thread->type == EVENTED)
-        return add_slices(*events, thread, span, slice_ns, err);
+        return pk_span_add(*events,
+                           (struct pk_span){span.weight, span.time_ns, span.path, thread->labels, thread->measure},
+                           slice_ns, err);
     struct pk_tick ticks[] = {{thread->measure, span.weight, pk_noise_of_ticks(1, span.weight)},
                               {0, PK_WEIGHT_ONE, pk_noise_of_ticks(1, PK_WEIGHT_ONE)}};
     return pk_run_measure(run, "samples", PK_UNIT_COUNT, PK_SAMPLED, &ticks[1].measure, err) &&
@@ -405,7 +410,8 @@ static bool add_spans(struct reader *reader, struct pk_error *err) {
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.import = import, .run = import->run};
     bool ok = pk_tree_init(&reader.paths, err) && pk_json_walk(&format, import->input, &reader, err) &&
-              resolve_paths(&reader, err) && measure_spans(&reader, err) && add_spans(&reader, err);
+              name_threads(&reader, err) && resolve_paths(&reader, err) && measure_spans(&reader, err) &&
+              add_spans(&reader, err);
     pk_vec_free(&reader.frames);
     pk_tree_fini(&reader.paths);
     pk_vec_free(&reader.threads);

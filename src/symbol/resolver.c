@@ -198,7 +198,9 @@ static bool translate(const struct pk_module_file *file, const struct pk_module 
                       uint64_t *offset) {
     const struct pk_elf *elf = file->located.binary ? pk_binary_elf(file->located.binary) : NULL;
     *offset = mapping->has_bias ? address - mapping->bias : address - mapping->start + mapping->file_offset;
-    if (!elf || mapping->has_bias)
+    if (elf && mapping->is_relative && elf->segments.count)
+        *offset += elf->segments.items[0].p_vaddr - elf->segments.items[0].p_offset;
+    if (!elf || mapping->has_bias || mapping->is_relative)
         return true;
     if (elf->fixed_address && !mapping->end)
         return true;

@@ -19,8 +19,9 @@ struct pk_module {
     uint64_t file_offset;    /* of `start`; unused if there is a bias */
     uint64_t bias;           /* a run-time address minus its link-time address: `dlpi_addr` */
     bool has_bias;
-    bool is_segment; /* it is one line of /proc/PID/maps, so its extent can betray another build */
-    bool is_program; /* the main executable, which a --binary of another name can stand for */
+    bool is_relative; /* its addresses count from that of its first segment, wherever it was loaded */
+    bool is_segment;  /* it is one line of /proc/PID/maps, so its extent can betray another build */
+    bool is_program;  /* the main executable, which a --binary of another name can stand for */
 };
 
 typedef uint32_t pk_module_id; /* from 1, in the order added; 0 is no module */

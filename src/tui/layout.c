@@ -71,7 +71,7 @@ static void draw_chosen(const struct pk_browser *browser, struct pk_out *line) {
                 line, "(%s) ",
                 pk_format_change(cum - calltree->sides[PK_SIDE_BASE].cum[browser->view.node], selection->unit).text);
         else if (selection->total)
-            pk_out_printf(line, "(%.1f%%) ", pk_weight_percent(cum, selection->total));
+            pk_out_printf(line, "(%.1f%%) ", pk_weight_percent(cum, pk_selection_whole(selection)));
     }
     int used = (int)pk_utf8_width(pk_out_text(line));
     pk_screen_put(row, 0, used, PK_LOOK_BAR, pk_out_text(line).at);

@@ -203,7 +203,7 @@ static int draw_weight(const struct pk_tui_list *listing, const struct pk_select
     if (weight && listing->has_base)
         beside = pk_format_change(*weight - base, selection->unit);
     else if (weight && selection->total)
-        snprintf(beside.text, sizeof beside.text, "%.1f%%", pk_weight_percent(*weight, selection->total));
+        snprintf(beside.text, sizeof beside.text, "%.1f%%", pk_weight_percent(*weight, pk_selection_whole(selection)));
     column = pk_screen_put_right(row, column, amount_columns(selection), look, amount.text);
     return pk_screen_put_right(row, column, beside_columns(listing, selection), look, beside.text);
 }

@@ -13,7 +13,7 @@ NEEDS_BINARY = re.compile(r"^(gperftools|jemalloc)/")
 
 def expectations():
     rows = defaultdict(list)
-    for folder in ("cases", "corpus"):
+    for folder in ("cases", "corpus", "misread"):
         with open(FIXTURES / folder / "expected.tsv", encoding="utf-8", newline="") as table:
             for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):
                 if row["kind"] == "total" or not NEEDS_BINARY.match(row["file"]):

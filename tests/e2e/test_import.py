@@ -116,7 +116,7 @@ def test_measure_names_and_scales_folded_weights(pk):
         ("main;a 9223372036854775807\nmain;b 1\n", ["line 2", "overflow"]),
         ("main;a 1e400\n", ["line 1", "overflow"]),
         ("Dear reader,\nthis is no profile.\n", ["unknown format", "folded", "pprof"]),
-        (b"\x7fELF\x02\x01\x01" + bytes(100), ["unknown format"]),
+        (b"\x7fELF\x02\x01\x01" + bytes(100), ["an ELF file, not a profile"]),
         ("", ["empty"]),
         (gzip.compress(FOLDED.encode())[:-6], ["truncated"]),
         (zstd(FOLDED.encode() * 100)[:-6], ["truncated"]),

@@ -64,9 +64,10 @@ def cpu_profile(**changes):
 
 def test_a_v8_sample_lasts_until_the_next(pk):
     expected = {"main": 2 * MS, "(anonymous a.js:7)": 3 * MS, "(garbage collector)": 4 * MS, "(idle)": 10 * MS}
-    assert selves(pk, cpu_profile()) == expected
+    assert selves(pk, cpu_profile(), "--by=wall") == expected
+    assert selves(pk, cpu_profile()) | {"(idle)": 10 * MS} == expected and "(idle)" not in selves(pk, cpu_profile())
     report = pk.top("p.json")
-    assert "(root)" not in report["rows"] and any("(idle)" in note for note in report["notes"])
+    assert "(root)" not in report["rows"]
     assert selves(pk, cpu_profile(), "--from=3ms", "--to=6ms") == {"(anonymous a.js:7)": 3 * MS}
     assert selves(pk, cpu_profile(), "--group=state")["gc"] == 4 * MS
     assert selves(pk, cpu_profile(), "--group=file")["/my app/a.js"] == 5 * MS

@@ -73,7 +73,7 @@ def test_a_tracepoint_is_counted_and_is_the_default(pk):
 
 @pytest.mark.parametrize(
     ("event", "measure"),
-    [("cycles:ppp", "cycles"), ("cycles:Pu", "cycles:u"), ("cpu_core/cycles/P", "cpu_core/cycles/")]
+    [("cycles:ppp", "cycles"), ("cycles:Pu", "cycles:u"), ("cpu_core/cycles/P", "cycles")]
     + [("task-clock:u", "cpu"), ("probe:sub", "probe:sub"), ("branches/freq=9/", "branches")],
 )
 def test_a_measure_is_named_without_what_only_says_how_it_was_sampled(pk, event, measure):

@@ -128,7 +128,8 @@ static void real_files(void **state) {
     require(glob(PK_FIXTURES "/{corpus/{folded/weave*,go-text/*,gperftools/{*.heap,ripple.prof},heaptrack/*.gz,"
                              "jemalloc/*sampled*,massif/*,nim/*mem*,pprof/*{block,cpu,sampled}*,speedscope/*},"
                              "cases/sparse-ids*,memtrace/*,perf/{dwarf,events,flat-*,graph-{bare,untimed}}.perf,"
-                             "seeds/*{json,profile},corpus/{pstats,jfr}/*}",
+                             "seeds/*{json,profile},corpus/{pstats,jfr,dhat}/*,misread/"
+                             "{*.{json,cpuprofile,raw,perf,txt,ms,massif,zst},comment.pb}}",
                  GLOB_BRACE, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         sweep(found.gl_pathv[i], NULL, false);
@@ -169,6 +170,7 @@ static void texts_with_what_the_real_files_lack(void **state) {
          "a@0x1A"},
         {"cycle.callgrind",
          "events: Ir\nfn=(1) a\n1 5\ncfn=(2) b\ncalls=1 1\n2 7\nfn=(2)\n3 4\ncfn=(1)\ncalls=1 1\n4 3\n", "calls"},
+        {"a.bpftrace", "Lost 2 events\n@[, a]: 1\n@[\n    entry_SYSCALL_64+1\n, \n    _Z1fv+2\n, b]: 3\n", "f()"},
         {"no-maps.heap", "heap profile: 2: 16 [2: 16] @ heapprofile\n1: 8 [1: 8] @ 0x11\n", "0x10"},
     };
     for (size_t i = 0; i < PK_COUNT(cases); i++)
@@ -276,7 +278,7 @@ static void a_recording_of_compiled_code(void **state) {
     pk_out_bytes(&file, chunk, sizeof chunk);
     pk_out_bytes(&file, records, sizeof records);
     write_file("perf-50.map", pk_text_of("10 10 JS:*run\n"));
-    sweep_output("jit.pkp", &file, "JS:*run");
+    sweep_output("jit.pkp", &file, "run");
 }
 
 static bool save_and_load(struct pk_run *run, const char *path, uint32_t *hash, enum pk_code *caused,

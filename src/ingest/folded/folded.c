@@ -13,6 +13,12 @@ static const struct pk_note_kind two_numbers = {
 
 enum { NAMES_AHEAD = 16 };
 
+static const struct pk_note_kind bad_note = {"folded.bad-lines", PK_NOTE_SERIOUS,
+                                             .wording = "Left out: {count} malformed line{s}, from line {} on."};
+static const struct pk_note_kind commented_note = {
+    "folded.comments", PK_NOTE_CAUTION,
+    .wording = "Left out: {count} stack{s} with # in front, which makes a comment, from line {} on."};
+
 /* Adds one batch to the run, on a second thread while the next is scanned. */
 struct builder {
     _Alignas(128) struct pk_run *run; /* so that the two threads share no line of the cache */
@@ -23,9 +29,20 @@ struct builder {
     struct pk_folded_batch batch;
 };
 
+/* Removes a mark such as "_[j]", which says how the code ran. With it, one method would be several rows. */
+static void take_mark(struct pk_text *name, struct pk_frame *frame) {
+    enum { LENGTH = 4 };
+    struct pk_text mark = name->length > LENGTH ? pk_text_after(*name, name->length - LENGTH) : pk_text_of("");
+    if (!pk_text_starts(mark, "_[") || !pk_text_ends(mark, "]") || !mark.at[2] || !strchr("ijk01", mark.at[2]))
+        return;
+    name->length -= LENGTH;
+    frame->inlined = mark.at[2] == 'i';
+    if (!frame->inlined)
+        frame->kind = mark.at[2] == 'k' ? PK_FRAME_KERNEL : mark.at[2] == '0' ? PK_FRAME_INTERPRETED : PK_FRAME_JIT;
+}
+
 /* py-spy and others write "name (file:line)", and DTrace "module`name". The whole text stays the name. */
 static bool read_place(struct pk_run *run, struct pk_text name, struct pk_frame *frame, struct pk_error *err) {
-    frame->inlined = pk_text_ends(name, "_[i]");
     const char *tick = memchr(name.at, '`', name.length);
     if (tick && !memchr(name.at, ' ', (size_t)(tick - name.at)))
         return pk_run_string(run, pk_text_between(name.at, tick), &frame->module, err);
@@ -50,6 +67,7 @@ static bool find_frame(struct builder *builder, size_t index, pk_frame_id *id, s
         return true;
     struct pk_text name = {batch->text.items + entry->offset, entry->length};
     struct pk_frame frame = {0};
+    take_mark(&name, &frame);
     return pk_run_string(builder->run, name, &frame.function, err) && read_place(builder->run, name, &frame, err) &&
            pk_run_frame(builder->run, frame, id, err) && pk_map_set_digest(&builder->frames, entry->digest, *id, err);
 }
@@ -111,10 +129,18 @@ static bool declare_measure(struct builder *builder, const char *option, struct 
            pk_run_measure(builder->run, pk_run_text(builder->run, name), unit, PK_UNKNOWN, &builder->measure, err);
 }
 
+static bool note_skipped(struct pk_run *run, const struct pk_note_kind *kind, struct pk_folded_skipped skipped,
+                         struct pk_error *err) {
+    return !skipped.count ||
+           pk_run_add_note(run, kind, PK_NOTE_VALUES(PK_INT(skipped.count), PK_INT(skipped.first_line)), err);
+}
+
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct builder builder = {.run = import->run, .factor = 1};
-    struct pk_folded_scanner scanner = {.input = import->input};
-    bool ok = declare_measure(&builder, import->options->measure, err) && read_lines(&builder, &scanner, err);
+    struct pk_folded_scanner scanner = {import->input, .skips_bad_lines = import->options->skip_bad_lines};
+    bool ok = declare_measure(&builder, import->options->measure, err) && read_lines(&builder, &scanner, err) &&
+              note_skipped(import->run, &bad_note, scanner.bad, err) &&
+              note_skipped(import->run, &commented_note, scanner.commented, err);
     if (ok && scanner.stacks > 1 && scanner.stacks_with_two_counts == scanner.stacks)
         ok = pk_run_add_note(import->run, &two_numbers, NULL, err);
     pk_folded_scanner_fini(&scanner);
@@ -128,4 +154,5 @@ const struct pk_importer pk_importer_folded = {.name = "folded",
                                                .description = "folded stacks, as flamegraph.pl takes them",
                                                .extensions = "folded collapsed stacks",
                                                .sniff = pk_folded_sniff,
+                                               .is_guess = true,
                                                .load = load};

@@ -4,10 +4,13 @@
 #include "ingest/kit/importer.h"
 #include "ingest/kit/lines.h"
 
+#define SKIP_ADVICE "--skip-bad-lines leaves such lines out"
+
 enum { LINES_SNIFFED = 50, BATCH_ENTRIES = 24 * 1024, BATCH_TEXT_BYTES = 1 << 20 };
 
+/* Ruby's anonymous classes are named "#<Class:...>". */
 static bool is_comment(struct pk_text line) {
-    return !line.length || line.at[0] == '#';
+    return !line.length || (line.at[0] == '#' && !pk_text_starts(line, "#<"));
 }
 
 /* Splits a trimmed line at its last field, and tells whether that is a number. */
@@ -32,6 +35,8 @@ bool pk_folded_sniff(struct pk_text head) {
         pk_weight weight;
         bool has_weight = split_weight(line, &stack, &weight), has_frames = pk_text_find(line, ";") != NULL;
         bool may_be_cut = !lines && !head.length && (is_cut || !stack.length) && !memchr(line.at, 0, line.length);
+        if (may_be_cut && is_cut && !strchr("{[<", *line.at))
+            return true;
         if (has_frames && (has_weight ? !memchr(head.at, 0, head.length) || weighed : may_be_cut))
             return true;
         lines++;
@@ -90,15 +95,26 @@ static bool add_new_names(struct pk_folded_scanner *scanner, struct pk_text text
     return true;
 }
 
+static bool skip_line(const struct pk_folded_scanner *scanner, struct pk_folded_skipped *skipped) {
+    if (!skipped->count++)
+        skipped->first_line = pk_input_line_number(scanner->input);
+    return true;
+}
+
 static bool scan_line(struct pk_folded_scanner *scanner, struct pk_text line, struct pk_folded_batch *batch,
                       struct pk_error *err) {
     struct pk_text text, shorter;
     pk_weight weight, other;
-    if (!split_weight(line, &text, &weight))
-        return pk_fail(err, PK_E_FORMAT, "no weight, such as 12 or 0.5, at the end of '%.*s'",
+    bool has_weight = split_weight(line, &text, &weight);
+    if (is_comment(line))
+        return !has_weight || !pk_text_find(line, ";") || skip_line(scanner, &scanner->commented);
+    if ((!has_weight || weight < 0) && scanner->skips_bad_lines)
+        return skip_line(scanner, &scanner->bad);
+    if (!has_weight)
+        return pk_fail(err, PK_E_FORMAT, "no weight, such as 12 or 0.5, at the end of '%.*s'. " SKIP_ADVICE,
                        PK_QUOTE(pk_text_after(line, line.length > 60 ? line.length - 60 : 0)));
     if (weight < 0)
-        return pk_fail(err, PK_E_FORMAT, "the weight is negative");
+        return pk_fail(err, PK_E_FORMAT, "the weight is negative. " SKIP_ADVICE);
     if (scanner->stacks_with_two_counts == scanner->stacks++)
         scanner->stacks_with_two_counts += split_weight(text, &shorter, &other);
     if (!keep_shared_names(scanner, text, err))
@@ -122,7 +138,7 @@ bool pk_folded_scan(struct pk_folded_scanner *scanner, struct pk_folded_batch *b
             break;
         /* Joining files that each have a byte order mark leaves marks in the middle. */
         pk_text_take(&line, "\xef\xbb\xbf");
-        if (!is_comment(line) && !scan_line(scanner, line, batch, err))
+        if (!scan_line(scanner, line, batch, err))
             return pk_wrap_line(scanner->input, err);
     }
     return true;

@@ -25,10 +25,14 @@ struct pk_folded_batch {
     PK_VEC(char) text;
 };
 
-/* Set `input` and zero the rest. */
+/* Set the first two and zero the rest. */
 struct pk_folded_scanner {
     struct pk_input *input;
+    bool skips_bad_lines;
     bool at_end;
+    struct pk_folded_skipped {
+        uint64_t count, first_line;
+    } bad, commented; /* the second are comments that could be stacks */
     uint64_t stacks, stacks_with_two_counts;
     PK_VEC(char) previous;
     PK_VEC(uint32_t) ends; /* of the names in `previous` */

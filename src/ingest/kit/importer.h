@@ -9,6 +9,7 @@
 struct pk_import_options {
     const char *type;    /* --type: skip recognition */
     const char *measure; /* --measure: what the weights are, where the file does not say */
+    bool skip_bad_lines; /* of folded stacks */
     pk_string_list binaries, debug_dirs;
     struct pk_progress progress;
     struct pk_symbol_cache *symbols; /* binaries that earlier files needed */
@@ -30,6 +31,7 @@ struct pk_importer {
     const char *extensions;  /* that its files tend to have, with spaces between them; a run's name leaves them out */
     /* Only recognizes. Once it matches, an error from `load` is final. */
     bool (*sniff)(struct pk_text head);
+    bool is_guess;                     /* the format has no signature, so that of a foreign one outranks `sniff` */
     const struct pk_json_format *json; /* in place of `sniff`: it is known by a telltale place */
     /* Errors name the place ("line 7", "byte 4096") and the cause. The caller adds the file. */
     bool (*load)(const struct pk_import *import, struct pk_error *err);

@@ -103,7 +103,7 @@ static bool arrive(struct walker *walker, enum pk_json_type type, unsigned *at) 
         *at = NOWHERE;
         return place->loose || fail_type(walker);
     }
-    walker->recognized = walker->sniffing && place->telltale;
+    walker->recognized = walker->sniffing && place->telltale && walker->tokens > 1; /* any text may start with "[" */
     return !walker->recognized;
 }
 

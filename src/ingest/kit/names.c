@@ -1,5 +1,7 @@
 #include "ingest/kit/names.h"
 
+#include "symbol/demangle.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,6 +10,14 @@ bool pk_name_intern(struct pk_run *run, struct pk_out *text, pk_string_id *id, s
     bool ok = pk_out_flush(text, err) && pk_run_string(run, name, id, err);
     pk_out_fini(text);
     return ok;
+}
+
+bool pk_name_demangle(struct pk_run *run, pk_string_id *name, struct pk_error *err) {
+    struct pk_out text = {0};
+    if (!pk_is_mangled(pk_run_text(run, *name)))
+        return true;
+    pk_demangle(&text, pk_run_text(run, *name));
+    return pk_name_intern(run, &text, name, err);
 }
 
 bool pk_name_place(struct pk_run *run, struct pk_frame *frame, char sign, struct pk_text number, struct pk_error *err) {

@@ -6,6 +6,8 @@
 
 /* Interns what the memory output `text` holds, and releases it. */
 PK_MUST_USE bool pk_name_intern(struct pk_run *run, struct pk_out *text, pk_string_id *id, struct pk_error *err);
+/* Moves `*name` to its readable form, if it is mangled. */
+PK_MUST_USE bool pk_name_demangle(struct pk_run *run, pk_string_id *name, struct pk_error *err);
 /* What stands between a module and a number: an address in the process, or an offset in the module. */
 enum { PK_AT_ADDRESS = '@', PK_AT_OFFSET = '+' };
 /* Names the function of a frame after where it is, as "libz.so@0x7f12" or, with no module, "0x7f12". */

@@ -74,11 +74,12 @@ static bool add_token(struct pk_perf_scanner *scanner, struct pk_text line, cons
 }
 
 /* Looking several lines up side by side lets their cache misses overlap. */
-static bool scan_lines(struct pk_perf_scanner *scanner, const struct pk_text *lines, size_t count,
-                       struct pk_error *err) {
+static bool scan_lines(struct pk_perf_scanner *scanner, struct pk_text *lines, size_t count, struct pk_error *err) {
     struct pk_perf_batch *batch = scanner->filling;
     struct look looks[SIDE_BY_SIDE];
     for (size_t i = 0; i < count; i++) {
+        if (!pk_perf_messages_remove(&scanner->messages, &lines[i], &batch->memory, err))
+            return false;
         look_at(lines[i], batch->ends_cut, &looks[i]);
         pk_map_prefetch_digest(&scanner->ids, looks[i].key);
     }
@@ -134,6 +135,7 @@ bool pk_perf_scan(struct pk_perf_scanner *scanner, struct pk_perf_batch *batch, 
 
 void pk_perf_scanner_fini(struct pk_perf_scanner *scanner) {
     pk_task_wait(&scanner->task);
+    pk_perf_messages_fini(&scanner->messages);
     pk_map_fini(&scanner->ids);
     pk_map_fini(&scanner->contexts);
     for (size_t i = 0; i < PK_COUNT(scanner->batches); i++) {

@@ -8,6 +8,7 @@
 #include "base/containers/vec.h"
 #include "base/io/input.h"
 #include "base/task.h"
+#include "ingest/perf/messages.h"
 
 /* One line. */
 struct pk_perf_token {
@@ -48,6 +49,7 @@ struct pk_perf_scanner {
     _Alignas(128) struct pk_input *input; /* so that the two threads share no line of the cache */
     struct pk_map ids, contexts;
     struct pk_perf_batch batches[2], *filling;
+    struct pk_perf_messages messages;
     struct pk_task task; /* owns the input, the maps and `filling` */
 };
 

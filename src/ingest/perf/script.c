@@ -88,16 +88,28 @@ static bool is_clear_header(struct pk_text line) {
     return header.has_time || pk_perf_find_frame(header.tail).length || (header.event.length && header.has_period);
 }
 
+/* A frame that lost its tab, in a file without times. */
+static bool is_frame_with_module(struct pk_text line) {
+    struct pk_perf_frame frame;
+    return pk_perf_parse_frame(line, &frame) && frame.symbol.length && frame.module.length;
+}
+
 static bool sniff(struct pk_text head) {
     if (memchr(head.at, 0, head.length < 256 ? head.length : 256))
         return false;
     char newline = pk_text_find(head, "\n") ? '\n' : '\r';
     int seen = 0;
+    bool after_event = false;
     for (struct pk_text line; seen < 2 && pk_text_split(&head, newline, &line);) {
-        if (pk_text_starts(line, "# captured on") || is_padded_frame(line))
+        struct pk_text text = pk_text_trim(line);
+        if (pk_text_starts(line, "# captured on") || is_padded_frame(line) ||
+            (after_event && is_frame_with_module(line)))
             return true;
-        if (pk_text_trim(line).length && line.at[0] != '#' && !seen++ && is_clear_header(line))
+        if (!text.length || line.at[0] == '#' || pk_perf_find_message(text) || pk_text_starts(text, "PERF_RECORD_"))
+            continue;
+        if (!seen++ && is_clear_header(line))
             return true;
+        after_event = pk_text_ends(text, ":");
     }
     return false;
 }
@@ -126,6 +138,19 @@ static struct pk_text split_event(struct pk_text event, struct pk_text *modifier
     return pk_text_between(event.at, slash ? cut + 1 : cut);
 }
 
+/* A hybrid CPU has one event under the name of each kind of core: "cpu_atom/cycles/u", or "cpu_core/cycles:u/". */
+static bool take_core_kind(struct pk_text *base, struct pk_text *modifiers) {
+    if (!pk_text_ends(*base, "/") ||
+        !(pk_text_take(base, "cpu_core/") || pk_text_take(base, "cpu_atom/") || pk_text_take(base, "cpu_lowpower/")) ||
+        !base->length)
+        return false;
+    struct pk_text rest = {base->at, base->length - 1}, inner;
+    const char *terms = pk_text_find(rest, ",period=") ? pk_text_find(rest, ",period=") : pk_text_find(rest, ",freq=");
+    *base = split_event(terms ? pk_text_between(rest.at, terms) : rest, &inner);
+    *modifiers = inner.length ? inner : *modifiers;
+    return true;
+}
+
 static bool is_taken(const struct reader *reader, const char *name) {
     uint32_t measure;
     return pk_run_find_measure(reader->run, name, &measure) && pk_run_profile(reader->run)->measures >> measure & 1;
@@ -149,6 +174,7 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
     struct pk_run *run = reader->run;
     struct pk_text modifiers = {0};
     struct pk_text base = header->event.length ? split_event(header->event, &modifiers) : pk_text_of("period");
+    bool is_hybrid = take_core_kind(&base, &modifiers);
     bool is_clock = pk_text_is(base, "cpu-clock") || pk_text_is(base, "task-clock");
     bool is_tracepoint = pk_text_find(base, ":");
     *event = (struct event){.seen = true, .weighed = header->has_period || is_tracepoint};
@@ -158,10 +184,11 @@ static bool define_event(struct reader *reader, const struct pk_perf_header *hea
     pk_string_id name;
     if (!(is_clock ? pk_run_string(run, pk_text_of("cpu"), &name, err)
                    : name_event(run, base, modifiers, &name, err)) ||
-        (is_taken(reader, pk_run_text(run, name)) && !pk_run_string(run, header->event, &name, err)))
+        (!is_hybrid && is_taken(reader, pk_run_text(run, name)) && !pk_run_string(run, header->event, &name, err)))
         return false;
     const char *unit = is_clock ? PK_UNIT_NS : pk_measure_unit(pk_run_text(run, name));
-    if (!name || is_taken(reader, pk_run_text(run, name)))
+    reader->event_count -= is_hybrid && is_taken(reader, pk_run_text(run, name));
+    if (!name || (!is_hybrid && is_taken(reader, pk_run_text(run, name))))
         return pk_fail(err, PK_E_FORMAT, "the measure of the event '%.*s' has another's name", PK_QUOTE(base));
     return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
 }
@@ -337,7 +364,8 @@ static bool read_unindented(struct reader *reader, const struct pk_perf_text *te
             return true;
         if (!header.tail.length && after_frame && line.at[0] == ' ' && pk_perf_parse_source(line, &source))
             return pk_perf_stack_locate(&reader->stack, &source, err);
-        if (is_respaced_frame(reader, line))
+        if (is_respaced_frame(reader, line) ||
+            (reader->has_events && !header.event.length && is_frame_with_module(line)))
             return was_cut && is_cut_frame(reader, line) ? fail_cut(err) : add_frame(reader, 0, line, err);
     }
     return was_cut && is_cut_header(reader, &header) ? fail_cut(err) : read_header(reader, text, &header, tail_id, err);
@@ -382,6 +410,7 @@ static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_
     bool ok = true;
     for (struct pk_perf_batch batch = {0}; ok && !batch.is_last;)
         ok = pk_perf_scan(&scanner, &batch, err) && read_batch(reader, &batch, err);
+    ok = ok && pk_perf_messages_note(&scanner.messages, reader->run, err);
     pk_perf_scanner_fini(&scanner);
     return ok && finish_record(reader, err);
 }
@@ -430,4 +459,5 @@ const struct pk_importer pk_importer_perf_script = {.name = "perf-script",
                                                     .description = "the text of `perf script`",
                                                     .extensions = "perf script",
                                                     .sniff = sniff,
+                                                    .is_guess = true,
                                                     .load = load};

@@ -6,6 +6,8 @@
 
 enum { NO_COLUMN = PK_MAX_MEASURES + 1, SAMPLES_AHEAD = 16 };
 
+static const struct pk_note_kind comment_note = {"pprof.comment", PK_NOTE_CAUTION, .wording = "The file says: {}"};
+
 /* One sample type. Its values are already scaled up; the period only tells how many observations they stand for. */
 struct column {
     const char *name, *unit; /* as the run has them */
@@ -23,6 +25,16 @@ struct loader {
     size_t source_of_samples; /* the column that an added last one, "samples", copies */
 };
 
+/* To pprof, "kb" is 1024 bytes, in either case. */
+static void convert_unit(struct pk_text spelled, const char **unit, int64_t *factor) {
+    if (!pk_unit_convert(spelled, unit, factor) || strcmp(*unit, PK_UNIT_BYTES) != 0)
+        return;
+    int64_t binary = 1;
+    for (; *factor % 1000 == 0; *factor /= 1000)
+        binary *= 1024;
+    *factor *= binary;
+}
+
 static size_t find_column(const struct loader *loader, const char *name) {
     for (size_t i = 0; i < loader->column_count; i++)
         if (strcmp(loader->columns[i].name, name) == 0)
@@ -39,7 +51,7 @@ static bool add_column(struct loader *loader, struct pk_pprof_type type, struct 
     struct column column = {.name = pk_measure_own_name(type_id ? pk_run_text(loader->run, type_id) : "samples"),
                             .unit = spelled,
                             .factor = 1};
-    pk_unit_convert(pk_text_of(spelled), &column.unit, &column.factor);
+    convert_unit(pk_text_of(spelled), &column.unit, &column.factor);
     /* pprof gives these two names to a heap profile that lacks the totals ever allocated. */
     if (strcmp(column.name, "objects") == 0 || strcmp(column.name, "space") == 0)
         column.name = column.name[0] == 'o' ? "live-objects" : "live";
@@ -107,6 +119,27 @@ static void add_samples_column(struct loader *loader) {
     }
 }
 
+/* profile.proto makes the last sample type the default. One of ours that says more than a count goes first. */
+static bool choose_default(struct loader *loader, struct pk_error *err) {
+    const char *name;
+    for (size_t i = 0; (name = pk_preferred_measure(i)); i++)
+        if (!pk_measure_type(name)->counts_samples && find_column(loader, name) != NO_COLUMN)
+            return true;
+    const struct column *last = &loader->columns[loader->file.types.count - 1];
+    return loader->run->default_measure || loader->file.types.count == 1 ||
+           pk_run_string(loader->run, pk_text_of(last->name), &loader->run->default_measure, err);
+}
+
+static bool add_comments(struct loader *loader, struct pk_error *err) {
+    struct pk_text text;
+    for (size_t i = 0; i < loader->file.comments.count; i++)
+        if (!pk_pprof_text(&loader->file, loader->file.comments.items[i], &text, err) ||
+            (text.length && *text.at != '#' && /* which pprof hides too */
+             !pk_run_add_note(loader->run, &comment_note, PK_NOTE_VALUES(PK_TEXT(text)), err)))
+            return false;
+    return true;
+}
+
 static bool declare_measures(struct loader *loader, struct pk_error *err) {
     const struct pk_pprof *file = &loader->file;
     if (!file->types.count || !file->strings.texts.count)
@@ -128,7 +161,7 @@ static bool declare_measures(struct loader *loader, struct pk_error *err) {
             !pk_run_string(loader->run, pk_text_of(loader->columns[i].name), &loader->run->default_measure, err))
             return false;
     }
-    if (!classify_columns(loader, err))
+    if (!classify_columns(loader, err) || !choose_default(loader, err) || !add_comments(loader, err))
         return false;
     add_samples_column(loader);
     for (struct column *column = loader->columns; column < loader->columns + loader->column_count; column++) {
@@ -153,7 +186,7 @@ static bool read_label(struct loader *loader, struct pk_pprof_label raw, struct 
         (strcmp(key, "bytes") == 0 || strcmp(key, "request") == 0 || strcmp(key, "alignment") == 0))
         unit = PK_UNIT_BYTES;
     int64_t factor = 1, scaled;
-    pk_unit_convert(pk_text_of(unit), &unit, &factor);
+    convert_unit(pk_text_of(unit), &unit, &factor);
     if (__builtin_mul_overflow(label->number, factor, &scaled))
         return true;
     label->number = scaled;
@@ -242,4 +275,5 @@ const struct pk_importer pk_importer_pprof = {.name = "pprof",
                                               .description = "pprof's protobuf, from Go and many others",
                                               .extensions = "pb pprof",
                                               .sniff = pk_pprof_sniff,
+                                              .is_guess = true,
                                               .load = load};

@@ -48,7 +48,8 @@ static bool translate(struct pk_text pattern, struct pk_out *out) {
             pk_out_printf(out, *at == 'd' ? "[0-9]" : "\\%c", *at);
         } else {
             pk_out_char(out, *at);
-            at += strncmp(at, "(?:", 3) == 0 ? 2 : 0;
+            /* Whether a repeat is lazy does not change which whole names match. */
+            at += strncmp(at, "(?:", 3) == 0 ? 2 : is_repeat && !brackets && at[1] == '?';
         }
     }
     pk_out_string(out, ")$");
@@ -56,10 +57,11 @@ static bool translate(struct pk_text pattern, struct pk_out *out) {
 }
 
 static bool compile(struct pk_text pattern, regex_t *regex, struct pk_out *scratch) {
+    int flags = REG_EXTENDED | REG_NOSUB | (pk_text_take(&pattern, "(?i)") ? REG_ICASE : 0);
     pk_out_clear(scratch);
     if (!translate(pattern, scratch))
         return false;
-    int status = regcomp(regex, pk_out_text(scratch).at, REG_EXTENDED | REG_NOSUB);
+    int status = regcomp(regex, pk_out_text(scratch).at, flags);
     if (status == REG_ESPACE)
         pk_out_fail_memory(scratch);
     return status == 0;

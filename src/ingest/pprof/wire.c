@@ -119,6 +119,10 @@ bool pk_pprof_location_key(struct pk_pprof *file, uint64_t id, uint32_t *key, st
     return pk_map_set(&file->large_ids, id, *key, err);
 }
 
+static bool check_limit(size_t count, size_t most, const char *what, struct pk_error *err) {
+    return count <= most || pk_fail(err, PK_E_LIMIT, "more than %zu %s, which is the limit", most, what);
+}
+
 static bool fail_past_limit(struct pk_error *err) {
     return pk_fail(err, PK_E_LIMIT, "a sample is past the limit of %d frames, %d values or %d labels", PK_MAX_DEPTH,
                    PK_MAX_MEASURES, PK_MAX_LABELS);
@@ -212,9 +216,10 @@ static bool read_sample(struct reader *reader, struct pk_text body, struct pk_er
     if (values != file->value_count)
         return pk_fail(err, PK_E_FORMAT, "a sample has %zu values, but those before it have %zu", values,
                        file->value_count);
-    if (file->samples.count == PK_MAX_SAMPLES || first_value > 4 * (size_t)PK_MAX_SAMPLES ||
-        file->label_sets.bytes > PK_MAX_TEXT_BYTES)
-        return pk_fail(err, PK_E_LIMIT, "more samples, values or labels than the limit");
+    if (!check_limit(file->samples.count + 1, PK_MAX_SAMPLES, "samples", err) ||
+        !check_limit(first_value, 4 * (size_t)PK_MAX_SAMPLES, "values in all", err) ||
+        !check_limit(file->label_sets.bytes, PK_MAX_TEXT_BYTES, "bytes of labels", err))
+        return false;
     uint32_t set = 0;
     struct pk_text labels = {(const char *)reader->labels.items, reader->labels.count * sizeof *reader->labels.items};
     return (!labels.length || pk_strtab_intern(&file->label_sets, labels, &set, err)) &&
@@ -262,6 +267,19 @@ static bool read_message(struct pk_pprof *file, uint64_t number, struct pk_text 
     }
 }
 
+static bool read_comments(struct pk_pprof *file, const struct field *field, struct pk_text body, struct pk_error *err) {
+    enum { MOST_COMMENTS = 100 };
+    if (field->wire == VARINT)
+        return file->comments.count == MOST_COMMENTS || pk_vec_push(&file->comments, field->value, err);
+    struct pk_cursor cur = pk_cursor_over(body, 0);
+    while (field->wire == BYTES && pk_cursor_left(&cur) && file->comments.count < MOST_COMMENTS) {
+        uint64_t index = pk_cursor_varint(&cur);
+        if (!pk_vec_push(&file->comments, index, err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_field(struct reader *reader, const struct field *field, struct pk_text body, struct pk_error *err) {
     if (field->number == SAMPLE && field->wire == BYTES)
         return read_sample(reader, body, err);
@@ -275,11 +293,14 @@ static bool read_field(struct reader *reader, const struct field *field, struct 
         *numbers[field->number] = field->value;
     if (field->wire == BYTES && !read_message(file, field->number, body, err))
         return false;
-    size_t entries = file->mappings.count | file->locations.count | file->lines.count | file->functions.count |
-                     file->strings.texts.count / 2;
-    if (entries >= PK_MAX_FRAMES || file->types.count > PK_MAX_MEASURES || file->strings.bytes > PK_MAX_TEXT_BYTES)
-        return pk_fail(err, PK_E_LIMIT, "more sample types, locations, functions or strings than the limit");
-    return true;
+    return (field->number != COMMENT || read_comments(file, field, body, err)) &&
+           check_limit(file->types.count, PK_MAX_MEASURES, "sample types", err) &&
+           check_limit(file->mappings.count, PK_MAX_FRAMES, "mappings", err) &&
+           check_limit(file->locations.count, PK_MAX_FRAMES, "locations", err) &&
+           check_limit(file->lines.count, PK_MAX_FRAMES, "lines", err) &&
+           check_limit(file->functions.count, PK_MAX_FRAMES, "functions", err) &&
+           check_limit(file->strings.texts.count, 2 * (size_t)PK_MAX_FRAMES, "strings", err) &&
+           check_limit(file->strings.bytes, PK_MAX_TEXT_BYTES, "bytes of strings", err);
 }
 
 /* Makes the next field of the stream available. `field->number` is 0 at the end. */
@@ -362,6 +383,7 @@ bool pk_pprof_read(struct pk_input *input, struct pk_pprof *out, struct pk_error
 
 void pk_pprof_fini(struct pk_pprof *file) {
     pk_vec_free(&file->types);
+    pk_vec_free(&file->comments);
     pk_vec_free(&file->samples);
     pk_vec_free(&file->values);
     pk_tree_fini(&file->stacks);

@@ -51,6 +51,7 @@ struct pk_pprof {
     PK_VEC(struct pk_pprof_line) lines;
     PK_VEC(struct pk_pprof_function) functions;
     struct pk_strtab strings; /* index N has id N + 1 */
+    PK_VEC(uint64_t) comments;
     struct pk_pprof_type period_type;
     uint64_t drop_frames, keep_frames, default_type, time_ns, duration_ns, period;
 

@@ -21,7 +21,7 @@ static const struct pk_json_place places[] = {
 struct node {
     pk_weight self_size;
     uint32_t parent; /* an index of `nodes` */
-    pk_frame_id frame;
+    uint32_t function;
     pk_stack_id stack;
     uint32_t noise; /* an index of `noises` */
 };
@@ -30,7 +30,8 @@ struct reader {
     struct pk_run *run;
     PK_VEC(struct node) nodes; /* item 0 stands for the parent of the head */
     uint32_t current;
-    struct pk_frame frame;
+    struct pk_v8_functions functions;
+    struct pk_v8_function draft;
     bool has_sizes, has_samples;
 
     /* "samples" lists the same memory again, block by block. It only tells how far to trust each node's size. */
@@ -89,7 +90,7 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
         reader->sample_size = 0;
         return true;
     default:
-        return pk_v8_frame_take(reader->run, place, value, &reader->frame, &node->frame, err);
+        return pk_v8_function_take(&reader->functions, place, value, &reader->draft, &node->function, err);
     }
 }
 
@@ -105,7 +106,8 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
     for (size_t i = 1; i < reader->nodes.count; i++) {
         struct node *node = &reader->nodes.items[i];
         node->stack = reader->nodes.items[node->parent].stack;
-        if (node->frame && !pk_run_push(run, &node->stack, node->frame, err))
+        pk_frame_id frame = reader->functions.frames[node->function];
+        if (frame && !pk_run_push(run, &node->stack, frame, err))
             return false;
         if (node->self_size &&
             (!pk_run_sample(run, node->stack, 0, &sample, err) ||
@@ -116,9 +118,11 @@ static bool add_samples(struct reader *reader, struct pk_error *err) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct reader reader = {.run = import->run};
+    struct reader reader = {.run = import->run, .functions.run = import->run};
     bool ok = pk_vec_extend(&reader.nodes, 1, err) && pk_vec_extend(&reader.noises, 1, err) &&
-              pk_json_walk(&format, import->input, &reader, err) && add_samples(&reader, err);
+              pk_json_walk(&format, import->input, &reader, err) && pk_v8_functions_finish(&reader.functions, err) &&
+              add_samples(&reader, err);
+    pk_v8_functions_fini(&reader.functions);
     pk_vec_free(&reader.nodes);
     pk_vec_free(&reader.noises);
     pk_map_fini(&reader.noise_of_id);

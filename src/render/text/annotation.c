@@ -47,7 +47,7 @@ static void add_source_cell(struct pk_table *table, const char *source) {
 static void add_weight_cells(struct pk_table *table, const struct pk_selection *selection, pk_weight weight) {
     if (weight || table->style->format == PK_FORMAT_CSV) {
         pk_table_amount(table, weight, selection->unit);
-        pk_table_percent(table, weight, selection->total);
+        pk_table_percent(table, weight, pk_selection_whole(selection));
     } else {
         pk_table_cell(table, "");
         pk_table_cell(table, "");

@@ -30,7 +30,7 @@ static void add_row(struct pk_table *table, const struct pk_callers *callers, co
     pk_table_cell(table, role);
     pk_table_amount(table, weight, callers->selection->unit);
     pk_table_percent(table, weight, callers->cum);
-    pk_table_percent(table, weight, callers->selection->total);
+    pk_table_percent(table, weight, pk_selection_whole(callers->selection));
     pk_table_cell(table, name);
 }
 

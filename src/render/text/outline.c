@@ -59,7 +59,7 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
         const struct pk_outline_line *line = &outline->lines.items[i];
         const char *suffix = line->inlined ? " (inlined)" : "";
         pk_table_amount(&table, line->cum, selection->unit);
-        pk_table_percent(&table, line->cum, selection->total);
+        pk_table_percent(&table, line->cum, pk_selection_whole(selection));
         pk_table_cell(&table, line->self ? pk_format_amount(line->self, selection->unit).text : "");
         if (line->depth * step <= widest)
             pk_table_printf(&table, "%*s%s%s", (int)(line->depth * step), "", line->name, suffix);

@@ -48,8 +48,8 @@ static void write_csv(struct pk_out *out, const struct pk_style *style, const st
         pk_table_cell(&table, row->name);
         pk_table_amount(&table, row->self, selection->unit);
         pk_table_amount(&table, row->cum, selection->unit);
-        pk_table_percent(&table, row->self, selection->total);
-        pk_table_percent(&table, row->cum, selection->total);
+        pk_table_percent(&table, row->self, pk_selection_whole(selection));
+        pk_table_percent(&table, row->cum, pk_selection_whole(selection));
         add_margin(&table, selection, row->self_noise);
         add_margin(&table, selection, row->cum_noise);
     }
@@ -63,7 +63,7 @@ static void add_weight(struct pk_table *table, const struct pk_selection *select
     table->tint = PK_TINT_DIM;
     pk_table_cell(table, pk_format_margin(noise, weight).text);
     table->tint = weight ? PK_TINT_NONE : PK_TINT_DIM;
-    pk_table_percent(table, weight, selection->total);
+    pk_table_percent(table, weight, pk_selection_whole(selection));
     table->tint = PK_TINT_NONE;
 }
 
@@ -98,7 +98,7 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
     if (top->shown < top->rows.count)
         pk_render_line(out, style, "%zu more row%s, with %.2f%% of the total as self. --limit=0 shows all.",
                        top->rows.count - top->shown, top->rows.count - top->shown == 1 ? "" : "s",
-                       pk_weight_percent(rest, pk_weight_abs(selection->total)));
+                       pk_weight_percent(rest, pk_weight_abs(pk_selection_whole(selection))));
     pk_render_notes(out, style, &selection->notes);
 }
 

@@ -11,7 +11,7 @@ struct rule {
 struct rewriter {
     struct pk_run *run;
     const pk_string_list *prefixes;
-    bool templates;
+    bool templates, drops_places;
     PK_VEC(struct rule) rules;
     pk_string_id *functions, *files; /* by string: what it becomes, once that is known */
     struct pk_out text, scratch;
@@ -82,10 +82,30 @@ static bool rewrite_function(struct rewriter *r, const char *name, pk_string_id 
     return intern_text(r, id, err) && pk_out_flush(&r->scratch, err);
 }
 
+/* py-spy's raw format names a frame "f (app.py:12)", and its others "f". Gives that name without its place. */
+static struct pk_text bare_name(const struct pk_run *run, const struct pk_frame *frame) {
+    struct pk_text name = pk_strtab_text(&run->strings, frame->function);
+    const char *open = frame->file && pk_text_ends(name, ")") ? strrchr(name.at, '(') : NULL;
+    bool has_place = open && open > name.at + 1 && open[-1] == ' ' &&
+                     pk_text_starts(pk_text_of(open + 1), pk_run_text(run, frame->file));
+    return has_place ? pk_text_between(name.at, open - 1) : name;
+}
+
+static bool names_have_places(const struct pk_run *run) {
+    size_t count = run->recorded_frames ? run->recorded_frames : run->frames.count, placed = 0;
+    for (size_t id = 1; id < count; id++)
+        placed += bare_name(run, &run->frames.items[id]).length <
+                  pk_strtab_text(&run->strings, run->frames.items[id].function).length;
+    return placed * 2 >= count && placed;
+}
+
 static bool rewrite_frame(struct rewriter *r, pk_frame_id id, pk_frame_id *result, struct pk_error *err) {
     struct pk_frame frame = r->run->frames.items[id];
     pk_string_id *function = &r->functions[frame.function], *file = &r->files[frame.file];
-    if (!*function && !rewrite_function(r, pk_run_text(r->run, frame.function), function, err))
+    pk_string_id name = frame.function;
+    if (r->drops_places && !pk_run_string(r->run, bare_name(r->run, &frame), &name, err))
+        return false;
+    if (!*function && !rewrite_function(r, pk_run_text(r->run, name), function, err))
         return false;
     if (!*file) {
         write_trimmed(&r->text, r->prefixes, pk_run_text(r->run, frame.file));
@@ -104,9 +124,11 @@ bool pk_rewrite_frames(struct pk_run *run, const struct pk_query *query, bool te
                        pk_frame_id *frames, struct pk_error *err) {
     for (pk_frame_id id = 0; id < count; id++)
         frames[id] = id;
-    if (!templates && !query->rename.count && !query->trim_path.count)
+    bool drops_places = query->peer && names_have_places(run) && !names_have_places(query->peer);
+    if (!drops_places && !templates && !query->rename.count && !query->trim_path.count)
         return true;
-    struct rewriter r = {.run = run, .prefixes = &query->trim_path, .templates = templates};
+    struct rewriter r = {
+        .run = run, .prefixes = &query->trim_path, .templates = templates, .drops_places = drops_places};
     bool ok = parse_rules(&r, query, err) && pk_array_new(r.functions, pk_strtab_size(&run->strings), err) &&
               pk_array_new(r.files, pk_strtab_size(&run->strings), err);
     for (pk_frame_id id = 1; ok && id < count; id++)

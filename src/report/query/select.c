@@ -15,6 +15,21 @@ static const struct pk_note_kind no_samples = {"samples.none", PK_NOTE_SERIOUS,
 static const struct pk_note_kind some_profiles = {"profiles.some", PK_NOTE_SERIOUS,
                                                   .wording = "Only {} of the {} profiles in this run can tell '{}'."};
 
+static bool find_base_total(struct pk_selection *selection, struct pk_error *err) {
+    static const struct pk_note_kind note = {
+        "pprof.difference", PK_NOTE_HINT,
+        .wording = "This profile is a difference. As in pprof, percentages are shares of its base, {}."};
+    pk_string_id key = pk_strtab_find(&selection->run->strings, pk_text_of("pprof::base"));
+    pk_weight sum = 0;
+    for (size_t i = 0; key && i < selection->items.count; i++)
+        if (pk_run_find_label(selection->run, selection->items.items[i].sample.labels, key))
+            sum += pk_weight_abs(selection->items.items[i].weight);
+    selection->base_total = pk_selection_mean(selection, sum);
+    return !sum ||
+           pk_notes_put(&selection->notes, &note,
+                        PK_NOTE_VALUES(PK_STRING(pk_format_amount(selection->base_total, selection->unit).text)), err);
+}
+
 static bool pass_items(struct pk_run *run, const struct pk_query *query, struct pk_selection *selection,
                        struct pk_error *err) {
     struct pk_pipeline pipeline;
@@ -94,7 +109,8 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
         return pk_fail(err, PK_E_USAGE, "'%s' is a group, not a measure. Did you mean --group=%s,%s?", query->by,
                        query->group, query->by);
     if (!pk_items_collect(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
-        !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) || !add_run_notes(out, err))
+        !find_base_total(out, err) || !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) ||
+        !add_run_notes(out, err))
         return false;
     return pk_exact_calls_select(query, out, err) &&
            (out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err));

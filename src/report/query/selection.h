@@ -26,11 +26,17 @@ struct pk_selection {
     struct pk_call_figures calls; /* if `is_whole`, these outrank what the items' estimated stacks say */
     /* Already divided: */
     pk_weight total, unfiltered_total;
+    pk_weight base_total; /* what `pprof -diff_base` took away, if the run is such a difference */
     struct pk_noise noise;
     struct pk_notes notes;
 };
 
 void pk_selection_fini(struct pk_selection *selection);
+
+/* What percentages are shares of. */
+static inline pk_weight pk_selection_whole(const struct pk_selection *selection) {
+    return selection->base_total ? selection->base_total : selection->total;
+}
 
 /* A sum of items as it is reported. */
 static inline pk_weight pk_selection_mean(const struct pk_selection *selection, pk_weight sum) {

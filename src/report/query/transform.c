@@ -185,8 +185,10 @@ static bool hide_runtimes(struct plan *p, unsigned languages, pk_stack_id *stack
 static bool rebuild(struct plan *p, struct pk_transform *out, struct pk_error *err) {
     const struct pk_query *query = p->query;
     unsigned languages = query->native ? 0 : hosted_languages(p->run);
-    if (!languages && !p->names && !p->roots && !p->leaves && !(p->collapse & ~(unsigned)INLINED) &&
-        !query->rename.count && !query->trim_path.count)
+    bool is_rewritten = false;
+    for (pk_frame_id id = 0; id < p->run->recorded_frames; id++)
+        is_rewritten |= p->rewritten[id] != id;
+    if (!languages && !p->names && !p->roots && !p->leaves && !(p->collapse & ~(unsigned)INLINED) && !is_rewritten)
         return true;
     bool ok = map_stacks(p, &out->stacks, err) && (!languages || hide_runtimes(p, languages, out->stacks, err));
     memset(p->hidden, false, p->run->frames.count);

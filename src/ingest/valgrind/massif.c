@@ -1,8 +1,9 @@
 /* Valgrind's massif.out files: snapshots of the live heap. Only some have a tree of stacks. The others feed a counter
- * alone, except for the last, which `live` must not miss. */
+ * alone, except for the last, which `live` must not miss. --xtree-memory uses the format for six measures of one
+ * moment, each as a snapshot. */
 #include "ingest/kit/importer.h"
 #include "ingest/kit/lines.h"
-#include "ingest/kit/names.h"
+#include "ingest/valgrind/frame.h"
 #include "model/events/events.h"
 
 static const struct pk_note_kind higher_snapshot = {
@@ -14,25 +15,42 @@ static const struct pk_note_kind last_without_stacks = {
     .wording = "massif's last snapshot has no stacks. Its option --detailed-freq=1 gives them to all.",
     .concerns = "live"};
 
+static const struct pk_note_kind stack_memory = {
+    "massif.stack-memory", PK_NOTE_HINT,
+    .wording = "This is the heap alone. The program's stacks took up to {bytes}, which `timeline` shows as a counter."};
+
+/* By what the root of a tree says. */
+static const struct xtree_measure {
+    const char *label, *name, *unit;
+} xtree_measures[] = {
+    {"curB :", "live", PK_UNIT_BYTES},          {"curBk :", "live-objects", PK_UNIT_COUNT},
+    {"totB :", "bytes", PK_UNIT_BYTES},         {"totBk :", "allocs", PK_UNIT_COUNT},
+    {"totFdB :", "bytes-freed", PK_UNIT_BYTES}, {"totFdBk :", "frees", PK_UNIT_COUNT},
+};
+
 #define NO_DETAIL "[snapshot without stacks]"
 #define BELOW_THRESHOLD "[below massif's threshold]"
 
 /* A node of the tree whose children are still being read. The tree is inverted: children are callers. */
 struct node {
-    pk_frame_id frame;
-    uint64_t address, children_left;
+    struct pk_valgrind_frame frame;
+    uint64_t children_left;
     int64_t own_bytes;
 };
+
+typedef PK_VEC(struct pk_holding) holding_list;
 
 struct reader {
     struct pk_run *run;
     struct pk_events *events;
     int64_t time_factor;
     int64_t time, bytes; /* of the snapshot being read */
-    int64_t highest, highest_without_tree;
+    int64_t highest, highest_without_tree, highest_stacks;
+    const struct xtree_measure *xtree; /* what this snapshot is of */
+    bool is_xtree;
     bool in_snapshot, is_whole, wants_tree, has_tree;
     PK_VEC(struct node) path;
-    PK_VEC(struct pk_holding) holdings;
+    holding_list holdings, peak; /* the second are those of the highest snapshot with a tree */
 };
 
 static bool take_amount(struct pk_text *rest, int64_t factor, int64_t *amount, struct pk_error *err) {
@@ -43,65 +61,19 @@ static bool take_amount(struct pk_text *rest, int64_t factor, int64_t *amount, s
            pk_fail(err, PK_E_LIMIT, "the number would overflow 64 bits");
 }
 
-/* Removes a closing " (...)" from `label`. A C++ name has parentheses of its own, and a path may have too. */
-static struct pk_text take_place(struct pk_text *label) {
-    size_t depth = 0;
-    for (size_t i = label->length; pk_text_ends(*label, ")") && i-- > 1;) {
-        depth += label->at[i] == ')';
-        if (label->at[i] != '(' || --depth)
-            continue;
-        if (label->at[i - 1] != ' ')
-            break;
-        struct pk_text place = pk_text_between(label->at + i + 1, label->at + label->length - 1);
-        label->length = i - 1;
-        return place;
-    }
-    return (struct pk_text){"", 0};
-}
-
-/* "FILE:LINE" or "in MODULE". */
-static bool read_place(struct pk_run *run, struct pk_text place, struct pk_frame *frame, struct pk_error *err) {
-    if (pk_text_starts(place, "in "))
-        return pk_run_string(run, pk_text_after(place, 3), &frame->module, err);
-    const char *colon = memrchr(place.at, ':', place.length);
-    if (!colon)
-        return true;
-    struct pk_text digits = pk_text_between(colon + 1, place.at + place.length);
-    uint64_t line;
-    frame->line = pk_text_take_decimal(&digits, &line) && line <= INT32_MAX ? (uint32_t)line : 0;
-    return pk_run_string(run, pk_text_between(place.at, colon), &frame->file, err);
-}
-
 static bool read_label(struct reader *r, struct pk_text label, struct node *node, struct pk_error *err) {
-    if (pk_text_starts(label, "in "))
-        return pk_run_named_frame(r->run, pk_text_of(BELOW_THRESHOLD), &node->frame, err);
-    struct pk_text address = label;
-    if (!pk_text_take_hex(&label, &node->address) || !pk_text_take(&label, ":"))
-        return pk_fail(err, PK_E_FORMAT, "'%.*s' does not start with an address", PK_QUOTE(address));
-    address.length = (size_t)(label.at - address.at) - 1;
-    label = pk_text_trim(label);
-    struct pk_frame frame = {0};
-    if (!pk_text_is(label, "(below main)") && !read_place(r->run, take_place(&label), &frame, err))
-        return false;
-    /* The address keeps massif's capitals, so that it can be found in the file. */
-    return (pk_text_is(label, "???") ? pk_name_place(r->run, &frame, PK_AT_ADDRESS, address, err)
-                                     : pk_run_string(r->run, label, &frame.function, err)) &&
-           pk_run_frame(r->run, frame, &node->frame, err);
+    return pk_text_starts(label, "in ") ? pk_run_named_frame(r->run, pk_text_of(BELOW_THRESHOLD), &node->frame.id, err)
+                                        : pk_valgrind_frame_read(r->run, label, &node->frame, err);
 }
 
 /* Charges the innermost open node's own bytes to the path from it to the allocation site. */
 static bool hold(struct reader *r, struct pk_error *err) {
     const struct node *path = r->path.items;
     struct pk_holding holding = {.bytes = path[r->path.count - 1].own_bytes};
-    for (size_t i = r->path.count - 1; holding.bytes && i > 0; i--) {
-        struct pk_frame frame = r->run->frames.items[path[i].frame];
-        /* Functions inlined into each other repeat an address. So does recursion, but it repeats the frame too. */
-        frame.inlined = i + 1 < r->path.count && path[i].address && path[i].address == path[i + 1].address &&
-                        path[i].frame != path[i + 1].frame;
-        pk_frame_id id;
-        if (!pk_run_frame(r->run, frame, &id, err) || !pk_run_push(r->run, &holding.stack, id, err))
+    struct pk_valgrind_frame caller = {0};
+    for (size_t i = r->path.count - 1; holding.bytes && i > 0; caller = path[i--].frame)
+        if (!pk_valgrind_frame_push(r->run, &holding.stack, caller, path[i].frame, err))
             return false;
-    }
     return !holding.bytes || pk_vec_push(&r->holdings, holding, err);
 }
 
@@ -123,6 +95,8 @@ static bool read_node(struct reader *r, struct pk_text line, struct pk_error *er
         if (!read_label(r, pk_text_trim(line), &node, err))
             return false;
     }
+    for (size_t i = 0; !r->path.count && i < PK_COUNT(xtree_measures); i++)
+        r->xtree = pk_text_take(&line, xtree_measures[i].label) ? &xtree_measures[i] : r->xtree;
     if (!pk_vec_push(&r->path, node, err))
         return false;
     for (; r->path.count && !r->path.items[r->path.count - 1].children_left; r->path.count--)
@@ -132,7 +106,23 @@ static bool read_node(struct reader *r, struct pk_text line, struct pk_error *er
     return true;
 }
 
+static bool add_holdings(struct pk_run *run, const holding_list *holdings, const char *name, const char *unit, int sign,
+                         struct pk_error *err) {
+    uint32_t measure, sample;
+    bool ok = pk_run_measure(run, name, unit, PK_EXACT, &measure, err);
+    for (size_t i = 0; ok && i < holdings->count; i++)
+        ok = pk_run_sample(run, holdings->items[i].stack, 0, &sample, err) &&
+             pk_run_add(run, sample, measure, sign * pk_weight_of(holdings->items[i].bytes), PK_NO_NOISE, err);
+    return ok;
+}
+
 static bool end_snapshot(struct reader *r, bool is_last, struct pk_error *err) {
+    if ((r->is_xtree |= r->xtree != NULL)) {
+        bool ok = !r->xtree || add_holdings(r->run, &r->holdings, r->xtree->name, r->xtree->unit, 1, err);
+        r->holdings.count = 0;
+        r->xtree = NULL;
+        return ok;
+    }
     if (!r->has_tree && r->bytes) {
         struct pk_holding all = {.bytes = r->bytes};
         pk_frame_id frame;
@@ -141,13 +131,34 @@ static bool end_snapshot(struct reader *r, bool is_last, struct pk_error *err) {
             return false;
     }
     bool counts = r->has_tree || !r->bytes || is_last;
-    int64_t *highest = counts ? &r->highest : &r->highest_without_tree;
-    if (r->bytes > *highest)
-        *highest = r->bytes;
-    bool ok = pk_events_counter(r->events, r->time, 0, pk_text_of("heap"), PK_UNIT_BYTES, r->bytes, err) &&
-              (!counts || pk_events_snapshot(r->events, r->time, r->holdings.items, r->holdings.count, err));
-    r->holdings.count = 0;
-    return ok;
+    if (!pk_events_counter(r->events, r->time, 0, pk_text_of("heap"), PK_UNIT_BYTES, r->bytes, err) ||
+        (counts && !pk_events_snapshot(r->events, r->time, r->holdings.items, r->holdings.count, err)))
+        return false;
+    int64_t *highest = r->has_tree ? &r->highest : &r->highest_without_tree;
+    if (r->has_tree && r->bytes > *highest) {
+        holding_list spare = r->peak;
+        r->peak = r->holdings;
+        r->holdings = spare;
+    }
+    *highest = r->bytes > *highest ? r->bytes : *highest;
+    r->holdings.count = is_last ? r->holdings.count : 0;
+    return true;
+}
+
+/* A last snapshot without stacks says nothing of who held the peak, so the highest one with stacks takes its place. */
+static bool restore_peak(struct reader *r, struct pk_error *err) {
+    return r->has_tree || !r->highest || r->bytes <= r->highest ||
+           (add_holdings(r->run, &r->holdings, "peak", PK_UNIT_BYTES, -1, err) &&
+            add_holdings(r->run, &r->peak, "peak", PK_UNIT_BYTES, 1, err));
+}
+
+static bool read_stack_memory(struct reader *r, struct pk_text line, struct pk_error *err) {
+    int64_t bytes;
+    if (!take_amount(&line, 1, &bytes, err))
+        return false;
+    r->highest_stacks = bytes > r->highest_stacks ? bytes : r->highest_stacks;
+    return !r->highest_stacks ||
+           pk_events_counter(r->events, r->time, 0, pk_text_of("stacks"), PK_UNIT_BYTES, bytes, err);
 }
 
 static bool read_time_unit(struct reader *r, struct pk_text unit, struct pk_error *err) {
@@ -179,6 +190,8 @@ static bool read_line(struct reader *r, struct pk_text line, struct pk_error *er
         return take_amount(&line, r->time_factor, &r->time, err);
     if (pk_text_take(&line, "mem_heap_B="))
         return take_amount(&line, 1, &r->bytes, err);
+    if (pk_text_take(&line, "mem_stacks_B="))
+        return read_stack_memory(r, line, err);
     if (pk_text_take(&line, "heap_tree=")) {
         r->is_whole = r->in_snapshot;
         r->has_tree = r->wants_tree = pk_text_is(line, "detailed") || pk_text_is(line, "peak");
@@ -201,7 +214,9 @@ static bool read_lines(struct reader *r, struct pk_input *input, struct pk_error
 }
 
 static bool add_notes(const struct reader *r, struct pk_error *err) {
-    if (r->highest_without_tree > r->highest &&
+    if (r->highest_stacks && !pk_run_add_note(r->run, &stack_memory, PK_NOTE_VALUES(PK_INT(r->highest_stacks)), err))
+        return false;
+    if (r->highest_without_tree > r->highest && (r->highest || r->highest_without_tree > r->bytes) &&
         !pk_run_add_note(r->run, &higher_snapshot, PK_NOTE_VALUES(PK_INT(r->highest_without_tree)), err))
         return false;
     return r->has_tree || !r->bytes || pk_run_add_note(r->run, &last_without_stacks, NULL, err);
@@ -210,10 +225,12 @@ static bool add_notes(const struct reader *r, struct pk_error *err) {
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader r = {.run = import->run, .time_factor = 1};
     bool ok = pk_events_open(r.run, (struct pk_events_options){.heap = true}, &r.events, err) &&
-              read_lines(&r, import->input, err) && add_notes(&r, err) && pk_events_finish(r.events, err);
+              read_lines(&r, import->input, err) &&
+              (r.is_xtree || (add_notes(&r, err) && pk_events_finish(r.events, err) && restore_peak(&r, err)));
     pk_events_close(r.events);
     pk_vec_free(&r.path);
     pk_vec_free(&r.holdings);
+    pk_vec_free(&r.peak);
     return ok;
 }
 
@@ -223,4 +240,4 @@ static bool sniff(struct pk_text head) {
 }
 
 const struct pk_importer pk_importer_massif = {
-    .name = "massif", .description = "Valgrind's massif.out", .extensions = "massif", .sniff = sniff, .load = load};
+    .name = "massif", .description = "Valgrind's massif.out", .extensions = "massif ms", .sniff = sniff, .load = load};
