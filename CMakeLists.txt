@@ -40,7 +40,7 @@ target_link_libraries(pk_core PUBLIC dep::sqlite dep::zlib dep::libdeflate dep::
 profkit_warnings(pk_core)
 profkit_sanitize(pk_core)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/record/*.c src/tui/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/interpreter/*.c src/record/*.c src/tui/*.c)
 add_executable(profkit ${cli_sources})
 target_link_libraries(profkit PRIVATE pk_core dep::ncurses dep::terminfo)
 profkit_warnings(profkit)

@@ -12,6 +12,7 @@ void pk_process_stacks_init(struct pk_process_stacks *stacks, struct pk_binaries
 
 void pk_process_stacks_fini(struct pk_process_stacks *stacks) {
     pk_space_fini(&stacks->space);
+    pk_remote_interpreter_fini(&stacks->interpreter);
     pk_stack_writer_fini(&stacks->writer);
 }
 
@@ -50,7 +51,7 @@ const struct pk_walk *pk_process_stacks_walk(struct pk_process_stacks *stacks, p
 }
 
 uint32_t pk_process_stacks_id(struct pk_process_stacks *stacks, pid_t tid, const struct pk_walk *walk) {
-    (void)tid;
+    walk = pk_remote_interpreter_merge(&stacks->interpreter, &stacks->space, tid, walk, stacks->writer.stream);
     return pk_stack_writer_id(&stacks->writer, walk->frames, walk->count,
                               walk->end == PK_WALK_CUT && walk->count == walk->capacity);
 }

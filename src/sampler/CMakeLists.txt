@@ -6,7 +6,7 @@ if(NOT HAVE_DL_FIND_OBJECT)
   message(FATAL_ERROR "The sampler needs glibc 2.35 or later, for _dl_find_object.")
 endif()
 
-file(GLOB core CONFIGURE_DEPENDS *.c ticks/*.c stacks/*.c file/*.c ../unwind/*.c)
+file(GLOB core CONFIGURE_DEPENDS *.c ticks/*.c stacks/*.c file/*.c ../unwind/*.c ../interpreter/*.c)
 list(APPEND core api/consumers.c heap/addresses.c heap/live.c heap/pools.c)
 file(GLOB engine CONFIGURE_DEPENDS api/control.c api/engine.c heap/*.c)
 list(FILTER engine EXCLUDE REGEX "/heap/(addresses|live|pools)\\.c$")

@@ -134,12 +134,20 @@ enum pkp_kind {
     PKP_MISSED = 44,
     PKP_KEPT_FILE = 50,
     PKP_KEPT_PIECE = 51,
+    PKP_UNREAD_INTERPRETER = 52,
 };
 
 enum pkp_unsampled { PKP_UNSAMPLED_KERNEL, PKP_UNSAMPLED_UNSEEN };
 enum pkp_kept_type { PKP_KEPT_BINARY, PKP_KEPT_JIT_NAMES };
 enum { PKP_MAX_KEPT_BYTES = 1 << 30 };
 enum pkp_language { PKP_LANGUAGE_PYTHON = 1 };
+enum pkp_unread {
+    PKP_UNREAD_VERSION = 1,
+    PKP_UNREAD_PREVIEW,
+    PKP_UNREAD_DEBUG,
+    PKP_UNREAD_FREE_THREADED,
+    PKP_UNREAD_BUILD
+};
 
 enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2, PKP_IMAGE_OUTSIDE = 64 };
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };

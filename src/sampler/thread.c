@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "sampler/memory.h"
+#include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/trails.h"
 #include "sampler/ticks/ticks.h"
 
@@ -295,13 +296,16 @@ struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *
         depth -= depth > skip ? skip : 0;
         return pk_stack_of_frames(thread->space, &runtime->shadow[depth - 1], -1, depth, max_depth);
     }
-    return pk_stack_of_site(thread->space, site, max_depth);
+    return pk_peek(&pk_process_interpreter) ? pk_interpreted_stack(thread->space, &thread->stream, site, max_depth)
+                                            : pk_stack_of_site(thread->space, site, max_depth);
 }
 
 uint32_t pk_thread_stack_id(struct pk_thread *thread, const struct pk_site *site) {
     const struct pkp_header *header = pk_session.file.header;
     if (header->heap_interval == 1 && !thread->runtime.callback && !pk_peek(&thread->runtime.depth))
-        return pk_stack_id_of_site(thread->space, &thread->stream, site, header->max_depth);
+        return PK_UNLIKELY(pk_peek(&pk_process_interpreter))
+                   ? pk_interpreted_stack_id(thread->space, &thread->stream, site, header->max_depth)
+                   : pk_stack_id_of_site(thread->space, &thread->stream, site, header->max_depth);
     struct pk_stack stack = pk_thread_stack(thread, site, 0);
     return pk_stack_id(thread->space, &thread->stream, &stack);
 }

@@ -11,6 +11,9 @@ static const struct {
 
 enum pk_language pk_runtime_language(const char *path) {
     const char *name = pk_base_name(path);
+    /* The modules of Python's own library, which some builds have inside the interpreter. */
+    if (pk_text_ends(pk_text_between(path, name), "/lib-dynload/"))
+        return PK_LANGUAGE_PYTHON;
     struct pk_text stem = {name, strcspn(name, "0123456789. ")};
     for (size_t i = 0; i < PK_COUNT(runtimes); i++)
         if (pk_text_is(stem, runtimes[i].stem))

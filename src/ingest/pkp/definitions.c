@@ -37,7 +37,9 @@ static bool read_module(struct pkp_import *pkp, struct pk_cursor *fields, struct
                        pk_map_set(&pkp->modules, pk_pair(path, build), out->id, err));
 }
 
-static bool read_frame(struct pk_run *run, struct pk_cursor *fields, struct pkp_definition *out, struct pk_error *err) {
+static bool read_frame(struct pkp_import *pkp, struct pk_cursor *fields, struct pkp_definition *out,
+                       struct pk_error *err) {
+    struct pk_run *run = pkp->run;
     struct pk_frame frame = {.line = (uint32_t)pk_cursor_varint(fields)};
     if (!pk_run_string(run, pkp_text(fields), &frame.function, err) ||
         !pk_run_string(run, pkp_text(fields), &frame.file, err))
@@ -45,7 +47,9 @@ static bool read_frame(struct pk_run *run, struct pk_cursor *fields, struct pkp_
     if (pk_cursor_left(fields) && pk_cursor_varint(fields) == PKP_LANGUAGE_PYTHON) {
         frame.kind = PK_FRAME_INTERPRETED;
         frame.language = PK_LANGUAGE_PYTHON;
-        if (!pk_run_string(run, pk_text_of("[python]"), &frame.module, err))
+        if (!pk_run_string(run, pk_text_of("[python]"), &frame.module, err) ||
+            (pk_cursor_left(fields) &&
+             !pk_python_qualify(&pkp->python_scopes, run, &frame, pk_cursor_varint(fields), err)))
             return false;
     }
     return pk_run_frame(run, frame, &out->id, err);
@@ -174,7 +178,7 @@ bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_err
     struct pk_cursor *fields = &stream->position.fields;
     struct pkp_definition definition = {.kind = stream->position.kind};
     bool ok = definition.kind == PKP_MODULE  ? read_module(pkp, fields, &definition, err)
-              : definition.kind == PKP_FRAME ? read_frame(pkp->run, fields, &definition, err)
+              : definition.kind == PKP_FRAME ? read_frame(pkp, fields, &definition, err)
               : definition.kind == PKP_STACK ? read_stack(pkp, stream, &definition, err)
                                              : read_origin(pkp->run, fields, &definition, err);
     return ok && pk_vec_push(&stream->definitions, definition, err);
@@ -182,6 +186,7 @@ bool pkp_define(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_err
 
 static void release(struct pkp_import *pkp) {
     pk_arena_fini(&pkp->timed_stacks);
+    pk_python_scopes_fini(&pkp->python_scopes);
 }
 
 const struct pkp_part pkp_part_definitions = {.fini = release};

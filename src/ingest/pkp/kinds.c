@@ -30,6 +30,7 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_TOUCH] = {.replay = pkp_replay_touch},
     [PKP_UNSAMPLED] = {.replay = pkp_replay_unsampled, .of_recording = true},
     [PKP_MISSED] = {.survey = pkp_survey_missed, .of_recording = true},
+    [PKP_UNREAD_INTERPRETER] = {.replay = pkp_replay_unread_interpreter},
     [PKP_KEPT_FILE] = {.survey = pkp_survey_kept_file, .of_recording = true},
     [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };

@@ -9,6 +9,7 @@
 #include "ingest/pkp/time.h"
 #include "model/events/events.h"
 #include "symbol/allocator.h"
+#include "symbol/python_scopes.h"
 #include "symbol/resolver.h"
 
 /* A process between one `fork` or `exec` and the next. */
@@ -74,6 +75,7 @@ struct pkp_import {
     PK_VEC(struct pkp_kept_file) kept;
     struct pk_arena timed_stacks;
     size_t timed_bytes;
+    struct pk_python_scopes python_scopes;
     uint32_t clock_measures[PKP_CLOCKS], samples_measure;
     enum pkp_clock counted_clock; /* the one whose samples `samples` counts */
     uint64_t cut_stacks;
@@ -126,6 +128,9 @@ extern const struct pkp_part pkp_part_definitions;
 static inline int64_t pkp_monotonic_ns(const struct pkp_import *pkp, uint64_t since_start_ns) {
     return (int64_t)((pkp->reader.header.start_ns + since_start_ns) & INT64_MAX);
 }
+
+/* interpreters.c */
+pkp_handler pkp_replay_unread_interpreter;
 
 /* kept.c */
 pkp_handler pkp_survey_kept_file, pkp_survey_kept_piece;

@@ -22,6 +22,7 @@ static _Atomic size_t arena_used;
 static const struct pk_module *pinned[3];
 
 static const struct link_map *loader;
+static void (*_Atomic listener)(const struct link_map *module);
 
 /* What `dlopen` loads is listed after the loader. So are some libraries that came with the program, which is no harm.
  */
@@ -30,6 +31,11 @@ static bool precedes_loader(const struct link_map *wanted) {
     while (map && map != wanted)
         map = map->l_prev;
     return map;
+}
+
+/* CPython never unloads its extension modules. */
+static bool is_extension(const char *path) {
+    return strstr(path, ".cpython-3");
 }
 
 /* Only notes in the first page are read, since that is mapped whatever is loaded at this address later. */
@@ -101,7 +107,7 @@ static struct pk_module *new_module(const struct dl_find_object *found) {
         module->bias = found->dlfo_link_map->l_addr;
         module->eh_frame_hdr = found->dlfo_eh_frame;
         module->is_program = !name[0];
-        module->permanent = module->is_program || precedes_loader(found->dlfo_link_map);
+        module->permanent = module->is_program || precedes_loader(found->dlfo_link_map) || is_extension(name);
         module->name_hash = pk_hash(name, strlen(name));
         memcpy(module->path, path, length);
         find_build_id(module);
@@ -140,8 +146,11 @@ const struct pk_module *pk_module_at(uintptr_t address) {
             if (!fresh)
                 return NULL;
             fresh->tag = (uint64_t)(slot + 1) << PK_FRAME_ADDRESS_BITS;
-            if (atomic_compare_exchange_strong(&slots[slot], &module, fresh))
+            if (atomic_compare_exchange_strong(&slots[slot], &module, fresh)) {
+                if (listener)
+                    listener(found.dlfo_link_map);
                 return fresh;
+            }
         }
         if (is_loaded_as(module, &found))
             return module;
@@ -152,6 +161,10 @@ const struct pk_module *pk_module_at(uintptr_t address) {
 const struct pk_module *pk_module_of_frame(uint64_t word) {
     size_t number = word >> PK_FRAME_ADDRESS_BITS;
     return number ? atomic_load_explicit(&slots[number - 1], memory_order_acquire) : NULL;
+}
+
+void pk_modules_on_new(void (*tell)(const struct link_map *module)) {
+    listener = tell;
 }
 
 void pk_modules_init(void) {

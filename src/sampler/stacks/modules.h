@@ -14,7 +14,7 @@ struct pk_module {
     const unsigned char *eh_frame_hdr;
     uint64_t tag;   /* its number, shifted to make a frame word */
     bool hidden;    /* the sampler's own library */
-    bool permanent; /* it was loaded with the program, and so is never unloaded */
+    bool permanent; /* it is never unloaded, as are those that came with the program */
     bool is_program;
     uint32_t build_id_length, build_id_offset;
     unsigned char build_id[64];
@@ -31,6 +31,10 @@ static inline uintptr_t pk_frame_address(uint64_t word) {
 
 /* Call once, outside a signal handler, before the others. */
 void pk_modules_init(void);
+
+/* From now on, `tell` hears of each module when it is first met, perhaps in a signal handler. */
+struct link_map;
+void pk_modules_on_new(void (*tell)(const struct link_map *module));
 
 /* NULL if no module holds `address`, or too many are known. */
 const struct pk_module *pk_module_at(uintptr_t address);

@@ -1,10 +1,8 @@
 #include "sampler/stacks/stack.h"
 
+#include "interpreter/merge.h"
 #include "sampler/stacks/modules.h"
 #include "sampler/stacks/trails.h"
-
-/* Makes a FRAME definition's id comparable with frame words. No module has so high a number. */
-#define RUNTIME_FRAME (UINT64_C(0xffff) << PK_FRAME_ADDRESS_BITS)
 
 /* Most threads and processes allocate too little to repay the pages. */
 enum { BLOCKS_BEFORE_TRAILS = 1024 };
@@ -53,6 +51,8 @@ void pk_stack_decode(const struct pk_stack *stack, struct profkit_frame *frames)
     for (size_t i = 0; i < stack->depth; i++) {
         if (stack->from_runtime)
             at = decode_runtime_frame(at, &frames[i]);
+        else if (pk_defined_frame_id(words[i]))
+            frames[i] = (struct profkit_frame){.function = "[interpreted]", .file = ""};
         else
             frames[i] = (struct profkit_frame){.address = pk_frame_address(words[i])};
     }
@@ -95,15 +95,17 @@ static size_t define_frames(struct pk_stack_space *space, struct pk_stream *stre
     const char *bytes = stack->bytes;
     const uint64_t *words = stack->bytes;
     for (size_t i = 0; i < stack->depth; i++) {
-        uint32_t id = stack->from_runtime ? runtime_frame_id(stream, &bytes) : 0;
+        uint32_t id = stack->from_runtime ? runtime_frame_id(stream, &bytes) : pk_defined_frame_id(words[i]);
         space->fresh[stack->depth - 1 - i].definition = id;
-        space->fresh[stack->depth - 1 - i].word = id ? RUNTIME_FRAME | id : words[i];
+        space->fresh[stack->depth - 1 - i].word = id ? PK_DEFINED_FRAME | id : words[i];
     }
     size_t shared = 0;
     while (shared < stack->depth && shared < space->previous_depth &&
            space->previous[shared] == space->fresh[shared].word)
         shared++;
-    for (size_t i = shared; i < stack->depth && !stack->from_runtime; i++) {
+    for (size_t i = shared; i < stack->depth; i++) {
+        if (space->fresh[i].definition)
+            continue;
         const struct pk_module *module = pk_module_of_frame(space->fresh[i].word);
         space->fresh[i].definition = module ? module_id(stream, module) : 0;
     }
@@ -118,12 +120,21 @@ static void write_stack(struct pk_stack_space *space, struct pk_stream *stream, 
     at = pk_put(pk_put(pk_put(at, stack->cut ? PKP_STACK_CUT : 0), shared), stack->depth - shared);
     for (size_t i = shared; i < stack->depth; i++) {
         uint64_t word = space->previous[i] = space->fresh[i].word;
-        const struct pk_module *module = stack->from_runtime ? NULL : pk_module_of_frame(word);
+        bool is_defined = pk_defined_frame_id(word);
+        const struct pk_module *module = is_defined ? NULL : pk_module_of_frame(word);
         at = pk_put(at, space->fresh[i].definition);
-        at = pk_put(at, stack->from_runtime ? 0 : pk_frame_address(word) - (module ? module->start : 0));
+        at = pk_put(at, is_defined ? 0 : pk_frame_address(word) - (module ? module->start : 0));
     }
     space->previous_depth = stack->depth;
     pk_stream_commit(stream, at);
+}
+
+uint32_t pk_stack_define(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack,
+                         const struct pk_key *key) {
+    size_t shared = define_frames(space, stream, stack);
+    uint32_t id = pk_stream_define(stream, key);
+    write_stack(space, stream, stack, shared);
+    return id;
 }
 
 uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack) {
@@ -132,12 +143,7 @@ uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, con
     uint32_t kind = PKP_STACK | (uint32_t)stack->from_runtime << 8 | (uint32_t)stack->cut << 9;
     struct pk_key key = pk_key_of(kind, stack->bytes, stack->length);
     uint32_t id = pk_stream_recall(stream, &key);
-    if (id)
-        return id;
-    size_t shared = define_frames(space, stream, stack);
-    id = pk_stream_define(stream, &key);
-    write_stack(space, stream, stack, shared);
-    return id;
+    return id ? id : pk_stack_define(space, stream, stack, &key);
 }
 
 static __attribute__((noinline)) uint32_t learn_site(struct pk_stack_space *space, struct pk_stream *stream,

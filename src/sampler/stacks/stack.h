@@ -7,8 +7,8 @@
 #include "sampler/file/stream.h"
 #include "sampler/stacks/unwinder.h"
 
-/* Innermost first. Native frames are frame words. A runtime's frame is its line in four bytes, then its function and
- * its file, each with a NUL. */
+/* Innermost first. Native frames are frame words, and an interpreter's stand between them (interpreted.h). A runtime's
+ * frame is its line in four bytes, then its function and its file, each with a NUL. */
 struct pk_stack {
     const void *bytes;
     uint32_t length, depth;
@@ -24,6 +24,7 @@ struct pk_stack_space {
         uint64_t word;
     } fresh[PKP_MAX_DEPTH];
     struct pk_trail trail;
+    struct pk_interpreted_space *interpreted; /* NULL until it is needed */
     uint64_t captured[16 * 1024];
 };
 
@@ -39,6 +40,10 @@ void pk_stack_decode(const struct pk_stack *stack, struct profkit_frame *frames)
 
 /* The stack's id in `stream`, defining it first if need be. An empty stack is 0. */
 uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack);
+
+/* Defines a stack that is not empty, under a key of the caller's which the stream does not know. */
+uint32_t pk_stack_define(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack,
+                         const struct pk_key *key);
 
 /* pk_stack_id of pk_stack_of_site, several times quicker for a stack that comes again, at the price of up to a megabyte
  * for each stream. `site` was not interrupted. */

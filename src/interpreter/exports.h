@@ -1,0 +1,25 @@
+/* The symbols that a loaded module exports, which stripping leaves. They are read from the host's memory, so this needs
+ * neither the file nor the loader, and is safe in a signal handler. */
+#ifndef PK_INTERPRETER_EXPORTS_H
+#define PK_INTERPRETER_EXPORTS_H
+
+#include "interpreter/memory.h"
+
+struct pk_exports {
+    struct pk_host_memory *memory;
+    uint64_t bias, hashes, symbols, names;
+    /* Or NULL. A program that is not position-independent takes over the variables that it uses of a library. */
+    const struct pk_exports *program;
+};
+
+struct pk_export {
+    uint64_t address, size; /* 0 if there is no such symbol */
+};
+
+/* `dynamic` is the run-time address of the module's dynamic section. What cannot be read exports nothing. */
+struct pk_exports pk_exports_of(struct pk_host_memory *memory, uint64_t bias, uint64_t dynamic);
+
+struct pk_export pk_exported_function(const struct pk_exports *exports, const char *name);
+uint64_t pk_exported_variable(const struct pk_exports *exports, const char *name);
+
+#endif

@@ -1,0 +1,152 @@
+#include "sampler/stacks/interpreted.h"
+
+#include <dlfcn.h>
+
+#include "interpreter/merge.h"
+#include "sampler/stacks/modules.h"
+
+enum { WALKS_PER_CHECK = 4096, ERAS = 1 << 14, KEY_OF_CALLS = PKP_STACK | 1 << 12 };
+_Static_assert((int)PK_ADDRESS_BITS == (int)PK_FRAME_ADDRESS_BITS, "frame words are passed as they are");
+
+struct pk_interpreted_space {
+    struct pk_host_memory memory;
+    unsigned walks; /* since the known pages were forgotten */
+    struct pk_merge merge;
+    uint64_t cfas[PKP_MAX_DEPTH + 1];
+    struct pk_call key[PKP_MAX_DEPTH + 2];
+};
+
+const struct pk_interpreter *_Atomic pk_process_interpreter;
+static struct dl_find_object provider;
+static _Atomic bool has_eras;
+static _Atomic uint32_t eras[ERAS];
+
+static bool is_readable(struct pk_host_memory *memory, uintptr_t address) {
+    uint64_t *known_end = pk_known_page(memory, address), end = address | (PK_HOST_PAGE - 1);
+    if (*known_end != end && pk_os_readable(address))
+        *known_end = end;
+    return *known_end == end;
+}
+
+/* The kernel is asked about each page before it is read. */
+static const unsigned char *view_guarded(struct pk_host_memory *memory, uint64_t address, size_t bytes) {
+    return is_readable(memory, address) && is_readable(memory, address + bytes - 1) ? (const unsigned char *)address
+                                                                                    : NULL;
+}
+
+/* The loader has read these tables, so only an absent one needs care. */
+static const unsigned char *view_module(struct pk_host_memory *memory, uint64_t address, size_t bytes) {
+    (void)memory, (void)bytes;
+    return address < PK_HOST_PAGE ? NULL : (const unsigned char *)address;
+}
+
+struct pk_exports pk_own_exports(const struct link_map *module) {
+    static struct pk_host_memory memory = {.view = view_module};
+    return pk_exports_of(&memory, module->l_addr, (uintptr_t)module->l_ld);
+}
+
+void pk_interpreted_adopt(const struct link_map *module) {
+    static struct pk_interpreter adopted;
+    static atomic_flag is_taken;
+    struct pk_interpreter found;
+    struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(_r_debug.r_map);
+    exports.program = &program;
+    if (pk_peek(&pk_process_interpreter) || !pk_interpreter_open(&found, &exports) ||
+        atomic_flag_test_and_set(&is_taken) || _dl_find_object(module->l_ld, &provider) != 0)
+        return;
+    adopted = found;
+    pk_process_interpreter = &adopted;
+}
+
+static _Atomic uint32_t *era_of(uintptr_t code) {
+    return &eras[code / 16 % ERAS];
+}
+
+void pk_interpreted_remember_codes(void) {
+    has_eras = true;
+}
+
+void pk_interpreted_forget(const void *code) {
+    atomic_fetch_add_explicit(era_of((uintptr_t)code), 1, memory_order_relaxed);
+}
+
+/* An interpreter that came with a plugin may go with it. */
+static bool is_still_loaded(void) {
+    struct dl_find_object found;
+    return _dl_find_object(provider.dlfo_eh_frame, &found) == 0 && found.dlfo_map_end == provider.dlfo_map_end &&
+           found.dlfo_eh_frame == provider.dlfo_eh_frame;
+}
+
+static void tell_unread(struct pk_stream *stream) {
+    static _Atomic uint32_t told_image;
+    if (pk_peek(&told_image) != stream->image && atomic_exchange(&told_image, stream->image) != stream->image)
+        pk_write_unread(stream, pk_process_interpreter);
+}
+
+/* A signal can come while the interpreter is half way through changing its stack, with pointers to what it has freed.
+ * An allocation cannot, so a quick walk trusts the pages that recent walks have checked. NULL if there are no calls. */
+static struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
+                                   bool quick) {
+    const struct pk_interpreter *interpreter = pk_process_interpreter;
+    if (PK_UNLIKELY(interpreter->unread)) {
+        tell_unread(stream);
+        return NULL;
+    }
+    bool remembers = pk_peek(&has_eras);
+    uint64_t thread = remembers || is_still_loaded() ? interpreter->kind->own_thread(interpreter, &quick) : 0;
+    if (!thread || (!space->interpreted && !(space->interpreted = pk_os_map(sizeof *space->interpreted))))
+        return NULL;
+    struct pk_interpreted_space *own = space->interpreted;
+    if (PK_UNLIKELY(!quick || own->walks++ % WALKS_PER_CHECK == 0)) {
+        memset(own->memory.known_ends, 0, sizeof own->memory.known_ends);
+        own->memory.view = view_guarded;
+        own->walks = 1;
+    }
+    struct pk_merge *merge = &own->merge;
+    merge->interpreter = interpreter;
+    merge->memory = &own->memory;
+    merge->stream = stream;
+    merge->has_eras = remembers && quick;
+    merge->call_count = interpreter->kind->walk(interpreter, merge->memory, thread, merge->calls, max_depth + 1);
+    return merge->call_count ? merge : NULL;
+}
+
+static struct pk_stack merged_stack(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+    struct pk_interpreted_space *own = space->interpreted;
+    struct pk_native_stack native = {space->captured, own->cfas,
+                                     pk_unwind_with_cfas(site, space->captured, own->cfas, max_depth + 1)};
+    struct pk_stack stack = {.bytes = own->merge.words};
+    stack.depth = (uint32_t)pk_merge_stacks(&own->merge, &native, max_depth, &stack.cut);
+    stack.length = stack.depth * (uint32_t)sizeof *own->merge.words;
+    return stack;
+}
+
+struct pk_stack pk_interpreted_stack(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
+                                     size_t max_depth) {
+    return walk_calls(space, stream, max_depth, false) ? merged_stack(space, site, max_depth)
+                                                       : pk_stack_of_site(space, site, max_depth);
+}
+
+uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
+                                 size_t max_depth) {
+    struct pk_merge *merge = walk_calls(space, stream, max_depth, true);
+    if (!merge)
+        return pk_stack_id_of_site(space, stream, site, max_depth);
+    if (PK_UNLIKELY(!merge->has_eras)) {
+        struct pk_stack stack = merged_stack(space, site, max_depth);
+        return pk_stack_id(space, stream, &stack);
+    }
+    /* The calls and the id of the native stack stand for the whole. The key is copied since merging changes calls. */
+    struct pk_call *calls = merge->calls;
+    size_t count = merge->call_count;
+    for (size_t i = 0; i < count; i++)
+        calls[i].era = pk_peek(era_of(calls[i].code));
+    calls[count] = (struct pk_call){.code = pk_stack_id_of_site(space, stream, site, max_depth)};
+    struct pk_key key = pk_key_of(KEY_OF_CALLS, calls, count * sizeof *calls + sizeof calls->code);
+    uint32_t id = pk_stream_recall(stream, &key);
+    if (PK_LIKELY(id))
+        return id;
+    key.bytes = memcpy(space->interpreted->key, calls, key.length);
+    struct pk_stack stack = merged_stack(space, site, max_depth);
+    return pk_stack_define(space, stream, &stack, &key);
+}

@@ -1,0 +1,52 @@
+"""Python's objects count once each, on the lines where `tracemalloc` has them."""
+
+import json
+
+import pytest
+from addresses import output
+from pythons import SYSTEM, WORK, each_python, find_python, line_of
+from recording import own, record
+
+
+def by_line(pk, measure, *options):
+    weights = {}
+    for name, weight in own(pk, measure, "--group=line", "--focus=^hoard$", *options).items():
+        weights[name.split()[-1]] = weights.get(name.split()[-1], 0) + weight
+    return weights
+
+
+def assert_as_tracemalloc(pk, python, allocator="", slack=0.05):
+    peak, lines = json.loads(output(python, WORK, "traced").splitlines()[0])
+    record(pk, "--heap=exact", "--", python, WORK, "memory", env={"PYTHONMALLOC": allocator})
+    sizes, counts = by_line(pk, "peak"), by_line(pk, "live-objects", "--at=peak")
+    assert len(lines) >= 3 and sum(sizes.values()) == pytest.approx(peak, rel=slack)
+    for line, (size, count) in lines.items():
+        assert sizes[line] == pytest.approx(size, rel=slack) and counts[line] == pytest.approx(count, rel=0.02, abs=20)
+    assert not [note for note in pk.top("--by=peak")["notes"] if "free" in note]
+
+
+@each_python
+def test_the_exact_peak_is_that_of_tracemalloc(pk, python):
+    assert_as_tracemalloc(pk, python)
+    pools = own(pk, "peak", "--group=pool", "--focus=^hoard$")
+    assert pools["python"] > 9e6 and pools["malloc"] > 9e6
+
+
+@pytest.mark.parametrize("allocator", ["malloc", "pymalloc", "debug"])
+def test_any_allocator_is_counted(pk, allocator):
+    """The debugging layer asks `malloc` for 24 more bytes a block, which `tracemalloc` does not see."""
+    assert_as_tracemalloc(pk, SYSTEM, allocator, 0.1 if allocator == "debug" else 0.05)
+
+
+@pytest.mark.parametrize("python", [find_python("3.13")])
+def test_mimalloc_is_counted(pk, python):
+    assert_as_tracemalloc(pk, python, "mimalloc")
+
+
+def test_sampled_objects_add_up_and_stay_in_pythons_arenas(pk):
+    _, lines = json.loads(output(SYSTEM, WORK, "traced").splitlines()[0])
+    record(pk, "--heap=8K", "--", SYSTEM, WORK, "memory")
+    for line in (line_of("words = "), line_of("pages = ")):
+        assert by_line(pk, "peak")[line] == pytest.approx(lines[line][0], rel=0.25)
+    count = "from sys import getallocatedblocks as f; n = f(); x = [*map(str, range(10, 50010))]; print(f() - n)"
+    assert int(pk("record", "--", SYSTEM, "-c", count).stdout) == pytest.approx(50000, abs=100)

@@ -1,0 +1,151 @@
+"""Usage: python_work.py SCENARIO. Work whose cost is known."""
+
+import json
+import multiprocessing
+import queue
+import sys
+import threading
+import time
+import zlib
+
+
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(range(2000))
+
+
+def light():
+    spin(0.1)
+
+
+def heavy():
+    spin(0.3)
+
+
+def squeeze(seconds=0.2):
+    text, end = json.dumps(list(range(30000))).encode(), time.thread_time() + seconds
+    while time.thread_time() < end:
+        zlib.compress(text, 9)
+
+
+def cpu():
+    worker = threading.Thread(target=heavy)
+    worker.start()
+    light()
+    squeeze()
+    worker.join()
+
+
+def callback():
+    import sqlite3
+
+    database = sqlite3.connect(":memory:")
+    database.create_function("heavy", 0, heavy)
+    database.execute("SELECT heavy()")
+
+
+def multiply():
+    import numpy
+
+    numbers, end = numpy.random.random(200_000), time.thread_time() + 0.3
+    while time.thread_time() < end:
+        numpy.sort(numbers)
+
+
+def processes():
+    for method, work in [("fork", heavy), ("spawn", light)]:
+        child = multiprocessing.get_context(method).Process(target=work)
+        child.start()
+        child.join()
+
+
+def nap():
+    time.sleep(0.4)
+
+
+def listen(inbox):
+    inbox.get()
+
+
+def waits():
+    inbox = queue.Queue()
+    threading.Thread(target=listen, args=[inbox]).start()
+    nap()
+    inbox.put(1)
+
+
+def serve():
+    """Runs until its input ends."""
+    reader = threading.Thread(target=sys.stdin.read)
+    reader.start()
+    threading.Thread(target=listen, args=[queue.Queue()], daemon=True).start()
+    print("ready", flush=True)
+    while reader.is_alive():
+        squeeze(0.02)
+        spin(0.02)
+
+
+def grow():
+    block = bytearray()
+    for _ in range(100):  # from an arena to `malloc`
+        block += b"0123456789"
+    del block[100:]
+    return block
+
+
+def hoard(count=40_000):
+    words = [f"word{i}" * 3 for i in range(count)]
+    pages = [bytes(400 + i % 200) for i in range(count)]
+    grown = [grow() for _ in range(count // 40)]
+    return words, pages, grown
+
+
+def memory():
+    return hoard()
+
+
+def traced():
+    """Prints the peak and its lines, as `tracemalloc` has them."""
+    import tracemalloc
+
+    tracemalloc.start()
+    kept = hoard()
+    peak, lines = tracemalloc.get_traced_memory()[1], tracemalloc.take_snapshot().statistics("lineno")
+    print(json.dumps([peak, {str(line.traceback): [line.size, line.count] for line in lines if line.count > 900}]))
+    return kept
+
+
+def resident():
+    kept = hoard(200_000)
+    time.sleep(0.3)
+    return kept
+
+
+def churn():
+    """Enters and leaves the interpreter as often as it can, and ends with threads that are still at it."""
+
+    def count():
+        yield from range(3)
+
+    def turn(depth):
+        return sum(map(turn, [depth - 1])) + sum(count()) if depth else eval("1")
+
+    def forever():
+        while True:
+            zlib.compress(bytes(turn(5)))
+
+    for _ in range(2):
+        threading.Thread(target=forever, daemon=True).start()
+    end = time.process_time() + 0.5
+    while time.process_time() < end:
+        assert turn(40) == 121
+
+
+def deep(depth=600):
+    return deep(depth - 1) if depth else light()
+
+
+if __name__ == "__main__":
+    result = globals()[sys.argv[1]]()
+    print("done")
