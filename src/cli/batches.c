@@ -194,8 +194,10 @@ bool pk_cli_import(struct pk_cli *cli, struct pk_batch *batches, size_t count, s
     pk_store_close(cli->store);
     cli->store = NULL;
     struct session session = {.cli = cli};
-    const char *kept = pk_scratch_keep();
+    if (count && !batches[0].is_repeatable)
+        pk_scratch_keep();
     bool ok = import_batches(&session, batches, count, err);
+    const char *kept = ok ? NULL : pk_scratch_keep();
     if (ok)
         pk_scratch_let_go();
     else if (kept && session.file_count == 1)

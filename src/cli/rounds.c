@@ -1,16 +1,22 @@
 #include "cli/rounds.h"
 
+#include "cli/placeholder.h"
+#include "cli/scratch.h"
 #include "report/stacks/calltree.h"
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool parse_command(struct pk_rounds_side *side, const char *command, struct pk_arena *arena,
                           struct pk_error *err) {
     side->command = command;
     /* Without a shell where none is needed, so that the profile holds only the program. */
-    bool needs_shell = strpbrk(command, "|&;<>()$`\\\"'*?[]{}#~!\n");
+    const char *plain = pk_placeholder_fill(arena, command, "");
+    if (!plain)
+        return pk_fail_memory(err);
+    bool needs_shell = strpbrk(plain, "|&;<>()$`\\\"'*?[]{}#~!\n");
     struct pk_text rest = pk_text_of(command), word;
     while (pk_text_take_word(&rest, &word)) {
         const char *copy = pk_arena_copy(arena, word.at, word.length);
@@ -34,9 +40,38 @@ static bool parse_command(struct pk_rounds_side *side, const char *command, stru
 bool pk_rounds_init(struct pk_rounds *pairing, const char *base, const char *new, const struct pk_record_options *what,
                     bool together, struct pk_error *err) {
     pairing->together = together;
+    pairing->has_placeholder = strstr(base, PK_PLACEHOLDER);
+    if (pairing->has_placeholder != (strstr(new, PK_PLACEHOLDER) != NULL))
+        return pk_fail(err, PK_E_USAGE, "only one command has " PK_PLACEHOLDER ", and two profilers' figures do not compare");
     return parse_command(&pairing->sides[PK_SIDE_BASE], base, &pairing->arena, err) &&
            parse_command(&pairing->sides[PK_SIDE_NEW], new, &pairing->arena, err) &&
            pk_recorder_init(&pairing->recorder, what, err);
+}
+
+static bool start_profiler(struct pk_rounds *pairing, const char *name, const struct pk_launch *launch,
+                           struct pk_recording *recording, struct pk_error *err) {
+    pk_string_list argv = {0};
+    *recording = (struct pk_recording){0};
+    bool ok = pk_placeholder_new(&pairing->arena, name, &recording->path, err);
+    for (const char *const *word = launch->argv; ok && *word; word++) {
+        const char *filled = pk_placeholder_fill(&pairing->arena, *word, recording->path);
+        ok = filled ? pk_vec_push(&argv, filled, err) : pk_fail_memory(err);
+    }
+    ok = ok && pk_vec_push(&argv, NULL, err) &&
+         pk_child_start(&(struct pk_child){.argv = argv.items,
+                                           .variables = (const char *[]){NULL},
+                                           .stdin_fd = launch->stdin_fd,
+                                           .stdout_fd = launch->stdout_fd},
+                        &recording->pid, err);
+    pk_vec_free(&argv);
+    return ok;
+}
+
+static bool wait_for_profiler(struct pk_recording *recording, struct pk_error *err) {
+    int status = 0;
+    bool ok = pk_child_wait(recording->pid, &status, err);
+    recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return ok;
 }
 
 /* Every run reads the same input: our own if that is a file, through a description of its own, and otherwise none. */
@@ -48,7 +83,9 @@ static bool start(struct pk_rounds *pairing, int side, struct pk_recording *reco
     bool ok =
         launch.stdin_fd >= 0 && launch.stdout_fd >= 0 && (offset <= 0 || lseek(launch.stdin_fd, offset, SEEK_SET) >= 0);
     ok = (ok || pk_fail_errno(err, "cannot set up the input and output of '%s'", pairing->sides[side].command)) &&
-         pk_recorder_start(&pairing->recorder, &launch, recording, err);
+         (pairing->has_placeholder ? start_profiler(pairing, side == PK_SIDE_BASE ? "base" : "new", &launch, recording, err)
+              : pk_scratch_path(side == PK_SIDE_BASE ? "base.pkp" : "new.pkp", &launch.path, err) &&
+                    pk_recorder_start(&pairing->recorder, &launch, recording, err));
     if (launch.stdin_fd >= 0)
         close(launch.stdin_fd);
     if (launch.stdout_fd >= 0)
@@ -58,7 +95,7 @@ static bool start(struct pk_rounds *pairing, int side, struct pk_recording *reco
 
 static bool finish(struct pk_rounds *pairing, int side, struct pk_recording *recording, struct pk_error *err) {
     struct pk_rounds_side *contestant = &pairing->sides[side];
-    bool ok = pk_recording_wait(recording, err);
+    bool ok = pairing->has_placeholder ? wait_for_profiler(recording, err) : pk_recording_wait(recording, err);
     if (pk_child_interruption())
         return pk_fail(err, PK_E_USAGE, "interrupted; nothing was stored");
     if (ok && recording->status)
@@ -66,6 +103,8 @@ static bool finish(struct pk_rounds *pairing, int side, struct pk_recording *rec
                        "'%s' ended with status %d in repeat %zu, so nothing was stored. If that is "
                        "normal for it, add '|| true'",
                        contestant->command, recording->status, contestant->paths.count + 1);
+    if (ok && pairing->has_placeholder && !pk_placeholder_find(&pairing->arena, &recording->path, err))
+        return pk_wrap(err, "'%s', repeat %zu", contestant->command, contestant->paths.count + 1);
     return ok && pk_vec_push(&contestant->paths, recording->path, err);
 }
 

@@ -1,4 +1,5 @@
-/* Records two commands round by round, in turn or at the same time, for `compare`. */
+/* Runs two commands round by round, in turn or at the same time, for `compare`. They are recorded, or write profiles of
+ * their own. */
 #ifndef PK_CLI_ROUNDS_H
 #define PK_CLI_ROUNDS_H
 
@@ -8,12 +9,13 @@ struct pk_rounds_side {
     const char *command; /* as typed */
     const char *program; /* the base name of its first word */
     pk_string_list argv;
-    pk_string_list paths; /* its recordings, which last as long as the pairing */
+    pk_string_list paths; /* its profiles, which last as long as the pairing */
 };
 
 struct pk_rounds {
     struct pk_rounds_side sides[2]; /* by PK_SIDE_NEW and PK_SIDE_BASE */
     bool together;
+    bool has_placeholder; /* the commands write their own profiles */
     struct pk_recorder recorder;
     struct pk_arena arena;
 };

@@ -2,6 +2,8 @@
 
 #include "base/containers/arena.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,27 +11,40 @@
 #include <string.h>
 #include <unistd.h>
 
-static const int fatal_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
+enum { DEEPEST = 16 };
 
-struct file {
-    const struct file *earlier;
-    const char *path;
-};
+static const int fatal_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
 
 static struct pk_arena arena;
 static char folder[PATH_MAX];
 static size_t file_count;
-/* What the handler reads. Each is set after what it vouches for. */
-static const struct file *_Atomic latest;
+/* What the handler reads. `owner` is set after `folder`. */
 static _Atomic pid_t owner; /* 0 without a folder. A forked child has the handler too, until its exec. */
 static _Atomic bool is_kept;
 
-static void remove_folder(void) {
-    if (owner != getpid() || is_kept)
+/* Other programs write here too, so the names are read. nftw and readdir allocate, which a handler must not. */
+static void remove_tree(int parent_fd, const char *name, int depth) {
+    if (unlinkat(parent_fd, name, 0) == 0 || depth > DEEPEST)
         return;
-    for (const struct file *file = latest; file; file = file->earlier)
-        unlink(file->path);
-    rmdir(folder);
+    int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    struct dirent64 entries[4];
+    for (ssize_t size; (size = getdents64(fd, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                remove_tree(fd, entry->d_name, depth + 1);
+            at += entry->d_reclen;
+        }
+    }
+    close(fd);
+    unlinkat(parent_fd, name, AT_REMOVEDIR);
+}
+
+static void remove_folder(void) {
+    if (owner == getpid() && !is_kept)
+        remove_tree(AT_FDCWD, folder, 0);
 }
 
 static bool say(const char *text) {
@@ -65,13 +80,8 @@ static bool make_folder(struct pk_error *err) {
 bool pk_scratch_path(const char *name, const char **path, struct pk_error *err) {
     if (!owner && !make_folder(err))
         return false;
-    struct file *file = pk_arena_alloc(&arena, sizeof *file);
     *path = pk_arena_printf(&arena, "%s/%zu-%s", folder, ++file_count, name);
-    if (!file || !*path)
-        return pk_fail_memory(err);
-    *file = (struct file){latest, *path};
-    latest = file;
-    return true;
+    return *path || pk_fail_memory(err);
 }
 
 const char *pk_scratch_keep(void) {
@@ -86,6 +96,5 @@ void pk_scratch_let_go(void) {
 void pk_scratch_remove(void) {
     remove_folder();
     owner = 0;
-    latest = NULL;
     pk_arena_fini(&arena);
 }

@@ -12,7 +12,7 @@ PK_MUST_USE bool pk_scratch_path(const char *name, const char **path, struct pk_
  * none. */
 const char *pk_scratch_keep(void);
 void pk_scratch_let_go(void);
-/* Removes the folder, if there is one, with its files. */
+/* Removes the folder, if there is one, with all that is in it. */
 void pk_scratch_remove(void);
 
 #endif

@@ -181,6 +181,7 @@ static const struct pk_measure_type types[] = {
      .how_to_record = "Import a profile that counts them, such as that of cProfile or callgrind."},
     {.name = "instructions",
      .unit = PK_UNIT_COUNT,
+     .is_steady = true,
      .help = "instructions executed",
      .heading = "Instructions",
      .noun = "the number of instructions",

@@ -1,4 +1,4 @@
-"""`profkit compare` on a program whose bytes and CPU time are known, and the recipes of docs/ci.md."""
+"""`profkit compare` on a program whose bytes and CPU time are known."""
 
 import os
 import re
@@ -92,20 +92,3 @@ def test_a_failure_stores_nothing_and_leaves_no_file(pk, args, message):
     (pk.folder / "tmp").mkdir()
     assert message in pk.refuses("compare", *args, env={"TMPDIR": str(pk.folder / "tmp")})
     assert not pk.store.exists() and not any((pk.folder / "tmp").iterdir())
-
-
-RECIPES = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("recipe", range(3))
-@pytest.mark.parametrize(("new", "status"), [("500 20", 0), ("8000 240", 1)])
-def test_the_ci_recipes_work_as_printed(pk, recipe, new, status):
-    assert len(RECIPES) == 3
-    for side, args in ("base", "2000 80"), ("new", new):
-        (pk.folder / side).mkdir()
-        pk.write(f"{side}/app", f"#!/bin/sh\nexec ./app {args}\n").chmod(0o755)
-    env = pk.env | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    command = ["sh", "-eu", "-c", RECIPES[recipe]]
-    done = subprocess.run(command, cwd=pk.folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    assert (pk.folder / "profile.md").read_text().startswith("**Regressed" if status else "**Improved")

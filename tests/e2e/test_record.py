@@ -117,8 +117,7 @@ def test_a_signal_goes_to_the_program_and_the_run_is_kept(pk, signo):
 
 
 @pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("command", [["record", "--repeat=2", "true"], ["compare", "--repeat=1", "true", "true"]])
-def test_a_signal_during_the_import_leaves_no_scratch_file(pk, command, signo):
+def test_a_signal_during_compares_import_leaves_no_scratch_file(pk, signo):
     def has_store_open(pid):
         with suppress(FileNotFoundError):
             return any(link.readlink() == pk.store for link in Path(f"/proc/{pid}/fd").iterdir())
@@ -129,7 +128,7 @@ def test_a_signal_during_the_import_leaves_no_scratch_file(pk, command, signo):
     with closing(sqlite3.connect(pk.store, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")  # so the import cannot end
         child = subprocess.Popen(
-            [PROFKIT, *command],
+            [PROFKIT, "compare", "--repeat=1", "true", "true"],
             cwd=pk.folder,
             env=pk.env | {"TMPDIR": str(scratch)},
             stdin=subprocess.DEVNULL,

@@ -26,6 +26,12 @@ def timed(pk, page):
     return page
 
 
+def test_the_header_shows_the_tags_as_text(pk, page):
+    pk("import", pk.write("small.folded", STACKS), "--tag=commit=<b>1</b>")
+    page.open()
+    assert "commit=<b>1</b>" in page.find("#facts").text
+
+
 def test_views_that_the_run_cannot_feed_are_left_out(small):
     for selector in ("#timeline-panel", "#histograms", "#thread-control", "#group-control", "#verdict", "#views"):
         assert not small.find(selector).is_displayed(), selector

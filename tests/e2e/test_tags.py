@@ -20,6 +20,11 @@ def test_tags_show_in_runs_and_sql(pk):
     assert pk("sql", "--format=csv", query).stdout.split() == ["run", "a", "c"]
 
 
+def test_tags_show_in_info(pk):
+    assert pk.json("info", "b")["tags"] == {"bench": "sort", "commit": "b=1"}
+    assert "Tags: bench=sort, commit=b=1" in pk("info", "b").stdout
+
+
 def test_keys_must_all_match_and_values_of_one_key_are_alternatives(pk):
     assert list(tags(pk, "--tag=bench=parse")) == ["a", "c"]
     assert list(tags(pk, "--tag=bench=parse", "--tag=commit=c=1", "--tag=commit=b=1")) == ["c"]

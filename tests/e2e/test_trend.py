@@ -107,10 +107,12 @@ def test_recorded_bytes_are_exact_for_derived_measures_too(pk):
     compile_program(PROGRAMS / "diff_app.c", pk.folder / "app")
     for commit, blocks in ("aaa", 100), ("bbb", 100), ("ccc", 101):
         pk("record", "--heap=exact", f"--tag=commit={commit}", "--", "./app", blocks, 0)
-    for measure in "bytes", "peak":
-        report = pk.json("trend", f"--by={measure}", "--focus=fill_cache", "--fail-over=0.5%", status=1)
-        assert [point["total"] for point in report["points"]] == [100_000, 100_000, 101_000]
-        assert report["exact"] and places(report) == [("app-3", "regressed", "fill_cache")]
+    report = pk.json("trend", "--by=bytes", "--focus=fill_cache", "--fail-over=0.5%", status=1)
+    assert [point["total"] for point in report["points"]] == [100_000, 100_000, 101_000]
+    assert report["exact"] and places(report) == [("app-3", "regressed", "fill_cache")]
+    for question in ["--by=peak"], ["--by=leaked"], ["--by=temporary"], ["--by=bytes", "--min-size=1001"]:
+        points = pk.json("trend", *question)["points"]
+        assert [point["total"] for point in points] == [pk.top(point["run"], *question)["total"] for point in points]
     assert pk("trend", "--by=bytes", "--fail-over=999B", status=1).stdout.startswith("Failed: ccc is over")
     assert pk("trend", "--by=bytes", "--fail-over=1000B").stdout.startswith("Passed: ccc is within")
 

@@ -1,5 +1,6 @@
 #include "cli/batches.h"
 #include "cli/pair.h"
+#include "cli/placeholder.h"
 #include "cli/rounds.h"
 #include "ingest/import.h"
 #include "report/stats/looks.h"
@@ -50,7 +51,7 @@ static bool plan_batches(struct job *job, struct pk_error *err) {
             return pk_fail_memory(err);
         struct pk_batch *batch = &job->batches[i];
         *batch = (struct pk_batch){
-            .destination = job->args->destination, .fallback_name = chosen, .fallback_kind = PK_RUN_REPEATS};
+            .destination = job->args->destination, .fallback_name = chosen, .fallback_kind = PK_RUN_REPEATS, .is_repeatable = true};
         batch->destination.name = name ? chosen : NULL;
         struct pk_run **run = &job->runs[i ? PK_SIDE_NEW : PK_SIDE_BASE];
         if (!pk_cli_check_destination(job->cli, &batch->destination, err) || !pk_run_new(PK_RUN_REPEATS, run, err) ||
@@ -65,7 +66,7 @@ static bool catch_up(struct job *job, struct pk_error *err) {
         const pk_string_list *paths = &job->pairing.sides[side].paths;
         for (size_t i = job->runs[side]->profiles.count; i < paths->count; i++)
             if (!pk_import_file(job->runs[side], paths->items[i], &job->cli->import, err))
-                return false;
+                return pk_wrap(err, "'%s', repeat %zu", job->pairing.sides[side].command, i + 1);
         if (!pk_run_validate(job->runs[side], err))
             return false;
     }
@@ -147,6 +148,16 @@ static struct pk_record_options what_to_record(const struct compare_args *args) 
     return what;
 }
 
+/* Each set of options concerns only one way to get the profiles. */
+static bool check_source(struct job *job, struct pk_error *err) {
+    const struct pk_record_options *what = &job->args->what;
+    if (!job->pairing.has_placeholder)
+        job->cli->import.type = job->cli->import.measure = NULL;
+    else if (what->cpu || what->wall || what->heap || what->duration)
+        return pk_fail(err, PK_E_USAGE, "with " PK_PLACEHOLDER " the commands profile themselves, so the options for recording do not apply");
+    return true;
+}
+
 static bool run_compare(struct pk_cli *cli, void *raw_args, struct pk_error *err) {
     const struct compare_args *args = raw_args;
     uint64_t last = args->max_repeat ? args->max_repeat : args->repeat ? args->repeat : USUAL_LAST_LOOK;
@@ -160,7 +171,7 @@ static bool run_compare(struct pk_cli *cli, void *raw_args, struct pk_error *err
     struct pk_record_options what = what_to_record(args);
     bool ok =
         pk_rounds_init(&job.pairing, pk_cli_operand(cli, 0), pk_cli_operand(cli, 1), &what, args->together, err) &&
-        plan_batches(&job, err) && record_until_settled(&job, (uint32_t)first, (uint32_t)last, err);
+        check_source(&job, err) && plan_batches(&job, err) && record_until_settled(&job, (uint32_t)first, (uint32_t)last, err);
     pk_run_free(job.runs[0]);
     pk_run_free(job.runs[1]);
     ok = ok && store_and_show(&job, err);
@@ -198,14 +209,16 @@ const struct pk_command pk_command_compare = {
     .summary = "run two commands until it is clear which costs more",
     .details = "Records the commands in turn, adds repeats until it can tell, stores both runs and prints their diff, "
                "with the exit statuses of `diff`. The commands' output is discarded, and each must exit with status 0. "
-               "--name=RUN stores RUN-base and RUN-new.",
+               "--name=RUN stores RUN-base and RUN-new. With {profile} in the commands, any profiler serves: each run "
+               "writes its own file there, in a format that `import` reads.",
     .examples = "profkit compare ./app-old ./app-new --by=cpu --fail-over=5%\n"
                 "profkit compare './old input.txt' './new input.txt' --together  # on a busy machine\n"
-                "profkit compare ./app-old ./app-new --heap=exact --by=bytes --fail-over=1%",
+                "profkit compare ./app-old ./app-new --heap=exact --by=bytes --fail-over=1%\n"
+                "profkit compare './old -cpuprofile={profile}' './new -cpuprofile={profile}'",
     .min_operands = 2,
     .max_operands = 2,
     .formats = PK_TABLE_FORMATS,
-    .traits = PK_RECORDS,
+    .traits = PK_READS_PROFILES,
     .args_bytes = sizeof(struct compare_args),
     .options = {{compare_options, 0, NULL},
                 {pk_limit_option, FIELD(limit), NULL},

@@ -44,6 +44,7 @@
  *   rows: {name: string, self: number, whole: number}[]}} Finding
  * @typedef {{run: string, kind: string, profiles: number, format: string, command: string | null, ending: string,
  *   duration_ns: number | null, sections: Finding[], notes: string[], measures: {measure: string}[],
+ *   tags: Record<string, string>,
  *   counters: {name: string, unit: string, highest: number, last: number}[]}} Summary What `info --json` gives.
  * @typedef {object} Data
  * @property {{neutral: number, match: number, growth: number, shrinkage: number, series: number[]}} palette

@@ -14,6 +14,7 @@ function showSummary({ summary, changes, filters, palette }) {
     summary.profiles > 1 && `${summary.profiles} ${summary.kind === "series" ? "dumps" : summary.kind}`,
     summary.duration_ns && amount(summary.duration_ns, "ns"),
     summary.ending !== "unknown" && (summary.ending === "clean" ? "exited cleanly" : "did not exit cleanly"),
+    ...Object.entries(summary.tags).map(([key, value]) => `${key}=${value}`),
     filters.length && `filtered by ${[...new Set(filters.map(([option]) => `--${option}`))].join(", ")}`,
   ];
   byId("filters").textContent = printable(filters.map(([option, value]) => `--${option}=${value}`).join(" "));

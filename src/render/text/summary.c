@@ -2,6 +2,7 @@
 
 #include "render/text/labels.h"
 #include "render/text/table.h"
+#include "render/text/tags.h"
 #include "report/time/window.h"
 
 #include <stdio.h>
@@ -87,6 +88,7 @@ void pk_json_summary(struct pk_json *json, const char *key, const struct pk_summ
     pk_json_int(json, "profiles", (int64_t)run->profiles.count);
     pk_json_string(json, "format", summary->format);
     pk_json_string(json, "command", *summary->command ? summary->command : NULL);
+    pk_json_tags(json, run);
     write_json_if(json, "duration_ns", summary->duration_ns != 0, summary->duration_ns);
     pk_json_string(json, "ending", pk_ending_names[summary->ending]);
     pk_json_string(json, "time_unit", summary->time_unit);
@@ -161,6 +163,7 @@ static void write_heading(struct pk_out *out, const struct pk_style *style, cons
     pk_out_absorb(out, &line);
     if (*summary->command)
         pk_render_line(out, style, "Command: %s", summary->command);
+    pk_render_tags(out, style, summary->run);
     pk_render_labels(out, style, &summary->labels);
 }
 

@@ -1,5 +1,7 @@
 #include "report/history/points.h"
 
+#include "report/query/group.h"
+
 #include <math.h>
 
 enum { MOST_RUN_NOTES = 8 };
@@ -17,6 +19,15 @@ static bool keep_text(struct pk_points *points, const char *text, const char **k
     return *kept || !text || pk_fail_memory(err);
 }
 
+static bool check_group(const struct pk_selection *selection, const char *group, struct pk_error *err) {
+    struct pk_grouping grouping = {0};
+    struct pk_strtab names = {0};
+    bool ok = !group || pk_grouping_init(&grouping, selection->run, group, NULL, NULL, &names, err);
+    pk_grouping_fini(&grouping);
+    pk_strtab_fini(&names);
+    return ok;
+}
+
 /* `*run` is an outline, and is replaced by the whole run where that is needed. */
 static bool select_total(const struct pk_points *points, int64_t id, struct pk_run **run,
                          struct pk_selection *selection, struct pk_error *err) {
@@ -32,7 +43,7 @@ static bool select_total(const struct pk_points *points, int64_t id, struct pk_r
     }
     pk_run_free(*run);
     *run = NULL;
-    return pk_store_load(points->store, id, run, err) && pk_select(*run, query, selection, err);
+    return pk_store_load(points->store, id, run, err) && pk_select(*run, query, selection, err) && (!is_trial || check_group(selection, query->group, err));
 }
 
 static bool measure_repeats(const struct pk_selection *selection, struct pk_point *point, struct pk_error *err) {
