@@ -11,7 +11,7 @@ struct pk_batch {
     enum pk_run_kind fallback_kind;
     const char *const *paths;
     size_t path_count;
-    bool is_repeatable; /* its files can be made again, so they are not kept from one who interrupts */
+    bool is_repeatable;        /* its files can be made again, so they are not kept from one who interrupts */
     struct pk_run_name stored; /* the result */
 };
 

@@ -18,7 +18,8 @@ bool pk_placeholder_new(struct pk_arena *arena, const char *name, const char **p
     if (!pk_scratch_path(name, &folder, err))
         return false;
     if (strpbrk(folder, " \t\n|&;<>()$`\\\"'*?[]{}!"))
-        return pk_fail(err, PK_E_USAGE, PK_PLACEHOLDER " needs a TMPDIR without blanks or a shell's special characters");
+        return pk_fail(err, PK_E_USAGE,
+                       PK_PLACEHOLDER " needs a TMPDIR without blanks or a shell's special characters");
     if (mkdir(folder, S_IRWXU) != 0)
         return pk_fail_errno(err, "cannot create %s", folder);
     *path = pk_arena_printf(arena, "%s/profile", folder);
@@ -37,7 +38,8 @@ bool pk_placeholder_find(struct pk_arena *arena, const char **path, struct pk_er
         if (stat(matches.gl_pathv[i], &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
             continue;
         /* To take just one would leave out a part of the run. */
-        ok = !found || pk_fail(err, PK_E_USAGE, "it wrote several files for " PK_PLACEHOLDER ", such as %s and %s; have it write one",
+        ok = !found || pk_fail(err, PK_E_USAGE,
+                               "it wrote several files for " PK_PLACEHOLDER ", such as %s and %s; have it write one",
                                pk_base_name(found), pk_base_name(matches.gl_pathv[i]));
         found = matches.gl_pathv[i];
     }

@@ -42,7 +42,8 @@ bool pk_rounds_init(struct pk_rounds *pairing, const char *base, const char *new
     pairing->together = together;
     pairing->has_placeholder = strstr(base, PK_PLACEHOLDER);
     if (pairing->has_placeholder != (strstr(new, PK_PLACEHOLDER) != NULL))
-        return pk_fail(err, PK_E_USAGE, "only one command has " PK_PLACEHOLDER ", and two profilers' figures do not compare");
+        return pk_fail(err, PK_E_USAGE,
+                       "only one command has " PK_PLACEHOLDER ", and two profilers' figures do not compare");
     return parse_command(&pairing->sides[PK_SIDE_BASE], base, &pairing->arena, err) &&
            parse_command(&pairing->sides[PK_SIDE_NEW], new, &pairing->arena, err) &&
            pk_recorder_init(&pairing->recorder, what, err);
@@ -83,7 +84,8 @@ static bool start(struct pk_rounds *pairing, int side, struct pk_recording *reco
     bool ok =
         launch.stdin_fd >= 0 && launch.stdout_fd >= 0 && (offset <= 0 || lseek(launch.stdin_fd, offset, SEEK_SET) >= 0);
     ok = (ok || pk_fail_errno(err, "cannot set up the input and output of '%s'", pairing->sides[side].command)) &&
-         (pairing->has_placeholder ? start_profiler(pairing, side == PK_SIDE_BASE ? "base" : "new", &launch, recording, err)
+         (pairing->has_placeholder
+              ? start_profiler(pairing, side == PK_SIDE_BASE ? "base" : "new", &launch, recording, err)
               : pk_scratch_path(side == PK_SIDE_BASE ? "base.pkp" : "new.pkp", &launch.path, err) &&
                     pk_recorder_start(&pairing->recorder, &launch, recording, err));
     if (launch.stdin_fd >= 0)

@@ -23,6 +23,7 @@ static _Atomic pid_t owner; /* 0 without a folder. A forked child has the handle
 static _Atomic bool is_kept;
 
 /* Other programs write here too, so the names are read. nftw and readdir allocate, which a handler must not. */
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it. */
 static void remove_tree(int parent_fd, const char *name, int depth) {
     if (unlinkat(parent_fd, name, 0) == 0 || depth > DEEPEST)
         return;

@@ -1,12 +1,10 @@
 """`profkit compare` on a program whose bytes and CPU time are known."""
 
 import os
-import re
 import shutil
-import subprocess
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, compile_program
+from harness import PROGRAMS, compile_program
 
 EXACT = ["--heap=exact", "--by=bytes"]
 

@@ -50,8 +50,10 @@ static bool plan_batches(struct job *job, struct pk_error *err) {
         if (!chosen)
             return pk_fail_memory(err);
         struct pk_batch *batch = &job->batches[i];
-        *batch = (struct pk_batch){
-            .destination = job->args->destination, .fallback_name = chosen, .fallback_kind = PK_RUN_REPEATS, .is_repeatable = true};
+        *batch = (struct pk_batch){.destination = job->args->destination,
+                                   .fallback_name = chosen,
+                                   .fallback_kind = PK_RUN_REPEATS,
+                                   .is_repeatable = true};
         batch->destination.name = name ? chosen : NULL;
         struct pk_run **run = &job->runs[i ? PK_SIDE_NEW : PK_SIDE_BASE];
         if (!pk_cli_check_destination(job->cli, &batch->destination, err) || !pk_run_new(PK_RUN_REPEATS, run, err) ||
@@ -154,7 +156,9 @@ static bool check_source(struct job *job, struct pk_error *err) {
     if (!job->pairing.has_placeholder)
         job->cli->import.type = job->cli->import.measure = NULL;
     else if (what->cpu || what->wall || what->heap || what->duration)
-        return pk_fail(err, PK_E_USAGE, "with " PK_PLACEHOLDER " the commands profile themselves, so the options for recording do not apply");
+        return pk_fail(err, PK_E_USAGE,
+                       "with " PK_PLACEHOLDER
+                       " the commands profile themselves, so the options for recording do not apply");
     return true;
 }
 
@@ -171,7 +175,8 @@ static bool run_compare(struct pk_cli *cli, void *raw_args, struct pk_error *err
     struct pk_record_options what = what_to_record(args);
     bool ok =
         pk_rounds_init(&job.pairing, pk_cli_operand(cli, 0), pk_cli_operand(cli, 1), &what, args->together, err) &&
-        check_source(&job, err) && plan_batches(&job, err) && record_until_settled(&job, (uint32_t)first, (uint32_t)last, err);
+        check_source(&job, err) && plan_batches(&job, err) &&
+        record_until_settled(&job, (uint32_t)first, (uint32_t)last, err);
     pk_run_free(job.runs[0]);
     pk_run_free(job.runs[1]);
     ok = ok && store_and_show(&job, err);

@@ -43,7 +43,8 @@ static bool select_total(const struct pk_points *points, int64_t id, struct pk_r
     }
     pk_run_free(*run);
     *run = NULL;
-    return pk_store_load(points->store, id, run, err) && pk_select(*run, query, selection, err) && (!is_trial || check_group(selection, query->group, err));
+    return pk_store_load(points->store, id, run, err) && pk_select(*run, query, selection, err) &&
+           (!is_trial || check_group(selection, query->group, err));
 }
 
 static bool measure_repeats(const struct pk_selection *selection, struct pk_point *point, struct pk_error *err) {
