@@ -2,6 +2,7 @@
 
 #include "report/query/group.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MOST_RUN_NOTES = 8 };
@@ -129,6 +130,7 @@ bool pk_points_read(struct pk_points *points, struct pk_error *err) {
         *err = lack;
         return false;
     }
+    assert(points->measure && points->unit);
     for (size_t i = 0; i < count / 2; i++) {
         struct pk_point later = points->items.items[i];
         points->items.items[i] = points->items.items[count - 1 - i];
