@@ -24,6 +24,13 @@ const struct pk_option pk_scale_options[] = {
 };
 
 const struct pk_option pk_gate_options[] = {
+    {.name = "sort",
+     .kind = PK_OPT_TEXT,
+     .offset = FIELD(sort),
+     .value = "COLUMN",
+     .choices = "self|cum",
+     .fallback = "self",
+     .help = "order by the change in a row's own weight, or with what it calls"},
     {.name = "fail-over",
      .kind = PK_OPT_TEXT,
      .offset = FIELD(fail_over),

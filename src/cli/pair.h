@@ -5,7 +5,7 @@
 #include "cli/runs.h"
 #include "report/diff/diff.h"
 
-/* Rows for a struct pk_diff_options: --normalize, --per and --assume; and --fail-over and --each-row. */
+/* Rows for a struct pk_diff_options: --normalize, --per and --assume; and --sort, --fail-over and --each-row. */
 extern const struct pk_option pk_scale_options[], pk_gate_options[];
 
 /* Fails if one of pk_scale_options was given without a `base`. */

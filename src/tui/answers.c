@@ -12,11 +12,12 @@ static bool compare(struct pk_answers *answers, const struct pk_tui_runs *runs, 
                     struct pk_error *err) {
     struct pk_strtab sentences = {0};
     bool ok = pk_diff_pair_select(runs->base, runs->run, query, &runs->scale, &answers->pair, err) &&
-              pk_diff_build(&answers->pair, &answers->diff, err) &&
+              pk_diff_build(&answers->pair, &answers->diff, err) && pk_diff_spell_rows(&answers->diff, err) &&
               pk_describe_diff(&answers->diff, VERDICT_NAME_COLUMNS, &sentences, err);
     if (ok)
         pk_out_string(&answers->headline, sentences.texts.items[0].at);
     pk_strtab_fini(&sentences);
+    pk_diff_pair_keep_edits(&answers->pair);
     return ok;
 }
 

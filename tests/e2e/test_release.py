@@ -22,6 +22,18 @@ def as_released(now, then):
     return now
 
 
+def corrected(case):
+    """Its answer, less the margins of CPU time, which it gave as if no clock told the total."""
+    answer = case["answer"]
+    if "margin" not in answer or answer["measure"] != "cpu":
+        return answer
+
+    def without_margins(figures):
+        return {key: value for key, value in figures.items() if not key.endswith("margin")}
+
+    return without_margins(answer) | ({"rows": list(map(without_margins, answer["rows"]))} if "rows" in answer else {})
+
+
 @pytest.mark.parametrize("migrated", [False, True], ids=["as written", "after a change"])
 def test_its_store_and_recordings_give_its_answers(pk, migrated):
     written = gzip.decompress((RELEASE / "store.db.gz").read_bytes())
@@ -32,7 +44,7 @@ def test_its_store_and_recordings_give_its_answers(pk, migrated):
         pk("import", pk.write("more", "main 1\n"))
         pk("rm", "more")
     for case in ANSWERS:
-        assert as_released(pk.json(*case["question"]), case["answer"]) == case["answer"], case["question"]
+        assert as_released(pk.json(*case["question"]), corrected(case)) == corrected(case), case["question"]
     assert migrated or pk.store.read_bytes() == written
 
 

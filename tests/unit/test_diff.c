@@ -34,6 +34,7 @@ static bool rows_add_up(const struct pk_diff *diff) {
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct pk_diff_row *row = &diff->rows.items[i];
         sum += pk_diff_delta(row->self);
+        ok &= holds(row->cum_interval, pk_diff_delta(row->cum));
         ok &= holds(row->interval, pk_diff_delta(row->self)) && (!i || pk_diff_row_order(row - 1, row) < 0);
         ok &= !(row->interval.low < -pk_weight_real(row->self[PK_SIDE_BASE]));
         ok &= pk_weight_abs(row->moved) <= pk_weight_abs(pk_diff_delta(row->self)) + PK_WEIGHT_ONE;
@@ -45,7 +46,9 @@ static bool rows_add_up(const struct pk_diff *diff) {
 static bool mirrors(const struct pk_diff *forth, const struct pk_diff *back) {
     double width = forth->interval.high - forth->interval.low;
     double low = fmax(-back->interval.high, -pk_weight_real(forth->pair->sides[PK_SIDE_BASE].total));
-    return forth->delta == -back->delta && forth->rows.count == back->rows.count &&
+    /* Which lines are taken for the same depends on the direction. */
+    bool by_line = strcmp(forth->pair->sides[0].group, "line") == 0;
+    return forth->delta == -back->delta && (by_line || forth->rows.count == back->rows.count) &&
            (isnan(width) ? isnan(back->interval.low) : fabs(forth->interval.low - low) <= 1e-6 * width);
 }
 

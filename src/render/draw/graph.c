@@ -90,7 +90,8 @@ static void put_caption(struct writer *writer) {
 static bool stands_out(const struct pk_diff *diff, const char *name) {
     for (size_t i = 0; i < diff->rows.count; i++)
         if (strcmp(diff->rows.items[i].name, name) == 0)
-            return pk_verdict_is_change(diff->rows.items[i].verdict);
+            return pk_verdict_is_change(diff->rows.items[i].verdict) ||
+                   pk_verdict_is_change(diff->rows.items[i].cum_verdict);
     return false;
 }
 

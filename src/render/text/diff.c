@@ -13,8 +13,11 @@ static void round_change(pk_weight sides[2], struct pk_interval *interval) {
     for (int side = 0; side < 2; side++)
         sides[side] = pk_weight_of(pk_weight_round(sides[side]));
     double after = pk_weight_real(pk_diff_delta(sides));
-    if (interval)
-        *interval = (struct pk_interval){after + (interval->low - before), after + (interval->high - before)};
+    *interval = (struct pk_interval){after + (interval->low - before), after + (interval->high - before)};
+}
+
+static bool is_by_cum(const struct pk_diff *diff) {
+    return diff->pair->options.sort && strcmp(diff->pair->options.sort, "cum") == 0;
 }
 
 /* The first `limit` rows in whole units, in the order that they then have. Failure is that of the output. */
@@ -26,9 +29,9 @@ static row_list whole_rows(struct pk_out *out, const struct pk_diff *diff, size_
     for (size_t i = 0; i < rows.count; i++) {
         rows.items[i] = diff->rows.items[i];
         round_change(rows.items[i].self, &rows.items[i].interval);
-        round_change(rows.items[i].cum, NULL);
+        round_change(rows.items[i].cum, &rows.items[i].cum_interval);
     }
-    pk_vec_sort(&rows, pk_diff_row_order);
+    pk_vec_sort(&rows, is_by_cum(diff) ? pk_diff_row_order_by_cum : pk_diff_row_order);
     rows.count = limit && limit < rows.count ? limit : rows.count;
     return rows;
 }
@@ -40,13 +43,14 @@ static void describe(struct pk_out *out, const struct pk_diff *diff, size_t name
         pk_out_fail_memory(out);
 }
 
-static void json_interval(struct pk_json *json, struct pk_interval interval, pk_weight delta) {
+static void json_interval(struct pk_json *json, const char *low, const char *high, struct pk_interval interval,
+                          pk_weight delta) {
     if (isnan(interval.low)) {
-        pk_json_null(json, "low");
-        pk_json_null(json, "high");
+        pk_json_null(json, low);
+        pk_json_null(json, high);
     } else {
-        pk_json_weight(json, "low", pk_interval_end(interval.low, delta));
-        pk_json_weight(json, "high", pk_interval_end(interval.high, delta));
+        pk_json_weight(json, low, pk_interval_end(interval.low, delta));
+        pk_json_weight(json, high, pk_interval_end(interval.high, delta));
     }
 }
 
@@ -62,9 +66,11 @@ static void json_side(struct pk_json *json, const char *key, const struct pk_dif
     pk_json_close(json, '}');
 }
 
-static void json_row(struct pk_json *json, const struct pk_diff_row *row) {
+static void json_row(struct pk_json *json, const struct pk_diff *diff, const struct pk_diff_row *row) {
+    struct pk_out scratch = {0};
     pk_json_open(json, NULL, '{');
-    pk_json_string(json, "name", row->name);
+    pk_json_string(json, "name", pk_diff_row_name(diff, row, &scratch));
+    pk_out_absorb(json->out, &scratch);
     pk_json_string(json, "status", pk_row_status_names[row->status]);
     pk_json_weight(json, "base_self", row->self[PK_SIDE_BASE]);
     pk_json_weight(json, "new_self", row->self[PK_SIDE_NEW]);
@@ -72,8 +78,12 @@ static void json_row(struct pk_json *json, const struct pk_diff_row *row) {
     pk_json_weight(json, "base_cum", row->cum[PK_SIDE_BASE]);
     pk_json_weight(json, "new_cum", row->cum[PK_SIDE_NEW]);
     pk_json_weight(json, "cum_delta", pk_diff_delta(row->cum));
-    json_interval(json, row->interval, pk_diff_delta(row->self));
+    json_interval(json, "low", "high", row->interval, pk_diff_delta(row->self));
     pk_json_string(json, "verdict", pk_verdict_names[row->verdict]);
+    pk_json_string(json, "reason", pk_reason_names[row->reason]);
+    json_interval(json, "cum_low", "cum_high", row->cum_interval, pk_diff_delta(row->cum));
+    pk_json_string(json, "cum_verdict", pk_verdict_names[row->cum_verdict]);
+    pk_json_string(json, "cum_reason", pk_reason_names[row->cum_reason]);
     pk_json_weight(json, "moved", row->moved);
     if (row->gate != PK_GATE_NONE)
         pk_json_string(json, "gate", pk_gate_names[row->gate]);
@@ -93,6 +103,7 @@ static void json_explanation(struct pk_json *json, const struct pk_diff *diff) {
         pk_json_string(json, NULL, diff->path.items[i]);
     pk_json_close(json, ']');
     pk_json_weight(json, "path_delta", diff->path_delta);
+    pk_json_string(json, "cause", diff->cause.name);
 }
 
 void pk_json_diff(struct pk_json *json, const struct pk_diff *diff, size_t limit) {
@@ -105,7 +116,7 @@ void pk_json_diff(struct pk_json *json, const struct pk_diff *diff, size_t limit
     struct pk_interval interval = diff->interval;
     round_change(totals, &interval);
     pk_json_weight(json, "delta", pk_diff_delta(totals));
-    json_interval(json, interval, pk_diff_delta(totals));
+    json_interval(json, "low", "high", interval, pk_diff_delta(totals));
     pk_json_real(json, "percent", base->total ? pk_weight_percent(diff->delta, pk_weight_abs(base->total)) : NAN);
     pk_json_weight(json, "limit", diff->limit);
     pk_json_string(json, "gate", diff->gate == PK_GATE_NONE ? NULL : pk_gate_names[diff->gate]);
@@ -121,9 +132,25 @@ void pk_json_diff(struct pk_json *json, const struct pk_diff *diff, size_t limit
     pk_json_open(json, "rows", '[');
     row_list rows = whole_rows(json->out, diff, limit);
     for (size_t i = 0; i < rows.count; i++)
-        json_row(json, &rows.items[i]);
+        json_row(json, diff, &rows.items[i]);
     pk_vec_free(&rows);
     pk_json_close(json, ']');
+}
+
+static void add_name(struct pk_table *table, const struct pk_diff *diff, const struct pk_diff_row *row) {
+    struct pk_out scratch = {0};
+    pk_table_cell(table, pk_diff_row_name(diff, row, &scratch));
+    pk_out_absorb(&table->cells, &scratch);
+}
+
+static void add_ends(struct pk_table *table, struct pk_interval interval, pk_weight delta, const char *unit) {
+    double ends[] = {interval.low, interval.high};
+    for (size_t end = 0; end < PK_COUNT(ends); end++) {
+        if (isnan(ends[end]))
+            pk_table_cell(table, "");
+        else
+            pk_table_amount(table, pk_interval_end(ends[end], delta), unit);
+    }
 }
 
 static void write_csv(struct pk_out *out, const struct pk_style *style, const struct pk_diff *diff, size_t limit) {
@@ -140,27 +167,28 @@ static void write_csv(struct pk_out *out, const struct pk_style *style, const st
         {.title = "high"},
         {.title = "verdict", .kind = PK_COLUMN_TEXT},
         {.title = "moved"},
+        {.title = "reason", .kind = PK_COLUMN_TEXT},
+        {.title = "cum_low"},
+        {.title = "cum_high"},
+        {.title = "cum_verdict", .kind = PK_COLUMN_TEXT},
     };
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
     const char *unit = diff->pair->sides[0].unit;
     row_list rows = whole_rows(out, diff, limit);
     for (size_t i = 0; i < rows.count; i++) {
         const struct pk_diff_row *row = &rows.items[i];
-        pk_table_cell(&table, row->name);
+        add_name(&table, diff, row);
         pk_table_cell(&table, pk_row_status_names[row->status]);
         pk_weight amounts[] = {row->self[PK_SIDE_BASE], row->self[PK_SIDE_NEW], pk_diff_delta(row->self),
                                row->cum[PK_SIDE_BASE],  row->cum[PK_SIDE_NEW],  pk_diff_delta(row->cum)};
         for (size_t column = 0; column < PK_COUNT(amounts); column++)
             pk_table_amount(&table, amounts[column], unit);
-        double ends[] = {row->interval.low, row->interval.high};
-        for (size_t end = 0; end < PK_COUNT(ends); end++) {
-            if (isnan(ends[end]))
-                pk_table_cell(&table, "");
-            else
-                pk_table_amount(&table, pk_interval_end(ends[end], pk_diff_delta(row->self)), unit);
-        }
+        add_ends(&table, row->interval, pk_diff_delta(row->self), unit);
         pk_table_cell(&table, pk_verdict_names[row->verdict]);
         pk_table_amount(&table, row->moved, unit);
+        pk_table_cell(&table, row->reason ? pk_reason_names[row->reason] : "");
+        add_ends(&table, row->cum_interval, pk_diff_delta(row->cum), unit);
+        pk_table_cell(&table, pk_verdict_names[row->cum_verdict]);
     }
     pk_vec_free(&rows);
     pk_table_finish(&table, out);
@@ -171,29 +199,37 @@ static enum pk_tint tint_of(enum pk_verdict verdict) {
 }
 
 /* Only what stands out is spelled out, so that the eye finds it. */
-static void add_remarks(struct pk_table *table, const struct pk_diff_row *row) {
+static void add_remarks(struct pk_table *table, const struct pk_diff_row *row, bool by_cum) {
     const char *status =
         row->status == PK_ROW_NEW || row->status == PK_ROW_GONE ? pk_row_status_names[row->status] : "";
-    const char *verdict = pk_verdict_is_change(row->verdict) ? pk_verdict_names[row->verdict]
-                          : pk_weight_abs(row->moved) * 2 > pk_weight_abs(pk_diff_delta(row->self)) ? "moved"
-                                                                                                    : "";
-    pk_table_printf(table, "%s%s%s", status, *status && *verdict ? ", " : "", verdict);
+    bool of_cum =
+        by_cum || (!pk_verdict_is_change(row->verdict) && pk_verdict_is_change(row->cum_verdict) && !row->reason);
+    enum pk_verdict verdict = of_cum ? row->cum_verdict : row->verdict;
+    enum pk_row_reason reason = of_cum ? row->cum_reason : row->reason;
+    const char *word = pk_verdict_is_change(verdict) ? pk_verdict_names[verdict]
+                       : reason                      ? pk_reason_names[reason]
+                                                     : "";
+    pk_table_printf(table, "%s%s%s%s", status, *status && *word ? ", " : "", of_cum && !by_cum ? "cum " : "", word);
 }
 
-static void add_row(struct pk_table *table, const struct pk_diff_row *row, const char *unit) {
-    pk_weight delta = pk_diff_delta(row->self);
-    table->tint = tint_of(row->verdict);
-    pk_table_amount(table, row->self[PK_SIDE_BASE], unit);
-    pk_table_amount(table, row->self[PK_SIDE_NEW], unit);
+static void add_row(struct pk_table *table, const struct pk_diff *diff, const struct pk_diff_row *row) {
+    bool by_cum = is_by_cum(diff);
+    const char *unit = diff->pair->sides[0].unit;
+    const pk_weight *sides = by_cum ? row->cum : row->self;
+    struct pk_interval interval = by_cum ? row->cum_interval : row->interval;
+    pk_weight delta = pk_diff_delta(sides);
+    table->tint = tint_of(!by_cum && pk_verdict_is_change(row->verdict) ? row->verdict : row->cum_verdict);
+    pk_table_amount(table, sides[PK_SIDE_BASE], unit);
+    pk_table_amount(table, sides[PK_SIDE_NEW], unit);
     pk_table_cell(table, pk_format_change(delta, unit).text);
-    if (row->interval.low < row->interval.high && (row->self[0] || row->self[1]))
-        pk_table_printf(table, "%s to %s", pk_format_change(pk_interval_end(row->interval.low, delta), unit).text,
-                        pk_format_change(pk_interval_end(row->interval.high, delta), unit).text);
+    if (interval.low < interval.high && (sides[0] || sides[1]))
+        pk_table_printf(table, "%s to %s", pk_format_change(pk_interval_end(interval.low, delta), unit).text,
+                        pk_format_change(pk_interval_end(interval.high, delta), unit).text);
     else
         pk_table_cell(table, "");
-    pk_table_cell(table, pk_format_change(pk_diff_delta(row->cum), unit).text);
-    add_remarks(table, row);
-    pk_table_cell(table, row->name);
+    pk_table_cell(table, pk_format_change(pk_diff_delta(by_cum ? row->self : row->cum), unit).text);
+    add_remarks(table, row, by_cum);
+    add_name(table, diff, row);
 }
 
 /* Such as _start: it has no weight of its own and lies on every stack, so its row only repeats the total. */
@@ -205,7 +241,7 @@ static bool is_root_row(const struct pk_diff *diff, const struct pk_diff_row *ro
 /* The rows that differ. */
 static void write_table(struct pk_out *out, const struct pk_style *style, const struct pk_diff *diff, size_t limit) {
     size_t differing = 0;
-    bool has_intervals = false;
+    bool has_intervals = false, by_cum = is_by_cum(diff);
     for (size_t i = 0; i < diff->rows.count; i++) {
         differing += diff->rows.items[i].status != PK_ROW_SAME;
         has_intervals |= diff->rows.items[i].interval.low < diff->rows.items[i].interval.high;
@@ -213,22 +249,35 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
     if (!differing)
         return;
     const struct pk_column columns[] = {
-        {.title = "base self"},
-        {.title = "new self"},
+        {.title = by_cum ? "base cum" : "base self"},
+        {.title = by_cum ? "new cum" : "new self"},
         {.title = "change"},
         {.title = "95% interval", .omitted = !has_intervals},
-        {.title = "cum change"},
+        {.title = by_cum ? "self change" : "cum change"},
         {.title = "status", .kind = PK_COLUMN_TEXT},
         {.title = diff->pair->sides[0].group, .kind = PK_COLUMN_NAME},
     };
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
-    size_t shown = 0;
+    row_list sorted = {0};
+    struct pk_error err;
+    if (by_cum && !pk_vec_extend(&sorted, diff->rows.count, &err))
+        pk_out_fail_memory(out);
+    for (size_t i = 0; i < sorted.count; i++)
+        sorted.items[i] = diff->rows.items[i];
+    pk_vec_sort(&sorted, pk_diff_row_order_by_cum);
+    /* By self weight, a cause whose change lies in its callees would be far down the table. */
+    const char *first = !by_cum && pk_diff_is_spread(diff) ? diff->cause.name : NULL;
+    size_t shown = first != NULL;
+    if (first)
+        add_row(&table, diff, &diff->cause);
     for (size_t i = 0; i < diff->rows.count && (!limit || shown < limit); i++) {
-        if (diff->rows.items[i].status != PK_ROW_SAME && !(limit && is_root_row(diff, &diff->rows.items[i]))) {
-            add_row(&table, &diff->rows.items[i], diff->pair->sides[0].unit);
+        const struct pk_diff_row *row = sorted.count ? &sorted.items[i] : &diff->rows.items[i];
+        if (row->status != PK_ROW_SAME && row->name != first && !(limit && is_root_row(diff, row))) {
+            add_row(&table, diff, row);
             shown++;
         }
     }
+    pk_vec_free(&sorted);
     pk_out_string(out, style->format == PK_FORMAT_TEXT ? "\n" : "");
     pk_table_finish(&table, out);
     if (shown < differing)

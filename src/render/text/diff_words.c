@@ -8,7 +8,7 @@ struct writer {
     const struct pk_diff *diff;
     const struct pk_selection *base, *new;
     size_t name_columns;
-    struct pk_out line, scratch;
+    struct pk_out line, scratch, spelled;
 };
 
 static void put_measure(struct writer *w) {
@@ -17,6 +17,10 @@ static void put_measure(struct writer *w) {
 
 static void put_name(struct writer *w, const char *name) {
     pk_out_string(&w->line, w->name_columns ? pk_shorten(&w->scratch, name, w->name_columns) : name);
+}
+
+static void put_row(struct writer *w, const struct pk_diff_row *row) {
+    put_name(w, pk_diff_row_name(w->diff, row, &w->spelled));
 }
 
 static void put_amount(struct writer *w, const char *before, pk_weight amount) {
@@ -41,11 +45,30 @@ static void put_limit(struct writer *w) {
     pk_out_string(&w->line, typed ? typed : "5%");
 }
 
-static void say_verdict(struct writer *w) {
+/* The total says nothing, but one function does. */
+static bool cause_leads(const struct pk_diff *diff) {
+    return diff->verdict == PK_INCONCLUSIVE && diff->cause.name && pk_verdict_is_change(diff->cause.cum_verdict);
+}
+
+static void put_cause_change(struct writer *w) {
+    const struct pk_diff_row *cause = &w->diff->cause;
+    pk_weight delta = pk_diff_delta(cause->cum);
+    put_name(w, cause->name);
+    pk_out_printf(&w->line, " %s: ", pk_verdict_names[cause->cum_verdict]);
+    put_measure(w);
+    pk_out_string(&w->line, pk_diff_is_spread(w->diff) ? " in it and what it calls" : " in it");
+    put_amount(w, delta > 0 ? " rose by " : " fell by ", pk_weight_abs(delta));
+    put_amount(w, ", from ", cause->cum[PK_SIDE_BASE]);
+    put_amount(w, " to ", cause->cum[PK_SIDE_NEW]);
+    pk_out_char(&w->line, '.');
+}
+
+static void put_verdict(struct writer *w) {
     static const char *const openings[] = {"Inconclusive", "Unchanged", "Regressed", "Improved"};
     const struct pk_diff *diff = w->diff;
     bool by_limit = diff->verdict == PK_UNCHANGED && !diff->equal;
-    pk_out_printf(&w->line, "%s%s", openings[diff->verdict], by_limit ? " within " : "");
+    pk_out_printf(&w->line, "%s%s", cause_leads(diff) ? "In total" : openings[diff->verdict],
+                  by_limit ? " within " : "");
     if (by_limit)
         put_limit(w);
     pk_out_string(&w->line, diff->pair->options.normalize ? ": the shares of " : ": ");
@@ -65,6 +88,20 @@ static void say_verdict(struct writer *w) {
         put_amount(w, " to ", w->new->total);
         pk_out_string(&w->line, diff->verdict == PK_INCONCLUSIVE ? ", but that may be noise." : ".");
     }
+}
+
+static void say_headline(struct writer *w) {
+    if (cause_leads(w->diff)) {
+        pk_out_string(&w->line, "Inconclusive in total, but ");
+        put_cause_change(w);
+    } else {
+        put_verdict(w);
+    }
+}
+
+static void say_total(struct writer *w) {
+    if (cause_leads(w->diff))
+        put_verdict(w);
 }
 
 static void say_runs(struct writer *w) {
@@ -106,10 +143,10 @@ static bool wants_cause(const struct pk_diff *diff) {
 static bool path_explains(const struct writer *w) {
     const struct pk_diff *diff = w->diff;
     const struct pk_diff_row *leader = leading_row(diff);
-    if (!wants_cause(diff) || !diff->path.count)
+    if (!wants_cause(diff) || !diff->path.count || (diff->path_delta > 0) != (diff->delta > 0))
         return false;
     if (has_most(diff, leader))
-        return strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
+        return !leader->path && strcmp(leader->name, diff->path.items[diff->path.count - 1]) == 0;
     return pk_weight_percent(diff->path_base, w->base->total) < 90;
 }
 
@@ -127,10 +164,22 @@ static void put_part(struct writer *w, pk_weight part) {
 static void say_cause(struct writer *w) {
     const struct pk_diff *diff = w->diff;
     const struct pk_diff_row *leader = leading_row(diff);
+    if (diff->verdict == PK_UNCHANGED && pk_diff_is_spread(diff)) {
+        pk_out_string(&w->line, "But ");
+        put_cause_change(w);
+    }
     if (!wants_cause(diff) || !leader)
         return;
     pk_out_string(&w->line, "Where: ");
-    if (path_explains(w)) {
+    if (pk_diff_is_spread(diff)) {
+        put_name(w, diff->cause.name);
+        pk_out_string(&w->line, " and what it calls");
+        if (diff->cause_step > 1) {
+            pk_out_string(&w->line, ", called from ");
+            put_name(w, diff->path.items[diff->cause_step - 2]);
+        }
+        put_part(w, pk_diff_delta(diff->cause.cum));
+    } else if (path_explains(w)) {
         put_name(w, diff->path.items[diff->path.count - 1]);
         pk_out_string(&w->line, has_most(diff, leader) ? "" : " and what it calls");
         if (diff->path.count > 1) {
@@ -140,7 +189,7 @@ static void say_cause(struct writer *w) {
         put_part(w, diff->path_delta);
     } else {
         pk_out_string(&w->line, has_most(diff, leader) ? "" : "in many places. The largest is ");
-        put_name(w, leader->name);
+        put_row(w, leader);
         put_part(w, net_change(leader));
     }
 }
@@ -148,20 +197,25 @@ static void say_cause(struct writer *w) {
 static void say_path(struct writer *w) {
     enum { SHOWN = 6 };
     const pk_string_list *path = &w->diff->path;
-    if (!path_explains(w))
+    bool through_cause = w->diff->cause_step && (pk_diff_is_spread(w->diff) || cause_leads(w->diff));
+    if (!through_cause && (!path_explains(w) || pk_diff_is_spread(w->diff)))
         return;
+    /* Of a library's calls, the first few say what was asked of it. */
+    size_t end =
+        through_cause && w->diff->cause_step + SHOWN / 2 < path->count ? w->diff->cause_step + SHOWN / 2 : path->count;
     size_t start = 0; /* what leads to main is the runtime's */
-    for (size_t i = path->count; i-- > 0;)
+    for (size_t i = end; i-- > 0;)
         if (strcmp(path->items[i], "main") == 0 || pk_text_starts(pk_text_of(path->items[i]), "main "))
             start = i;
-    if (path->count - start < 3)
+    if (end - start < 3)
         return;
-    size_t first = path->count - start > SHOWN ? path->count - SHOWN : start;
+    size_t first = end - start > SHOWN ? end - SHOWN : start;
     pk_out_string(&w->line, first > start ? "Call path: … > " : "Call path: ");
-    for (size_t i = first; i < path->count; i++) {
+    for (size_t i = first; i < end; i++) {
         pk_out_string(&w->line, i > first ? " > " : "");
         put_name(w, path->items[i]);
     }
+    pk_out_string(&w->line, end < path->count ? " > …" : "");
 }
 
 /* Rows that changed under a total that did not. */
@@ -173,7 +227,7 @@ static void say_rows(struct writer *w) {
         if (!pk_verdict_is_change(row->verdict) || ++count > 2)
             continue;
         pk_out_string(&w->line, count == 1 ? "Rows that did change: " : ", ");
-        put_name(w, row->name);
+        put_row(w, row);
         pk_out_printf(&w->line, " (%s)", pk_format_change(pk_diff_delta(row->self), w->base->unit).text);
     }
     if (count > 2)
@@ -183,9 +237,21 @@ static void say_rows(struct writer *w) {
 
 static void say_doubt_of_cause(struct writer *w) {
     const struct pk_diff_row *leader = leading_row(w->diff);
-    if (pk_verdict_is_change(w->diff->verdict) && has_most(w->diff, leader) && leader->verdict == PK_INCONCLUSIVE)
+    if (pk_verdict_is_change(w->diff->verdict) && !w->diff->cause.name && has_most(w->diff, leader) &&
+        leader->verdict == PK_INCONCLUSIVE)
         pk_out_string(&w->line, "That place is the best estimate: one row among many needs more repeats than the total "
                                 "to be flagged.");
+}
+
+static void say_cause_confidence(struct writer *w) {
+    const struct pk_diff_row *cause = &w->diff->cause;
+    if (!(cause_leads(w->diff) || (pk_diff_is_spread(w->diff) && w->diff->verdict == PK_UNCHANGED)) ||
+        !(cause->cum_interval.low < cause->cum_interval.high))
+        return;
+    pk_weight delta = pk_diff_delta(cause->cum);
+    pk_out_printf(&w->line, "With 95%% confidence, that function's true change is between %s and %s.",
+                  pk_format_change(pk_interval_end(cause->cum_interval.low, delta), w->base->unit).text,
+                  pk_format_change(pk_interval_end(cause->cum_interval.high, delta), w->base->unit).text);
 }
 
 static void say_confidence(struct writer *w) {
@@ -217,7 +283,7 @@ static void say_gate(struct writer *w) {
                   : rows_passed ? ", in total and in each row,"
                                 : "");
     if (culprit)
-        put_name(w, culprit->name);
+        put_row(w, culprit);
     pk_out_printf(&w->line, " %s over the limit of ", outcomes[diff->gate]);
     put_limit(w);
     if (strchr(diff->pair->options.fail_over, '%')) {
@@ -242,9 +308,10 @@ static void say_repeats(struct writer *w) {
 
 bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk_strtab *sentences,
                       struct pk_error *err) {
-    static void (*const parts[])(struct writer *) = {say_verdict,        say_cause,   say_path,
-                                                     say_doubt_of_cause, say_rows,    say_confidence,
-                                                     say_gate,           say_repeats, say_runs};
+    static void (*const parts[])(struct writer *) = {
+        say_headline, say_cause, say_path,       say_doubt_of_cause, say_cause_confidence,
+        say_total,    say_rows,  say_confidence, say_gate,           say_repeats,
+        say_runs};
     struct writer w = {.diff = diff,
                        .base = &diff->pair->sides[PK_SIDE_BASE],
                        .new = &diff->pair->sides[PK_SIDE_NEW],
@@ -254,10 +321,11 @@ bool pk_describe_diff(const struct pk_diff *diff, size_t name_columns, struct pk
         pk_out_clear(&w.line);
         parts[i](&w);
         struct pk_text sentence = pk_out_text(&w.line);
-        ok = pk_out_flush(&w.line, err) && pk_out_flush(&w.scratch, err) &&
+        ok = pk_out_flush(&w.line, err) && pk_out_flush(&w.scratch, err) && pk_out_flush(&w.spelled, err) &&
              (!sentence.length || pk_strtab_append(sentences, sentence, err));
     }
     pk_out_fini(&w.line);
     pk_out_fini(&w.scratch);
+    pk_out_fini(&w.spelled);
     return ok;
 }

@@ -6,7 +6,7 @@
 #include "report/stacks/calltree.h"
 
 struct pk_moves {
-    double *node_deltas; /* by node: the change in its self weight */
+    double *unexplained; /* by node: the change in its subtree, less what only moved or is set off elsewhere */
     struct pk_move {
         double delta;        /* the change in the name's self weight */
         double moved;        /* the part of it that a caller or a callee gave or took */

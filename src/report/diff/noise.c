@@ -1,6 +1,6 @@
 #include "report/diff/noise.h"
 
-#include "base/containers/map.h"
+#include "report/diff/tally.h"
 
 #include <math.h>
 
@@ -21,98 +21,6 @@ static const struct pk_note_kind assumed_spread = {
 static const struct pk_note_kind no_samples = {
     "diff.no-samples", PK_NOTE_SERIOUS,
     .wording = "Neither run has any samples. Run for longer, or sample more often."};
-
-/* The items of one side, repeat by repeat. */
-struct item_order {
-    size_t *ends;      /* by repeat: where its part of `indexes` ends */
-    uint32_t *indexes; /* NULL if there is only one repeat */
-};
-
-static bool order_items(const struct pk_diff_pair *pair, int side, struct item_order *order, struct pk_error *err) {
-    const struct pk_selection *selection = &pair->sides[side];
-    if (!pk_array_new(order->ends, (size_t)selection->divisor + 1, err))
-        return false;
-    order->ends[0] = selection->divisor == 1 ? selection->items.count : 0;
-    if (selection->divisor == 1)
-        return true;
-    if (!pk_array_new(order->indexes, selection->items.count, err))
-        return false;
-    for (size_t i = 0; i < selection->items.count; i++)
-        order->ends[pair->repeats[side][selection->items.items[i].sample.profile] + 1]++;
-    for (uint32_t repeat = 1; repeat < selection->divisor; repeat++)
-        order->ends[repeat] += order->ends[repeat - 1];
-    for (size_t i = 0; i < selection->items.count; i++)
-        order->indexes[order->ends[pair->repeats[side][selection->items.items[i].sample.profile]]++] = (uint32_t)i;
-    return true;
-}
-
-/* One repeat's weights. Among many repeats each has few of the cells, so only those that it touches are visited. */
-struct repeat_sums {
-    pk_weight (*sums)[2];
-    uint64_t *touched; /* a bit for each cell */
-    uint32_t *tallied; /* by cell: the repeats that its tally has */
-};
-
-static void add_to_cell(const struct repeat_sums *all, size_t cell, int side, pk_weight weight) {
-    all->sums[cell][side] += weight;
-    all->touched[cell / 64] |= (uint64_t)1 << cell % 64;
-}
-
-/* Goes down the cells, so that children come before their parent, and leaves all of them empty. */
-static void tally_repeat(const struct repeat_sums *all, const struct pk_noise_model *model, uint32_t repeat,
-                         const uint32_t *parents, struct pk_diff_tally *tallies, size_t count) {
-    for (size_t word = count / 64 + 1; word-- > 0;) {
-        while (all->touched[word]) {
-            size_t cell = word * 64 + 63 - (size_t)__builtin_clzll(all->touched[word]);
-            all->touched[word] ^= (uint64_t)1 << cell % 64;
-            double values[2] = {pk_weight_real(all->sums[cell][0]), pk_weight_real(all->sums[cell][1])};
-            pk_diff_tally_add_zeros(&tallies[cell], model, all->tallied[cell], repeat);
-            pk_diff_tally_add(&tallies[cell], model, repeat, values);
-            all->tallied[cell] = repeat + 1;
-            for (int side = 0; side < 2; side++) {
-                if (parents && cell)
-                    add_to_cell(all, parents[cell], side, all->sums[cell][side]);
-                all->sums[cell][side] = 0;
-            }
-        }
-    }
-}
-
-bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *cells, const uint32_t *parents,
-                         struct pk_diff_tally *tallies, size_t count, struct pk_error *err) {
-    struct item_order orders[2] = {{0}};
-    struct repeat_sums all = {0};
-    bool ok = order_items(pair, 0, &orders[0], err) && order_items(pair, 1, &orders[1], err) &&
-              pk_array_new(all.sums, count, err) && pk_array_new(all.touched, count / 64 + 1, err) &&
-              pk_array_new(all.tallied, count, err);
-    const uint32_t *repeats = pair->model.repeats;
-    for (uint32_t repeat = 0; ok && (repeat < repeats[0] || repeat < repeats[1]); repeat++) {
-        for (int side = 0; side < 2; side++) {
-            const struct item_order *order = &orders[side];
-            if (repeat >= repeats[side])
-                continue;
-            for (size_t at = repeat ? order->ends[repeat - 1] : 0; at < order->ends[repeat]; at++) {
-                size_t index = order->indexes ? order->indexes[at] : at, cell = cells ? cells[side][index] : 0;
-                const struct pk_item *item = &pair->sides[side].items.items[index];
-                add_to_cell(&all, cell, side, item->weight);
-                tallies[cell].sampling[side] += item->noise.variance / repeats[side] / repeats[side];
-            }
-        }
-        tally_repeat(&all, &pair->model, repeat, parents, tallies, count);
-    }
-    for (size_t cell = 0; ok && cell < count; cell++)
-        pk_diff_tally_add_zeros(&tallies[cell], &pair->model, all.tallied[cell], UINT32_MAX);
-    for (int side = 0; side < 2; side++) {
-        for (size_t cell = count; ok && parents && cell-- > 1;)
-            tallies[parents[cell]].sampling[side] += tallies[cell].sampling[side];
-        free(orders[side].ends);
-        free(orders[side].indexes);
-    }
-    free(all.sums);
-    free(all.touched);
-    free(all.tallied);
-    return ok;
-}
 
 static bool contributes(const struct pk_selection *selection, size_t profile) {
     return selection->run->profiles.items[profile].measures & selection->stored_measures;
@@ -207,10 +115,13 @@ static void find_quanta(struct pk_diff_pair *pair) {
     for (int side = 0; side < 2; side++) {
         const struct pk_selection *selection = &pair->sides[side];
         pk_weight magnitude = 0;
-        for (size_t i = 0; i < selection->items.count; i++)
+        double variance = 0;
+        for (size_t i = 0; i < selection->items.count; i++) {
             magnitude += pk_weight_abs(selection->items.items[i].weight);
+            variance += selection->items.items[i].noise.variance;
+        }
         if (magnitude)
-            model->quantum[side] = selection->noise.variance * selection->divisor / pk_weight_real(magnitude);
+            model->quantum[side] = variance / selection->divisor / pk_weight_real(magnitude);
         else if (selection->accuracy != PK_EXACT)
             model->quantum[side] = run_quantum(selection) * pair->scale[side] / selection->divisor;
     }
@@ -219,26 +130,12 @@ static void find_quanta(struct pk_diff_pair *pair) {
             model->quantum[side] = model->quantum[!side] * model->repeats[!side] / model->repeats[side];
 }
 
-/* profkit's own sampler ticks on each thread's CPU clock and counts the ticks that the kernel merges, so a thread's
- * samples add up to its time, give or take one sample. Other profilers may drop ticks, and are not trusted so far. */
-static bool find_clock(struct pk_diff_pair *pair, int side, struct pk_error *err) {
+static void take_clock(struct pk_diff_pair *pair, int side) {
     const struct pk_selection *selection = &pair->sides[side];
-    const struct pk_run *run = selection->run;
-    if (selection->type->clock != PK_TIMES_CPU || !selection->noise.observations)
-        return true;
-    for (size_t i = 0; i < run->profiles.count; i++)
-        if (strcmp(pk_run_text(run, run->profiles.items[i].format), "pkp") != 0)
-            return true;
-    struct pk_map threads = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < selection->items.count; i++) {
-        struct pk_sample sample = selection->items.items[i].sample;
-        ok = pk_map_set(&threads, pk_pair(sample.profile, sample.labels), 1, err);
-    }
+    if (!selection->clock.threads)
+        return;
     pair->model.clocked[side] = pk_weight_real(selection->unfiltered_total);
-    pair->model.clocked_variance[side] = (double)threads.count * pow(pair->model.quantum[side], 2);
-    pk_map_fini(&threads);
-    return ok;
+    pair->model.clocked_variance[side] = (double)selection->clock.threads * pow(pair->model.quantum[side], 2);
 }
 
 static bool borrow_spread(struct pk_diff_pair *pair, struct pk_error *err) {
@@ -276,13 +173,14 @@ static bool do_without_repeats(struct pk_diff_pair *pair, struct pk_error *err) 
 bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
     struct pk_noise_model *model = &pair->model;
     model->paired = took_turns(pair);
+    pair->may_drift = !model->paired && !is_steady(pair) && (model->repeats[0] > 1 || model->repeats[1] > 1);
     find_quanta(pair);
     /* The floor that was given to unknown weights is no margin of error to show. */
     for (int side = 0; side < 2; side++)
         if (pair->sides[side].accuracy == PK_UNKNOWN)
             pair->sides[side].noise = PK_NO_NOISE;
-    if (!find_clock(pair, 0, err) || !find_clock(pair, 1, err))
-        return false;
+    take_clock(pair, PK_SIDE_NEW);
+    take_clock(pair, PK_SIDE_BASE);
     bool sampled = pair->sides[0].accuracy != PK_EXACT || pair->sides[1].accuracy != PK_EXACT;
     if (sampled && !pair->sides[0].total && !pair->sides[1].total && model->quantum[0] + model->quantum[1] == 0) {
         model->unknown = true;

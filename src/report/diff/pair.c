@@ -1,5 +1,6 @@
 #include "report/diff/pair.h"
 
+#include "report/diff/match.h"
 #include "report/diff/noise.h"
 #include "report/diff/scale.h"
 #include "report/query/items.h"
@@ -146,6 +147,7 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
     struct pk_query common = *query;
     common.group = pk_query_group(base, query);
     if (!choose_measure(runs, query, &common.by, err) ||
+        (base != new && !query->trim_path.count && !pk_diff_match_files(out, base, new, err)) ||
         !select_side(runs, PK_SIDE_BASE, common, &out->sides[PK_SIDE_BASE], err) ||
         !select_side(runs, PK_SIDE_NEW, common, &out->sides[PK_SIDE_NEW], err))
         return false;
@@ -158,10 +160,18 @@ bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, const struct p
     return read_like_measures(runs[0], &out->sides[0], err) && read_like_measures(runs[1], &out->sides[1], err) &&
            merge_notes(out, err) && pk_diff_noise_prepare(out, err) &&
            (!is_samples(measure) || match_rates(out, runs, &common, err)) && pk_diff_scale(out, query, err) &&
-           pk_diff_noise_model(out, err);
+           pk_diff_noise_model(out, err) &&
+           (base == new || !pk_group_has(common.group, "line") || pk_diff_match_lines(out, base, err));
+}
+
+void pk_diff_pair_keep_edits(struct pk_diff_pair *pair) {
+    pk_vec_free(&pair->edits);
 }
 
 void pk_diff_pair_fini(struct pk_diff_pair *pair) {
+    for (size_t i = pair->edits.count; i-- > 0;)
+        (*pair->edits.items[i].frames)[pair->edits.items[i].id] = pair->edits.items[i].before;
+    pk_vec_free(&pair->edits);
     for (int side = 0; side < 2; side++) {
         pk_selection_fini(&pair->sides[side]);
         free(pair->repeats[side]);

@@ -11,5 +11,8 @@ PK_MUST_USE bool pk_diff_pair_select(struct pk_run *base, struct pk_run *new, co
                                      const struct pk_diff_options *options, struct pk_diff_pair *out,
                                      struct pk_error *err);
 void pk_diff_pair_fini(struct pk_diff_pair *pair);
+/* While a pair lives, the base's frames have the new run's files and lines. This leaves them so for good: for a caller
+ * whose pairs overlap in time, and that never stores the base. */
+void pk_diff_pair_keep_edits(struct pk_diff_pair *pair);
 
 #endif

@@ -34,7 +34,9 @@ static bool multiply(struct pk_diff_pair *pair, int side, const double *factors,
                                       ? total
                                       : pk_weight_of_real(pk_weight_real(selection->unfiltered_total) * overall);
     selection->total = total;
-    selection->noise = pk_selection_mean_noise(selection, noise);
+    selection->clock.variance *= overall * overall;
+    selection->clock.tick_variance *= overall * overall;
+    selection->noise = pk_selection_shown_noise(selection, pk_selection_mean_noise(selection, noise));
     pair->scale[side] *= overall;
     return true;
 }

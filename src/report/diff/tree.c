@@ -1,7 +1,7 @@
 #include "report/diff/tree.h"
 
 #include "report/diff/moves.h"
-#include "report/diff/noise.h"
+#include "report/diff/tally.h"
 
 #include <math.h>
 
@@ -21,35 +21,35 @@ static uint8_t change_within(struct pk_interval interval) {
 }
 
 struct tests {
-    uint32_t *node_cells;     /* by node: its tally, or that of its nearest tested ancestor */
+    uint32_t *node_tests;     /* by node: its tally, or that of its nearest tested ancestor */
     PK_VEC(uint32_t) parents; /* by tally */
-    uint32_t *item_cells[2];
+    uint32_t *item_tests[2];
     struct pk_diff_tally *tallies;
 };
 
 static bool is_tested(const struct tests *tests, const struct pk_calltree *calltree, uint32_t node) {
-    return !node || tests->node_cells[node] != tests->node_cells[calltree->tree.nodes.items[node].parent];
+    return !node || tests->node_tests[node] != tests->node_tests[calltree->tree.nodes.items[node].parent];
 }
 
 static bool choose_tests(const struct pk_calltree *calltree, struct tests *tests, struct pk_error *err) {
     uint32_t count = pk_tree_size(&calltree->tree);
     const pk_weight *cum[2] = {calltree->sides[0].cum, calltree->sides[1].cum};
     pk_weight least = count > MOST_TESTS ? (pk_weight_abs(cum[0][0]) + pk_weight_abs(cum[1][0])) / LEAST_PART : 0;
-    if (!pk_array_new(tests->node_cells, count, err) || !pk_vec_push(&tests->parents, 0, err))
+    if (!pk_array_new(tests->node_tests, count, err) || !pk_vec_push(&tests->parents, 0, err))
         return false;
     for (uint32_t node = 1; node < count; node++) {
-        uint32_t above = tests->node_cells[calltree->tree.nodes.items[node].parent];
+        uint32_t above = tests->node_tests[calltree->tree.nodes.items[node].parent];
         bool tested = pk_weight_abs(cum[0][node]) + pk_weight_abs(cum[1][node]) >= least;
-        tests->node_cells[node] = tested ? (uint32_t)tests->parents.count : above;
+        tests->node_tests[node] = tested ? (uint32_t)tests->parents.count : above;
         if (tested && !pk_vec_push(&tests->parents, above, err))
             return false;
     }
     for (int side = 0; side < 2; side++) {
         size_t items = calltree->sides[side].selection->items.count;
-        if (!pk_array_new(tests->item_cells[side], items, err))
+        if (!pk_array_new(tests->item_tests[side], items, err))
             return false;
         for (size_t i = 0; i < items; i++)
-            tests->item_cells[side][i] = tests->node_cells[calltree->sides[side].item_nodes[i]];
+            tests->item_tests[side][i] = tests->node_tests[calltree->sides[side].item_nodes[i]];
     }
     return pk_array_new(tests->tallies, tests->parents.count, err);
 }
@@ -59,37 +59,34 @@ static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tre
     struct tests tests = {0};
     struct pk_family family = {.model = &pair->model, .alpha = pk_diff_pair_alpha(pair)};
     bool ok = choose_tests(calltree, &tests, err) &&
-              pk_diff_tally_items(pair, tests.item_cells, tests.parents.items, tests.tallies, tests.parents.count, err);
-    for (size_t cell = 0; ok && cell < tests.parents.count; cell++)
-        pk_family_enrol(&family, &tests.tallies[cell]);
-    for (uint32_t node = 0; ok && node < pk_tree_size(&calltree->tree); node++)
-        if (is_tested(&tests, calltree, node))
-            tree->changes[node] = change_within(pk_family_interval(&family, &tests.tallies[tests.node_cells[node]]));
-    free(tests.node_cells);
+              pk_diff_tally_items(pair, tests.item_tests, tests.parents.items, tests.tallies, tests.parents.count, err);
+    for (size_t test = 0; ok && test < tests.parents.count; test++)
+        pk_family_enrol(&family, &tests.tallies[test]);
+    /* The whole is tested by itself, as for the verdict, and so is a frame that lies on every stack. */
+    if (ok && !pair->options.normalize)
+        tree->changes[0] = change_within(pk_diff_tally_interval(&tests.tallies[0], &pair->model, family.alpha));
+    for (uint32_t node = 1; ok && node < pk_tree_size(&calltree->tree); node++) {
+        uint32_t parent = calltree->tree.nodes.items[node].parent;
+        const pk_weight *new = calltree->sides[PK_SIDE_NEW].cum, *base = calltree->sides[PK_SIDE_BASE].cum;
+        if (new[node] == new[parent] && base[node] == base[parent])
+            tree->changes[node] = tree->changes[parent];
+        else if (is_tested(&tests, calltree, node))
+            tree->changes[node] = change_within(pk_family_interval(&family, &tests.tallies[tests.node_tests[node]]));
+    }
+    free(tests.node_tests);
     pk_vec_free(&tests.parents);
-    free(tests.item_cells[0]);
-    free(tests.item_cells[1]);
+    free(tests.item_tests[0]);
+    free(tests.item_tests[1]);
     free(tests.tallies);
     return ok;
 }
 
-/* What is left of a change in self weight once the function's moves, and its opposite changes elsewhere, are set off.
- */
-static double unexplained(const struct pk_move *move, double delta) {
-    double left = move->delta - move->moved;
-    return delta > 0 ? fmax(0, fmin(delta, left)) : fmin(0, fmax(delta, left));
-}
-
 /* Inlining makes paths appear and vanish with all that they call, though nothing costs more or less. */
-static void mark_moved_paths(struct pk_diff_tree *tree, struct pk_moves *moves) {
+static void mark_moved_paths(struct pk_diff_tree *tree, const struct pk_moves *moves) {
     const struct pk_calltree *calltree = &tree->calltree;
     const struct pk_node *nodes = calltree->tree.nodes.items;
     uint32_t count = pk_tree_size(&calltree->tree);
-    double *left = moves->node_deltas;
-    for (uint32_t node = 1; node < count; node++)
-        left[node] = unexplained(&moves->keys[nodes[node].key], left[node]);
-    for (uint32_t node = count; node-- > 1;)
-        left[nodes[node].parent] += left[node];
+    const double *left = moves->unexplained;
     for (uint32_t node = 1; node < count; node++) {
         if (tree->changes[node] == PK_NODE_NOISE)
             continue;

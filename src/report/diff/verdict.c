@@ -1,6 +1,6 @@
 #include "report/diff/verdict.h"
 
-#include "report/diff/noise.h"
+#include "report/diff/tally.h"
 
 #include <math.h>
 
@@ -79,11 +79,11 @@ static struct pk_interval net_interval(const struct pk_diff *diff, const struct 
 
 /* A small row that doubles is worth a flag although the total hardly feels it. So a change that stands out from the
  * noise matters from 5% of the row's own size on, unless it is under a thousandth of the total. */
-static enum pk_verdict row_verdict(const struct pk_diff *diff, const struct pk_diff_row *row, struct pk_interval net) {
+static enum pk_verdict row_verdict(const struct pk_diff *diff, pk_weight base, struct pk_interval net) {
     enum pk_verdict direction = direction_of(net);
     double limit = pk_weight_real(diff->limit);
     if (direction != PK_INCONCLUSIVE)
-        limit = fmin(limit, fmax(fabs(pk_weight_real(row->self[PK_SIDE_BASE])) * DEFAULT_PERCENT / 100,
+        limit = fmin(limit, fmax(fabs(pk_weight_real(base)) * DEFAULT_PERCENT / 100,
                                  fabs(pk_weight_real(diff->pair->sides[PK_SIDE_BASE].total)) / 1000));
     return lies_within(net, limit) ? PK_UNCHANGED : direction;
 }
@@ -110,7 +110,9 @@ static struct summary judge_rows(struct pk_diff *diff, bool gated) {
         if (!row->name)
             continue;
         struct pk_interval net = net_interval(diff, row);
-        row->verdict = row_verdict(diff, row, net);
+        row->verdict = row_verdict(diff, row->self[PK_SIDE_BASE], net);
+        if (!pk_verdict_is_change(row->verdict) && direction_of(row->interval) != PK_INCONCLUSIVE)
+            row->reason = row->moved ? PK_REASON_MOVED : PK_REASON_SMALL;
         row->gate = gated ? gate_of(net, limit) : PK_GATE_NONE;
         if (row->gate == PK_GATE_FAILED || (row->gate == PK_GATE_UNDECIDED && summary.gate == PK_GATE_PASSED))
             summary.gate = row->gate;
@@ -212,4 +214,35 @@ bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, st
     }
     cut_low_ends(diff);
     return true;
+}
+
+void pk_diff_judge_cums(struct pk_diff *diff, const struct pk_diff_tally *tallies) {
+    const struct pk_diff_pair *pair = diff->pair;
+    /* A second look at the same rows must add few false alarms. What it looks for is the user's own code, which is
+     * little of a profile, so that is a family by itself. */
+    double alpha = pk_diff_pair_alpha(pair) / 10;
+    struct pk_family families[2] = {{.model = &pair->model, .alpha = alpha}, {.model = &pair->model, .alpha = alpha}};
+    bool has_floor = !can_be_negative(&pair->sides[0]) && !can_be_negative(&pair->sides[1]);
+    for (size_t id = 1; tallies && id < diff->rows.count; id++)
+        pk_family_enrol(&families[diff->rows.items[id].is_own], &tallies[id]);
+    for (size_t id = 1; id < diff->rows.count; id++) {
+        struct pk_diff_row *row = &diff->rows.items[id];
+        bool is_self = row->cum[0] == row->self[0] && row->cum[1] == row->self[1];
+        row->cum_interval = is_self ? row->interval : (struct pk_interval){NAN, NAN};
+        row->cum_reason = is_self ? row->reason : PK_REASON_NONE;
+        row->cum_verdict = is_self || diff->equal ? row->verdict : PK_INCONCLUSIVE;
+        if (!row->name || !tallies || (is_self && (row->moved || pk_verdict_is_change(row->verdict))))
+            continue;
+        row->cum_interval = centred(pk_family_capped_interval(&families[row->is_own], &tallies[id]), &tallies[id],
+                                    pk_diff_delta(row->cum));
+        row->cum_verdict = row_verdict(diff, row->cum[PK_SIDE_BASE], row->cum_interval);
+        row->cum_moved &= pk_verdict_is_change(row->cum_verdict);
+        if (row->cum_moved)
+            row->cum_verdict = PK_UNCHANGED;
+        bool needs_reason =
+            !pk_verdict_is_change(row->cum_verdict) && direction_of(row->cum_interval) != PK_INCONCLUSIVE;
+        row->cum_reason = !needs_reason ? PK_REASON_NONE : row->cum_moved ? PK_REASON_MOVED : PK_REASON_SMALL;
+        if (has_floor)
+            cut_low_end(&row->cum_interval, row->cum[PK_SIDE_BASE]);
+    }
 }

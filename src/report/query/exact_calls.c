@@ -61,15 +61,3 @@ bool pk_notes_say_estimated(const struct pk_notes *notes) {
             return true;
     return false;
 }
-
-void pk_exact_calls_set_cums(const struct pk_selection *selection, const uint32_t *frame_keys, struct pk_row *rows) {
-    const struct pk_call_figures *calls = &selection->calls;
-    for (size_t i = 0; i < calls->list.count && calls->has_cums; i++)
-        rows[frame_keys[calls->list.items[i].callee]].cum = 0;
-    for (size_t i = 0; i < calls->list.count && calls->has_cums; i++) {
-        struct pk_call_figure figure = calls->list.items[i];
-        struct pk_row *row = &rows[frame_keys[figure.callee]];
-        row->cum += figure.caller ? 0 : figure.weight;
-        row->used = true;
-    }
-}

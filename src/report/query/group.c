@@ -233,8 +233,14 @@ static void write_frame(struct pk_out *out, const struct pk_run *run, const stru
         return;
     /* A folded frame, "name (file:line)", has its place in its name. */
     const char *place = strrchr(function, '(');
-    if (place && *file && strncmp(place + 1, file, strlen(file)) == 0 && place[1 + strlen(file)] == ':')
+    if (place && *file && strncmp(place + 1, file, strlen(file)) == 0 && place[1 + strlen(file)] == ':') {
+        /* Renaming took the line out. */
+        if (rename && out->bytes.count && out->bytes.items[out->bytes.count - 1] == ')') {
+            out->bytes.count--;
+            pk_out_printf(out, ":%u)", frame->line);
+        }
         return;
+    }
     pk_out_char(out, ' ');
     write_renamed(out, rename, PK_BY_FILE, file);
     pk_out_printf(out, ":%u", frame->line);

@@ -1,7 +1,5 @@
 #include "report/query/rollup.h"
 
-#include "report/query/exact_calls.h"
-
 /* What a node and its subtree weigh. */
 struct sum {
     pk_weight weight;
@@ -180,6 +178,19 @@ static bool roll_up(struct pk_rollup *rollup, const struct pk_selection *selecti
                               : roll_up_frames(rollup, selection, grouping, err);
 }
 
+/* Gives the rows the cumulative weights, undivided, of files that hold calls. `frame_keys` leads to the rows. */
+static void take_exact_cums(const struct pk_selection *selection, const uint32_t *frame_keys, struct pk_row *rows) {
+    const struct pk_call_figures *calls = &selection->calls;
+    for (size_t i = 0; i < calls->list.count && calls->has_cums; i++)
+        rows[frame_keys[calls->list.items[i].callee]].cum = 0;
+    for (size_t i = 0; i < calls->list.count && calls->has_cums; i++) {
+        struct pk_call_figure figure = calls->list.items[i];
+        struct pk_row *row = &rows[frame_keys[figure.callee]];
+        row->cum += figure.caller ? 0 : figure.weight;
+        row->used = true;
+    }
+}
+
 static bool weigh(const struct pk_selection *selection, pk_rename_fn *rename, struct pk_rollup *out,
                   struct pk_error *err) {
     *out = (struct pk_rollup){0};
@@ -189,7 +200,7 @@ static bool weigh(const struct pk_selection *selection, pk_rename_fn *rename, st
         pk_array_new(out->item_rows, selection->items.count, err) && roll_up(out, selection, &grouping, rename, err) &&
         pk_vec_extend(&out->rows, pk_strtab_size(&out->names), err);
     if (ok)
-        pk_exact_calls_set_cums(selection, grouping.frame_keys, out->rows.items);
+        take_exact_cums(selection, grouping.frame_keys, out->rows.items);
     out->has_frames = grouping.by_frame != PK_BY_NO_FRAME;
     pk_grouping_fini(&grouping);
     if (!ok)

@@ -56,6 +56,30 @@ static bool pass_items(struct pk_run *run, const struct pk_query *query, struct 
     return ok && (kept || !before || pk_filter_explain(run, query, &selection->notes, err));
 }
 
+/* profkit's own sampler ticks on each thread's CPU clock and counts the ticks that the kernel merges, so a thread's
+ * samples add up to its time, give or take one sample. Other profilers may drop ticks, and are not trusted so far. */
+static bool find_clock(struct pk_selection *selection, struct pk_error *err) {
+    const struct pk_run *run = selection->run;
+    if (selection->type->clock != PK_TIMES_CPU || selection->total <= 0 || selection->noise.variance <= 0)
+        return true;
+    for (size_t i = 0; i < run->profiles.count; i++)
+        if (strcmp(pk_run_text(run, run->profiles.items[i].format), "pkp") != 0)
+            return true;
+    struct pk_map threads = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        struct pk_sample sample = selection->items.items[i].sample;
+        ok = pk_map_set(&threads, pk_pair(sample.profile, sample.labels), 1, err);
+    }
+    double tick = selection->noise.variance / pk_weight_real(selection->total);
+    selection->clock.threads = threads.count;
+    selection->clock.variance = tick * pk_weight_real(selection->unfiltered_total);
+    selection->clock.tick_variance = tick * tick;
+    selection->noise = pk_selection_shown_noise(selection, selection->noise);
+    pk_map_fini(&threads);
+    return ok;
+}
+
 static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) {
     const struct pk_run *run = selection->run;
     size_t having = 0;
@@ -113,5 +137,5 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
         !add_run_notes(out, err))
         return false;
     return pk_exact_calls_select(query, out, err) &&
-           (out->accuracy != PK_SAMPLED || add_sampling_notes(out, query, err));
+           (out->accuracy != PK_SAMPLED || (add_sampling_notes(out, query, err) && find_clock(out, err)));
 }

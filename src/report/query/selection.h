@@ -27,7 +27,12 @@ struct pk_selection {
     /* Already divided: */
     pk_weight total, unfiltered_total;
     pk_weight base_total; /* what `pprof -diff_base` took away, if the run is such a difference */
-    struct pk_noise noise;
+    struct pk_noise noise; /* as it is shown */
+    /* If the samples are ticks that add up to each thread's CPU clock. Otherwise zeros. */
+    struct {
+        size_t threads;
+        double variance, tick_variance; /* of all the ticks, filtered or not, and of one */
+    } clock;
     struct pk_notes notes;
 };
 
@@ -37,6 +42,8 @@ void pk_selection_fini(struct pk_selection *selection);
 static inline pk_weight pk_selection_whole(const struct pk_selection *selection) {
     return selection->base_total ? selection->base_total : selection->total;
 }
+/* The noise to show for a mean of items. Where a clock gives the whole time, chance decides only their share of it. */
+struct pk_noise pk_selection_shown_noise(const struct pk_selection *selection, struct pk_noise mean);
 
 /* A sum of items as it is reported. */
 static inline pk_weight pk_selection_mean(const struct pk_selection *selection, pk_weight sum) {

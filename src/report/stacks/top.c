@@ -83,9 +83,13 @@ bool pk_top_build(const struct pk_selection *selection, struct pk_top_options op
     } else {
         sort_shown(out, options.by_cum ? compare_by_cum_size : compare_by_self_size);
     }
-    for (size_t i = 0; i < out->shown; i++)
-        if (!pk_rollup_name(&out->rollup, &out->rows.items[i], err))
+    for (size_t i = 0; i < out->shown; i++) {
+        struct pk_row *row = &out->rows.items[i];
+        row->self_noise = pk_selection_shown_noise(selection, row->self_noise);
+        row->cum_noise = pk_selection_shown_noise(selection, row->cum_noise);
+        if (!pk_rollup_name(&out->rollup, row, err))
             return false;
+    }
     return true;
 }
 

@@ -176,13 +176,36 @@ static double cached_critical(struct pk_family *family, size_t level, double fre
     return *critical;
 }
 
-struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_diff_tally *tally) {
+static size_t level_of(const struct pk_family *family, const struct pk_diff_tally *tally) {
     /* Bonferroni with weights: half of the error rate is split evenly and half by size, so that thousands of tiny rows
      * cost the large ones little. */
     double share = family->size > 0 ? 0.5 / family->members + 0.5 * size_of(tally) / family->size : 1;
     size_t last_level = PK_COUNT(family->critical) - 1;
-    size_t level = (size_t)fmin(fmax(0, ceil(-2 * log2(share))), (double)last_level);
+    return (size_t)fmin(fmax(0, ceil(-2 * log2(share))), (double)last_level);
+}
+
+struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_diff_tally *tally) {
+    size_t level = level_of(family, tally);
     struct spread spread = repeat_spread(tally, family->model);
     double margin = spread.variance > 0 ? cached_critical(family, level, spread.freedom) * sqrt(spread.variance) : 0;
     return combine(tally, family->model, margin, cached_critical(family, level, INFINITY));
+}
+
+struct pk_interval pk_family_capped_interval(struct pk_family *family, const struct pk_diff_tally *tally) {
+    const double most_excess = 3; /* three repeats exceed their true variance so far one time in twenty */
+    struct pk_interval interval = pk_family_interval(family, tally);
+    struct pk_noise_model busy = *family->model;
+    double repeats = fmin(busy.repeats[0], busy.repeats[1]), explained = 0;
+    if (busy.unknown || repeats >= FEW_REPEATS || busy.repeats[0] + busy.repeats[1] == 2)
+        return interval;
+    busy.assumed = PK_ASSUMED_SPREAD;
+    for (int side = 0; side < 2; side++)
+        explained +=
+            sampling_variance(tally, &busy, side) + pow(busy.assumed * tally->mean[side], 2) / busy.repeats[side];
+    double seen = repeat_spread(tally, &busy).variance;
+    if (seen > most_excess * explained)
+        return interval;
+    double z = cached_critical(family, level_of(family, tally), INFINITY);
+    struct pk_interval cap = combine(tally, &busy, z * sqrt(seen), z);
+    return (struct pk_interval){fmax(interval.low, cap.low), fmin(interval.high, cap.high)};
 }

@@ -63,5 +63,8 @@ struct pk_family {
 
 void pk_family_enrol(struct pk_family *family, const struct pk_diff_tally *tally);
 struct pk_interval pk_family_interval(struct pk_family *family, const struct pk_diff_tally *tally);
+/* The same, but a few repeats that vary no more than sampling and a busy machine explain never give a wider interval
+ * than one profile a side would. It may miss twice as often. */
+struct pk_interval pk_family_capped_interval(struct pk_family *family, const struct pk_diff_tally *tally);
 
 #endif
