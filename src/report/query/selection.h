@@ -26,7 +26,7 @@ struct pk_selection {
     struct pk_call_figures calls; /* if `is_whole`, these outrank what the items' estimated stacks say */
     /* Already divided: */
     pk_weight total, unfiltered_total;
-    pk_weight base_total; /* what `pprof -diff_base` took away, if the run is such a difference */
+    pk_weight base_total;  /* what `pprof -diff_base` took away, if the run is such a difference */
     struct pk_noise noise; /* as it is shown */
     /* If the samples are ticks that add up to each thread's CPU clock. Otherwise zeros. */
     struct {
