@@ -9,7 +9,7 @@
 
 /* As proc(5) numbers them. */
 enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
-enum { MINOR_FAULTS = 10, CHILDREN_MINOR, MAJOR_FAULTS, CHILDREN_MAJOR, USER, SYSTEM, CODE_END = 27, STACK_START };
+enum { MINOR_FAULTS = 10, CHILDREN_MINOR, MAJOR_FAULTS, CHILDREN_MAJOR, USER, SYSTEM, VIRTUAL_BYTES = 23, CODE_END = 27, STACK_START };
 
 int pk_proc_open(pid_t pid) {
     char path[32];
@@ -52,7 +52,7 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
     }
     uint64_t tick_ns = PK_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     *stat = (struct pk_proc_stat){.state = (char)fields[STATE],
-                                  .parent = (pid_t)fields[PARENT],
+                                  .has_memory = fields[VIRTUAL_BYTES] || fields[THREADS] > 1, .parent = (pid_t)fields[PARENT],
                                   .threads = fields[THREADS],
                                   .started = fields[STARTED],
                                   .children_cpu_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns};

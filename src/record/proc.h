@@ -20,6 +20,7 @@ bool pk_proc_may_keep(int fd);
 struct pk_proc_stat {
     char name[16];
     char state;
+    bool has_memory; /* which a process that is ending has given up */
     pid_t parent;
     uint64_t threads;
     uint64_t started;         /* in clock ticks since boot */

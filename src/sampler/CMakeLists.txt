@@ -70,7 +70,7 @@ add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${
 sampler_library(profkit_attach profkit-attach attach/attach.map)
 
 # `record` creates the file with the sampler's own code, and is no use without the library.
-target_sources(profkit PRIVATE file/file.c file/stream.c file/wait.c os.c)
+target_sources(profkit PRIVATE file/absence.c file/file.c file/stream.c file/wait.c os.c)
 target_compile_definitions(profkit PRIVATE PK_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
                                            PK_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
 add_dependencies(profkit profkit_attach profkit_preload)

@@ -63,6 +63,7 @@ enum pkp_absence {
     PKP_ABSENT_NO_FILE,     /* it cannot write to the recording */
     PKP_ABSENT_LOST_FILE,   /* it could at first */
     PKP_ABSENT_ENVIRONMENT, /* it was started without our variables, and not through libc */
+    PKP_ABSENT_RAW_FORK,
     PKP_ABSENCES
 };
 
@@ -154,6 +155,7 @@ enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
 enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };
 enum pkp_tick_flags { PKP_TICK_UNSEEN = 1, PKP_TICK_OWN = 2, PKP_TICK_MISSED = 4 };
+enum pkp_kernel_cpu_flags { PKP_KERNEL_CPU_TOTAL = 1 };
 enum pkp_wait_flags { PKP_WAIT_CLOSED = 1, PKP_WAIT_INSIDE = 2 };
 enum pkp_alloc_flags { PKP_ALLOC_YOUNG = 1, PKP_ALLOC_GROWTH = 2 };
 enum pkp_free_flags { PKP_FREE_TEMPORARY = 1 };

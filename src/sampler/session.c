@@ -108,11 +108,25 @@ static void write_name_of(struct pk_thread *other, void *stream) {
     pk_stream_write_named(stream, PKP_THREAD_NAME, PK_NUMBERS((uint64_t)tid), name);
 }
 
+/* `record` reads these too, but may never get to see a short process. */
+static void write_last_words(struct pk_thread *thread) {
+    enum { MAX_TITLE_BYTES = 256 };
+    const struct pkp_header *header = pk_session.file.header;
+    char *arguments = (char *)thread->space->captured;
+    pk_stream_write_title(&thread->stream, arguments, pk_os_read_file("/proc/self/cmdline", arguments, MAX_TITLE_BYTES));
+    if (header->cpu_period_ns && !(header->control & PKP_WAS_PAUSED))
+        pk_stream_write(&thread->stream, PKP_KERNEL_CPU,
+                        PK_NUMBERS(pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pk_session.earlier_cpu_ns,
+                                   PKP_KERNEL_CPU_TOTAL));
+}
+
 static void write_end(enum pkp_end_reason reason) {
     struct pk_thread *thread = pk_thread_enter();
     if (thread && pk_thread_stamp(thread)) {
         pk_threads_each(write_name_of, &thread->stream);
         write_rss(&thread->stream);
+        if (pk_session.preloaded && !(pk_session.file.header->modes & PKP_MODE_OUTSIDE))
+            write_last_words(thread);
         pk_stream_write(&thread->stream, PKP_END, PK_NUMBERS(reason));
     }
     pk_thread_leave(thread);
@@ -170,6 +184,7 @@ static void in_forked_child(void) {
         pk_os_kept_close(&statm);
     if (was_on && pk_session.preloaded) {
         pk_session.forked = true;
+        pk_session.earlier_cpu_ns = 0;
         profkit_thread_.bytes_left = 0;
         pk_session_open(inherited_flags | PKP_IMAGE_FORKED);
         pk_ticks_start_thread();

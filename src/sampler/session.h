@@ -14,6 +14,7 @@ struct pk_session {
     /* The rest changes only while the session is off, and is read between pk_thread_enter and pk_thread_leave. */
     bool preloaded; /* the session never closes, and it follows `fork` */
     bool forked;
+    uint64_t earlier_cpu_ns; /* what the process had used before the recording began */
     uint32_t serial; /* tells one session from the next */
     uint32_t image;
     uint32_t joined_image; /* one that `record` has begun, to be used in place of a new one; or 0 */

@@ -128,7 +128,7 @@ static void execs(void) {
     unsigned long all = ~0UL;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
     spin(0.03);
-    execle("/proc/self/exe", "again", "unprofiled", NULL, (char *[]){NULL});
+    execle("/proc/self/exe", "again", "unprofiled", NULL, (char *[]){"PROFKIT_JOIN=", NULL});
 }
 
 static pthread_key_t key;

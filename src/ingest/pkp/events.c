@@ -102,7 +102,8 @@ bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, pk_stack_id *
 bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     uint64_t stack_id = pk_cursor_varint(fields), state = pk_cursor_varint(fields), clock = pk_cursor_varint(fields);
-    pk_weight weight = pk_weight_of_unsigned(pk_cursor_varint(fields));
+    uint64_t amount = pk_cursor_varint(fields);
+    pk_weight weight = pk_weight_of_unsigned(amount);
     uint64_t signals = pk_cursor_varint(fields);
     uint64_t flags = pk_cursor_left(fields) ? pk_cursor_varint(fields) : 0;
     if (clock >= PKP_CLOCKS)
@@ -113,7 +114,7 @@ bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     if (!(stand_in ? pkp_synthetic_stack(pkp, stand_in, &stack, err)
                    : pkp_stack_of(pkp, stream, stack_id, false, &stack, err)) ||
         !pkp_labels_of(pkp, stream, 0, state, &labels, err) ||
-        (clock == PKP_CLOCK_CPU && !pkp_waits_see_tick(pkp, stream, stack, labels, err)))
+        (clock == PKP_CLOCK_CPU && !(pkp_waits_see_tick(pkp, stream, stack, labels, err) && pkp_unseen_see_tick(pkp, stream, amount, flags, false, err))))
         return false;
     if (!pkp->has_clock[clock])
         return true;

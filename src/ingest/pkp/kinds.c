@@ -22,6 +22,10 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_MARK] = {.replay = pkp_replay_mark},
     [PKP_RSS] = {.replay = pkp_replay_rss},
     [PKP_WAIT] = {.survey = pkp_survey_wait, .replay = pkp_replay_wait},
+    [PKP_KERNEL_CPU] = {.survey = pkp_survey_kernel_cpu, .replay = pkp_replay_kernel_cpu},
+    [PKP_TREE_CPU] = {.survey = pkp_survey_tree_cpu, .of_recording = true},
+    [PKP_TITLE] = {.survey = pkp_survey_title},
+    [PKP_STILL_RUNNING] = {.survey = pkp_survey_still_running},
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
     [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
     [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
@@ -37,4 +41,9 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
 
 const struct pkp_part *const pkp_parts[] = {
     &pkp_part_definitions, &pkp_part_kept, &pkp_part_outside, &pkp_waits_part, NULL,
+    &pkp_part_definitions,
+    &pkp_part_kept,
+    &pkp_waits_part,
+    &pkp_unseen_part,
+    NULL,
 };

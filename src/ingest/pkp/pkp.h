@@ -19,7 +19,9 @@ struct pkp_image {
     uint64_t flags;
     pk_string_id name, command;
     bool exited, stopped, replaced; /* the last by `exec` */
-    bool allocates;
+    bool allocates, has_own_title;
+    bool outlived; /* the command */
+    uint32_t account; /* 1 + its index, or 0 until it is needed */
     bool watches_itself; /* from its first WAIT written inside, those from outside do not count */
     uint32_t open_streams;
     pk_module_id jit;
@@ -81,6 +83,7 @@ struct pkp_import {
     uint64_t cut_stacks;
     double cpu_ns, unseen_cpu_ns;
     struct pkp_waits waits;
+    struct pkp_unseen unseen;
 };
 
 /* Reads the fields of `stream->position`, whose bounds are checked afterwards. */
@@ -148,6 +151,17 @@ PK_MUST_USE bool pkp_labels_of(struct pkp_import *pkp, struct pkp_stream *stream
 /* A stack of one frame that stands for no code. */
 PK_MUST_USE bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, pk_stack_id *stack,
                                      struct pk_error *err);
+
+/* processes.c */
+pkp_handler pkp_survey_title, pkp_survey_still_running;
+PK_MUST_USE bool pkp_note_missing_processes(struct pkp_import *pkp, struct pk_error *err);
+
+/* unseen.c */
+extern const struct pkp_part pkp_unseen_part;
+pkp_handler pkp_survey_kernel_cpu, pkp_replay_kernel_cpu, pkp_survey_tree_cpu;
+/* Tells it of a CPU tick, in both passes. */
+PK_MUST_USE bool pkp_unseen_see_tick(struct pkp_import *pkp, struct pkp_stream *stream, uint64_t ns, uint64_t flags,
+                                     bool surveying, struct pk_error *err);
 
 /* waits.c */
 extern const struct pkp_part pkp_waits_part;

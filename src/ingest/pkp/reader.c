@@ -50,6 +50,21 @@ static bool read_header(struct pkp_reader *reader, struct pk_error *err) {
     return true;
 }
 
+static void read_absentees(struct pkp_reader *reader) {
+    char bytes[sizeof reader->absentees];
+    if (reader->header.version < 2 || reader->header.alignment < sizeof reader->header + sizeof bytes ||
+        pread(reader->fd, bytes, sizeof bytes, sizeof reader->header) != sizeof bytes)
+        return;
+    struct pk_cursor in = pk_cursor_over((struct pk_text){bytes, sizeof bytes}, 0);
+    for (size_t i = 0; i < PKP_ABSENTEES; i++) {
+        struct pkp_absentee *absentee = &reader->absentees[reader->absentee_count];
+        absentee->count = pk_cursor_u32(&in);
+        absentee->cause = pk_cursor_u32(&in);
+        memcpy(absentee->name, pk_cursor_bytes(&in, sizeof absentee->name).at, sizeof absentee->name - 1);
+        reader->absentee_count += absentee->cause && absentee->cause < PKP_ABSENCES;
+    }
+}
+
 /* Moves `*offset` past a chunk, or past a page whose writer died before it could begin one. */
 static bool read_chunk_header(struct pkp_reader *reader, uint64_t *offset, uint64_t file_bytes, struct pk_error *err) {
     char bytes[sizeof(struct pkp_chunk)];
@@ -92,6 +107,7 @@ bool pkp_reader_open(struct pkp_reader *reader, struct pk_input *input, struct p
     /* The header comes before the size: a stream's chunk below its `end` then has only full chunks before it. */
     if (!read_header(reader, err))
         return false;
+    read_absentees(reader);
     if (fstat(reader->fd, &status) != 0)
         return pk_fail_errno(err, "cannot read its size");
     uint64_t file_bytes = (uint64_t)status.st_size, offset = reader->header.alignment;

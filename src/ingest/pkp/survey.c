@@ -98,14 +98,16 @@ static void survey_event(struct pkp_import *pkp, struct pk_cursor *fields) {
 }
 
 bool pkp_survey_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    (void)err;
-    survey_event(pkp, &stream->position.fields);
-    uint64_t clock = pk_cursor_varint(&stream->position.fields);
+    struct pk_cursor *fields = &stream->position.fields;
+    survey_event(pkp, fields);
+    uint64_t clock = pk_cursor_varint(fields), amount = pk_cursor_varint(fields);
+    pk_cursor_varint(fields); /* the observations */
+    uint64_t flags = pk_cursor_left(fields) ? pk_cursor_varint(fields) : 0;
     const struct pkp_header *header = &pkp->reader.header;
     /* Under --wall alone, CPU ticks only say where a running thread is. */
     if (clock < PKP_CLOCKS && (clock != PKP_CLOCK_CPU || header->cpu_period_ns || !header->wall_period_ns))
         pkp->has_clock[clock] = true;
-    return true;
+    return clock != PKP_CLOCK_CPU || pkp_unseen_see_tick(pkp, stream, amount, flags, true, err);
 }
 
 bool pkp_survey_alloc(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
@@ -132,6 +134,10 @@ static bool survey_stream(struct pkp_import *pkp, struct pkp_stream *stream, str
         else
             ok = pk_wrap(err, "byte %" PRIu64, position->offset);
     }
+    const struct pkp_header *header = &pkp->reader.header;
+    if (header->version > 1 && header->command_status && position->time_ns > (int64_t)header->finish_ns &&
+        stream->image != PKP_NO_IMAGE)
+        pkp->images.items[stream->image].outlived = true;
     pkp_position_fini(position);
     *position = start;
     return ok;
@@ -211,7 +217,7 @@ static bool saw_the_end(const struct pkp_import *pkp) {
 bool pkp_image_has_ended(const struct pkp_import *pkp, const struct pkp_image *image) {
     if (image->exited || image->replaced || image->stopped)
         return !image->stopped;
-    return image->pid != pkp->images.items[0].pid && saw_the_end(pkp);
+    return !image->outlived && image->pid != pkp->images.items[0].pid && saw_the_end(pkp);
 }
 
 static bool was_killed(const struct pkp_header *header) {
@@ -268,7 +274,7 @@ bool pkp_describe(struct pkp_import *pkp, struct pk_error *err) {
     profile->command = pkp->images.count ? pkp->images.items[0].command : 0;
     profile->start_ns = (int64_t)header->start_unix_ns;
     profile->duration_ns = (int64_t)header->finish_ns;
-    return note_ending(pkp, err) && note_processes(pkp, err) &&
+    return note_ending(pkp, err) && pkp_note_missing_processes(pkp, err) && note_processes(pkp, err) &&
            (!(header->control & PKP_WAS_PAUSED) || pk_run_add_note(run, &partly_paused, NULL, err)) &&
            (!header->lost_events ||
             pk_run_add_note(run, &dropped_events, PK_NOTE_VALUES(PK_INT(header->lost_events)), err)) &&

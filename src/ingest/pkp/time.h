@@ -28,4 +28,25 @@ struct pkp_waits {
     double closed_ns;
 };
 
+struct pkp_cpu {
+    double ticked_ns;
+    double added_ns, total_ns; /* the kernel's: the sum of what `record` read, and what the process read as it ended */
+};
+
+/* The CPU time of one process, through all its images. */
+struct pkp_account {
+    struct pkp_cpu whole, so_far; /* by the survey, and by the replay */
+    double shown_ns;              /* as unseen */
+    uint32_t threads, last_stream;
+    uint32_t image; /* this and the time are those of the last reading */
+    int64_t time_ns;
+};
+
+struct pkp_unseen {
+    PK_VEC(struct pkp_account) accounts;
+    struct pk_map account_numbers;
+    double tree_ns, missed_ns;
+    int64_t tree_time_ns;
+};
+
 #endif

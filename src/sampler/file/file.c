@@ -4,10 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "sampler/file/absence.h"
 
 /* A write through a mapping raises SIGBUS when the disk is full, and passing the size limit raises SIGXFSZ. Writing
  * zeros finds both out beforehand on any file system, and leaves the pages in the cache, ready to map. */
@@ -50,6 +53,7 @@ static int map_header(struct pk_pkp_file *file, int fd) {
         return error;
     }
     file->header = header;
+    file->lost = false;
     pk_os_keep(&file->kept, fd, file->path, O_RDWR);
     return 0;
 }
@@ -97,12 +101,16 @@ int pk_pkp_file_create(struct pk_pkp_file *file, const char *path, const struct 
 }
 
 int pk_pkp_file_open(struct pk_pkp_file *file, const char *path) {
-    int error = set_path(file, path);
-    if (error)
-        return error;
     int fd = pk_os_open(path, O_RDWR | O_NONBLOCK);
-    if (fd < 0)
-        return errno;
+    return fd < 0 ? errno : pk_pkp_file_adopt(file, path, fd);
+}
+
+int pk_pkp_file_adopt(struct pk_pkp_file *file, const char *path, int fd) {
+    int error = set_path(file, path);
+    if (error) {
+        pk_os_close(fd);
+        return error;
+    }
     struct pkp_header header = {0};
     if (syscall(SYS_pread64, fd, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.magic, PKP_MAGIC, sizeof header.magic) != 0 || header.version != PKP_VERSION ||
@@ -122,12 +130,19 @@ void pk_pkp_file_close(struct pk_pkp_file *file) {
 
 struct pkp_chunk *pk_pkp_file_add_chunk(struct pk_pkp_file *file, size_t bytes, uint32_t stream, uint32_t image) {
     struct pkp_header *header = file->header;
-    if (!file->path[0] || header->failure)
+    if (!file->path[0] || header->failure || file->lost)
         return NULL;
+    int fd = pk_os_kept_fd(&file->kept);
+    if (fd < 0) {
+        char name[16] = {0};
+        prctl(PR_GET_NAME, name);
+        if (!atomic_exchange(&file->lost, true))
+            pk_absence_add(header, PKP_ABSENT_LOST_FILE, name);
+        return NULL;
+    }
     bytes = (bytes + header->alignment - 1) / header->alignment * header->alignment;
     uint64_t offset = atomic_fetch_add(&header->end, bytes);
-    int fd = pk_os_kept_fd(&file->kept);
-    int error = fd < 0 ? errno : stream >= PKP_MAX_STREAMS ? EOVERFLOW : reserve(fd, offset, bytes);
+    int error = stream >= PKP_MAX_STREAMS ? EOVERFLOW : reserve(fd, offset, bytes);
     struct pkp_chunk *chunk =
         error ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
     if (chunk == MAP_FAILED) {

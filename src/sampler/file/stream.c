@@ -76,6 +76,16 @@ void pk_stream_write_image(struct pk_stream *stream, const struct pk_image *imag
     pk_stream_commit(stream, pk_put_bytes(at, image->arguments, image->argument_bytes));
 }
 
+void pk_stream_write_title(struct pk_stream *stream, const char *arguments, size_t length) {
+    size_t first = strnlen(arguments, length);
+    for (size_t i = first; i < length; i++)
+        if (arguments[i] && arguments[i] != ' ')
+            return;
+    unsigned char *at = pk_stream_begin(stream, PKP_TITLE, PK_VARINT_BYTES + first);
+    if (at)
+        pk_stream_commit(stream, pk_put_bytes(at, arguments, first));
+}
+
 static uint32_t *bucket_of(const struct pk_stream *stream, const struct pk_key *key) {
     return (uint32_t *)stream->known + (key->hash & (stream->known_bytes / BYTES_PER_BUCKET - 1));
 }

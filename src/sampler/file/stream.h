@@ -102,6 +102,9 @@ struct pk_image {
 /* Must be its stream's first record. */
 void pk_stream_write_image(struct pk_stream *stream, const struct pk_image *image);
 
+/* Writes nothing unless the command line is one argument, which is what a title leaves of it. */
+void pk_stream_write_title(struct pk_stream *stream, const char *arguments, size_t length);
+
 /* What identifies a definition. */
 struct pk_key {
     uint32_t kind;

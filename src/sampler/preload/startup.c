@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "sampler/api/engine.h"
+#include "sampler/preload/heirs.h"
 #include "sampler/preload/preload.h"
 #include "sampler/stacks/modules.h"
 #include "sampler/ticks/ticks.h"
@@ -16,13 +17,9 @@ extern struct pk_next __start_pk_next[], __stop_pk_next[];
 static _Atomic int stage;
 static bool made_file;
 
-/* Shells define a getenv of their own, which does not work before `main`. */
 static const char *variable(const char *name) {
-    size_t length = strlen(name);
-    for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=' && (*entry)[length + 1])
-            return *entry + length + 1;
-    return NULL;
+    const char *value = pk_variable_in(environ, name);
+    return value && *value ? value : NULL;
 }
 
 static void complain(const char *about, const char *problem) {
@@ -70,7 +67,7 @@ static bool read_settings(struct pkp_header *settings) {
 static bool open_file(void) {
     const char *joined = variable(PKP_JOIN_VARIABLE), *output = variable("PROFKIT_OUTPUT");
     if (joined)
-        return pk_pkp_file_open(&pk_session.file, joined) == 0;
+        return pk_heirs_join(joined) == 0;
     struct pkp_header settings = {0};
     if (!output || !read_settings(&settings))
         return false;
@@ -90,6 +87,7 @@ static void start(void) {
     if (header->heap_interval)
         pk_allocators_adopt();
     pk_session.preloaded = true;
+    pk_session.earlier_cpu_ns = made_file ? pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
     pk_session_open(pk_preload_sees_malloc() ? 0 : PKP_IMAGE_OWN_MALLOC);
 }
 
@@ -121,10 +119,11 @@ void pk_preload_find_next(void) {
         pk_next_address(next);
 }
 
-__attribute__((constructor)) static void on_load(void) {
+__attribute__((constructor)) static void on_load(int argc, char **argv) {
     int saved_errno = errno;
     pk_preload_ready();
     pk_preload_find_next();
+    pk_heirs_init(argv + argc + 1);
     if (made_file)
         invite_descendants();
     struct pk_thread *thread = pk_session.on ? pk_thread_get() : NULL;

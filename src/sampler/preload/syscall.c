@@ -3,6 +3,9 @@
 
 #include "sampler/preload/preload.h"
 
+/* unistd.h would declare the next one too. */
+int execve(const char *path, char *const argv[], char *const envp[]);
+
 /* Declared here with all six arguments, which the calling conventions allow, so that passing them on is a jump. */
 long pk_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 
@@ -12,6 +15,8 @@ __attribute__((section("pk_next"), used)) static struct pk_next next = {.name = 
 PK_EXPORT long pk_syscall(long number, long a, long b, long c, long d, long e, long f) {
     if (number == SYS_rt_sigaction && pk_preload_raw_sigaction(a, (const void *)b, (void *)c, d))
         return 0;
+    if (number == SYS_execve && a)
+        return execve((const char *)a, (char **)b, (char **)c);
     /* An allocator may come here while it starts, when dlsym would call it back. */
     __typeof__(&pk_syscall) real = (__typeof__(&pk_syscall))pk_peek(&next.address);
     return real ? real(number, a, b, c, d, e, f) : pk_arch_syscall(number, a, b, c, d, e, f);
