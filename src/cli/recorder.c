@@ -30,6 +30,10 @@ const struct pk_option pk_record_options[] = {
      .kind = PK_OPT_FLAG,
      .offset = offsetof(struct pk_record_options, outside),
      .help = "load nothing into the program: CPU time and page faults, but no heap"},
+    {.name = "locks",
+     .kind = PK_OPT_FLAG,
+     .offset = offsetof(struct pk_record_options, locks),
+     .help = "also record waits for pthread locks, and who held them"},
     {.name = "duration",
      .kind = PK_OPT_TEXT,
      .offset = offsetof(struct pk_record_options, duration),
@@ -77,6 +81,9 @@ static bool read_settings(const struct pk_record_options *options, struct pkp_he
     settings->modes |= (is_outside ? PKP_MODE_OUTSIDE : 0) | (is_outside || options->faults ? PKP_MODE_FAULTS : 0) |
                        (options->pid ? PKP_MODE_ATTACHED : 0);
     settings->max_depth = options->max_depth ? (uint32_t)options->max_depth : PKP_DEFAULT_DEPTH;
+    if (is_outside && options->locks)
+        return pk_fail(err, PK_E_USAGE, "--locks needs the sampler in the program from its start, so it cannot go with --outside or --pid");
+    settings->modes |= options->locks ? PKP_MODE_LOCKS : 0;
     settings->control = options->paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
     settings->heap_interval = !heap ? 0 : strcmp(heap, "exact") == 0 ? 1 : PKP_DEFAULT_HEAP_INTERVAL;
     return read_period("cpu", has_mode ? options->cpu : "", &settings->cpu_period_ns, err) &&

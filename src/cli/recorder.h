@@ -10,7 +10,7 @@
 struct pk_record_options {
     const char *cpu, *wall, *heap, *duration;
     uint64_t max_depth;
-    bool faults, outside;
+    bool locks, faults, outside;
     bool paused;  /* this and the next have no row below */
     uint64_t pid; /* of a running process, or 0 */
 };

@@ -136,6 +136,7 @@ static void release(struct pk_monitor *monitor) {
 bool pk_monitor_start(struct pk_monitor *monitor, struct pk_pkp_file *file, pid_t pid, bool launched,
                       struct pk_error *err) {
     *monitor = (struct pk_monitor){.file = file, .pid = pid, .launched = launched, .next = monitors};
+    file->header->modes |= PKP_MODE_MONITORED;
     monitor->roll = pk_roll_new(file);
     monitor->exits_fd = epoll_create1(EPOLL_CLOEXEC);
     bool ok = (monitor->roll && monitor->exits_fd >= 0) || pk_fail_errno(err, "cannot watch process %d", pid);

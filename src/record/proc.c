@@ -52,7 +52,8 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
     }
     uint64_t tick_ns = PK_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     *stat = (struct pk_proc_stat){.state = (char)fields[STATE],
-                                  .has_memory = fields[VIRTUAL_BYTES] || fields[THREADS] > 1, .parent = (pid_t)fields[PARENT],
+                                  .has_memory = fields[VIRTUAL_BYTES] || fields[THREADS] > 1,
+                                  .parent = (pid_t)fields[PARENT],
                                   .threads = fields[THREADS],
                                   .started = fields[STARTED],
                                   .children_cpu_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns};

@@ -141,6 +141,47 @@ static bool add_rows_of(struct builder *b, const struct pk_selection *selection,
     return add_rows(b, heading, selection, NULL, err);
 }
 
+static pk_weight idle_weight(const struct pk_summary_section *section) {
+    for (size_t i = 0; i < section->rows.count; i++)
+        if (strcmp(section->rows.items[i].name, "yes") == 0)
+            return section->rows.items[i].weight;
+    return 0;
+}
+
+/* Splits a measure by a label, if the run has it. */
+static bool add_split(const struct builder *b, struct pk_summary_section heading, const char *group, const char *key,
+                      struct pk_error *err) {
+    struct builder split = *b;
+    struct pk_selection selection = {0};
+    split.query.group = group;
+    split.most_rows = MOST_FITTED_ROWS;
+    bool ok = !pk_label_key(b->run, pk_text_of(key)) || !pk_source_has(b->run, heading.measure) ||
+              (select_by(&split, heading.measure, &selection, err) && add_rows(&split, heading, &selection, NULL, err));
+    pk_selection_fini(&selection);
+    return ok;
+}
+
+static bool add_waiting(struct builder *b, struct pk_error *err) {
+    static const struct pk_note_kind mostly_idle = {
+        "wall.idle", PK_NOTE_HINT,
+        .wording = "{}% of the elapsed time is of threads that wait for something to do. To leave it out: "
+                   "profkit top --by=wall --label=" PK_LABEL_IDLE "=no"};
+    static const struct pk_summary_section waits = {.id = "wait", .title = "Running and waiting", .measure = "wall"};
+    static const struct pk_summary_section locks = {.id = "lock", .title = "Contended locks", .measure = "lock-wait"};
+    size_t count = b->summary->sections.count;
+    if (!add_split(b, waits, "label:" PK_LABEL_IDLE, PK_LABEL_IDLE, err))
+        return false;
+    if (b->summary->sections.count > count) {
+        struct pk_summary_section *section = &b->summary->sections.items[--b->summary->sections.count];
+        pk_weight idle = idle_weight(section), percent = idle ? 100 * idle / section->rows.items[0].whole : 0;
+        pk_vec_free(&section->rows);
+        if (percent >= 10 &&
+            !pk_notes_put(&b->summary->notes, &mostly_idle, PK_NOTE_VALUES(PK_INT((int64_t)percent)), err))
+            return false;
+    }
+    return add_split(b, waits, "wait", PK_LABEL_WAIT, err) && add_split(b, locks, "lock", PK_LABEL_LOCK, err);
+}
+
 static bool add_measure(struct builder *b, const char *measure, struct pk_error *err) {
     struct pk_selection selection;
     bool ok = select_by(b, measure, &selection, err);
@@ -260,7 +301,7 @@ static bool add_time(struct builder *b, struct pk_error *err) {
 }
 
 static size_t section_rank(const struct pk_summary_section *section) {
-    static const char *const order[] = {"top", "peak", "live", "rising", "temporary"};
+    static const char *const order[] = {"top", "wait", "lock", "peak", "live", "rising", "temporary"};
     size_t rank = 0;
     while (rank < PK_COUNT(order) && strcmp(order[rank], section->id) != 0)
         rank++;
@@ -278,14 +319,15 @@ static void trim_sections(struct pk_summary *summary, size_t limit) {
             summary->sections.items[kept++] = summary->sections.items[i];
     summary->sections.count = kept;
     pk_vec_sort(&summary->sections, compare_sections);
-    if (limit == PK_SUMMARY_FIT && kept) {
+    bool fits = limit == PK_SUMMARY_FIT;
+    if (fits && kept) {
         limit = SCREEN_ROWS / kept;
         limit = limit > MOST_FITTED_ROWS ? MOST_FITTED_ROWS : limit < FEWEST_FITTED_ROWS ? FEWEST_FITTED_ROWS : limit;
     }
     for (size_t i = 0; i < kept; i++) {
         struct pk_summary_section *section = &summary->sections.items[i];
         pk_vec_sort(&section->rows, compare_rows);
-        if (limit && section->rows.count > limit)
+        if (limit && section->rows.count > limit && !(fits && strcmp(section->id, "wait") == 0))
             section->rows.count = limit;
     }
 }
@@ -297,7 +339,7 @@ bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t l
     b.most_rows = limit == PK_SUMMARY_FIT ? MOST_FITTED_ROWS : limit ? limit : SIZE_MAX;
     b.query.group = pk_query_group(run, query);
     describe_profiles(run, out);
-    if (!pk_label_list_build(run, &out->labels, err) || !add_measures(&b, err) ||
+    if (!pk_label_list_build(run, &out->labels, err) || !add_measures(&b, err) || !add_waiting(&b, err) ||
         (out->time_unit && !add_time(&b, err)))
         return false;
     trim_sections(out, limit);

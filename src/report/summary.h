@@ -20,7 +20,7 @@ struct pk_summary_row {
 };
 
 struct pk_summary_section {
-    const char *id;    /* "top", "peak", "live", "rising", "temporary" or "survival" */
+    const char *id;    /* "top", "wait", "lock", "peak", "live", "rising", "temporary" or "survival" */
     const char *title; /* a few words, with a capital */
     const char *measure, *unit, *group;
     const char *share_of;               /* "total"; "peak" for rising; "allocated", by the row itself, for survival */

@@ -81,6 +81,7 @@ enum pkp_mode {
     PKP_MODE_FAULTS = 4,
     PKP_MODE_OUTSIDE = 8,
     PKP_MODE_ATTACHED = 16,
+    PKP_MODE_MONITORED = 32, /* `record` runs beside the program */
     /* Why it is recorded from outside without having been asked. */
     PKP_MODE_STATIC = 1 << 16,
     PKP_MODE_GO = 1 << 17,
@@ -156,6 +157,7 @@ enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };
 enum pkp_tick_flags { PKP_TICK_UNSEEN = 1, PKP_TICK_OWN = 2, PKP_TICK_MISSED = 4 };
 enum pkp_kernel_cpu_flags { PKP_KERNEL_CPU_TOTAL = 1 };
+enum pkp_lock_wait_flags { PKP_LOCK_NOT_RELEASED = 1 };
 enum pkp_wait_flags { PKP_WAIT_CLOSED = 1, PKP_WAIT_INSIDE = 2 };
 enum pkp_alloc_flags { PKP_ALLOC_YOUNG = 1, PKP_ALLOC_GROWTH = 2 };
 enum pkp_free_flags { PKP_FREE_TEMPORARY = 1 };

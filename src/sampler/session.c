@@ -14,6 +14,7 @@
 #include "sampler/memory.h"
 #include "sampler/stacks/unwinder.h"
 #include "sampler/thread.h"
+#include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
 enum { RSS_PERIOD_NS = 10 * 1000 * 1000, STAT_START_TIME_FIELD = 22 };
@@ -113,11 +114,12 @@ static void write_last_words(struct pk_thread *thread) {
     enum { MAX_TITLE_BYTES = 256 };
     const struct pkp_header *header = pk_session.file.header;
     char *arguments = (char *)thread->space->captured;
-    pk_stream_write_title(&thread->stream, arguments, pk_os_read_file("/proc/self/cmdline", arguments, MAX_TITLE_BYTES));
+    pk_stream_write_title(&thread->stream, arguments,
+                          pk_os_read_file("/proc/self/cmdline", arguments, MAX_TITLE_BYTES));
     if (header->cpu_period_ns && !(header->control & PKP_WAS_PAUSED))
-        pk_stream_write(&thread->stream, PKP_KERNEL_CPU,
-                        PK_NUMBERS(pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pk_session.earlier_cpu_ns,
-                                   PKP_KERNEL_CPU_TOTAL));
+        pk_stream_write(
+            &thread->stream, PKP_KERNEL_CPU,
+            PK_NUMBERS(pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pk_session.earlier_cpu_ns, PKP_KERNEL_CPU_TOTAL));
 }
 
 static void write_end(enum pkp_end_reason reason) {
@@ -188,6 +190,7 @@ static void in_forked_child(void) {
         profkit_thread_.bytes_left = 0;
         pk_session_open(inherited_flags | PKP_IMAGE_FORKED);
         pk_ticks_start_thread();
+        pk_lookout_resume();
     } else {
         turn_off();
         if (was_on)

@@ -15,7 +15,7 @@ struct pk_session {
     bool preloaded; /* the session never closes, and it follows `fork` */
     bool forked;
     uint64_t earlier_cpu_ns; /* what the process had used before the recording began */
-    uint32_t serial; /* tells one session from the next */
+    uint32_t serial;         /* tells one session from the next */
     uint32_t image;
     uint32_t joined_image; /* one that `record` has begun, to be used in place of a new one; or 0 */
     pid_t pid;

@@ -10,6 +10,7 @@
 #include "sampler/memory.h"
 #include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/trails.h"
+#include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
 enum { NAME_PERIOD_NS = 2 * 1000 * 1000 };
@@ -87,6 +88,8 @@ struct pk_thread *pk_thread_attach(void) {
     struct pk_thread *thread = pk_self.record ? pk_self.record : claim_record(gettid());
     if (thread && !pk_self.ended)
         pthread_setspecific(exit_key, thread);
+    if (thread)
+        thread->fast = &profkit_thread_;
     pk_self.record = thread;
     atomic_signal_fence(memory_order_seq_cst);
     pk_self.attaching = false;
@@ -129,6 +132,7 @@ static void on_exit_of_thread(void *record) {
     pk_thread_hold(thread);
     pk_self.ended = true;
     release_record(thread);
+    pk_lookout_leave(thread);
     errno = saved_errno;
 }
 
@@ -164,6 +168,7 @@ void pk_threads_reset(void) {
     own->has_pending = false;
     memset(own->pending, 0, sizeof own->pending);
     own->own_pending = 0;
+    memset(own->waited_ns, 0, sizeof own->waited_ns);
     own->timer = 0;
     if (own->holder != PK_HELD_BY_OWNER) {
         own->holder = PK_HELD_BY_NONE;
@@ -249,18 +254,24 @@ bool pk_thread_stamp(struct pk_thread *thread) {
     return true;
 }
 
-static void write_context(struct pk_thread *thread) {
-    struct pk_runtime *runtime = &thread->runtime;
-    runtime->context_changed = false;
-    size_t bytes = 3 * PK_VARINT_BYTES + sizeof runtime->green_name +
-                   runtime->label_count * (sizeof *thread->labels + PK_VARINT_BYTES);
-    unsigned char *at = pk_stream_begin(&thread->stream, PKP_CONTEXT, bytes);
+static void write_context(struct pk_stream *stream, const struct pk_thread *thread) {
+    const struct pk_runtime *runtime = &thread->runtime;
+    size_t count = runtime->label_count;
+    size_t bytes =
+        3 * PK_VARINT_BYTES + sizeof runtime->green_name + count * (sizeof *thread->labels + PK_VARINT_BYTES);
+    unsigned char *at = pk_stream_begin(stream, PKP_CONTEXT, bytes);
     if (!at)
         return;
-    at = pk_put(pk_put_text(pk_put(at, runtime->green_id), runtime->green_name), runtime->label_count);
-    for (size_t i = 0; i < runtime->label_count; i++)
+    at = pk_put(pk_put_text(pk_put(at, runtime->green_id), runtime->green_name), count);
+    for (size_t i = 0; i < count; i++)
         at = pk_put_text(pk_put_text(at, thread->labels[i].key), thread->labels[i].value);
-    pk_stream_commit(&thread->stream, at);
+    pk_stream_commit(stream, at);
+}
+
+void pk_thread_speak_for(struct pk_stream *stream, const struct pk_thread *thread, pid_t tid) {
+    pk_stream_write(stream, PKP_THREAD, PK_NUMBERS((uint64_t)tid));
+    if (thread->runtime.green_id || thread->runtime.label_count)
+        write_context(stream, thread);
 }
 
 bool pk_thread_begin_sample(struct pk_thread *thread) {
@@ -268,8 +279,10 @@ bool pk_thread_begin_sample(struct pk_thread *thread) {
         return false;
     if (PK_UNLIKELY(thread->stream.now_ns >= thread->name_due_ns) && thread == pk_self.record)
         check_name(thread);
-    if (PK_UNLIKELY(thread->runtime.context_changed))
-        write_context(thread);
+    if (PK_UNLIKELY(thread->runtime.context_changed)) {
+        thread->runtime.context_changed = false;
+        write_context(&thread->stream, thread);
+    }
     pk_session_sample_rss(thread);
     return true;
 }

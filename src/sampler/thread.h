@@ -26,6 +26,14 @@ struct pk_runtime {
     size_t label_count;
 };
 
+/* How the lookout saw a thread last. Only the lookout uses it. */
+struct pk_sighting {
+    pid_t tid;
+    uint32_t stack, still_looks, flags;
+    enum pkp_wait kind;
+    uint64_t time_ns, cpu_ns;
+};
+
 struct pk_thread {
     struct pk_thread *next;
     _Atomic pid_t tid;  /* 0 while the record is spare */
@@ -44,9 +52,13 @@ struct pk_thread {
 
     _Atomic bool has_pending;
     _Atomic uint64_t pending[PKP_TIMERS][PKP_STATES]; /* ticks not yet written; see ticks.c */
-    _Atomic uint64_t own_pending; /* and those that fell in the sampler */
-    int timer; /* 1 + the kernel's id, or 0 */
+    _Atomic uint64_t own_pending;                     /* and those that fell in the sampler */
+    int timer;                                        /* 1 + the kernel's id, or 0 */
     _Atomic uint64_t cpu_due_ns;                      /* on the thread's clock */
+    _Atomic uint64_t waited_ns[PKP_WAITS];            /* seen by the lookout, and waiting for a safepoint */
+    _Atomic int waited_state;
+    struct profkit_fast_ *fast; /* its profkit_thread_ */
+    struct pk_sighting sighting;
     uint32_t last_cpu_stack;
     uint32_t entry_depth;
     uint64_t entry_frames[PK_ENTRY_DEPTH]; /* the stack on which the thread began */
@@ -68,7 +80,7 @@ struct pk_thread_locals {
     uint32_t callbacks; /* consumers that this thread is inside */
     bool attaching;
     bool has_large_stack; /* larger than one that could be lent to it */
-    bool ended; /* its destructor has run, so it borrows a record for each event */
+    bool ended;           /* its destructor has run, so it borrows a record for each event */
 };
 
 extern PK_THREAD_LOCAL struct pk_thread_locals pk_self;
@@ -97,6 +109,9 @@ bool pk_thread_stamp(struct pk_thread *thread);
 
 /* Stamps, and writes whatever the next sample needs about its thread. False also while the recording is paused. */
 bool pk_thread_begin_sample(struct pk_thread *thread);
+
+/* Says in `stream` that the next records are about another thread, which should be blocked. */
+void pk_thread_speak_for(struct pk_stream *stream, const struct pk_thread *thread, pid_t tid);
 
 /* Holds the calling thread's record whether or not the session is on. False if it holds it already. */
 bool pk_thread_hold(struct pk_thread *thread);

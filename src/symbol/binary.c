@@ -314,3 +314,18 @@ bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list *debug_dirs
     const struct pk_symbol *symbol = outermost->function ? NULL : pk_symtab_find(&binary->symtab, address);
     return !symbol || label_symbol(binary, debug_dirs, symbol, &outermost->function, err);
 }
+
+bool pk_binary_name_variable(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address,
+                             struct pk_out *name, struct pk_error *err) {
+    struct pk_unit *unit;
+    uint64_t offset;
+    if (!binary->is_read && !find_unit(binary, debug_dirs, address, &unit, err)) /* which opens the debug file */
+        return false;
+    const char *symbol = pk_symtab_find_variable(binary->debug, address, &offset);
+    symbol = symbol ? symbol : pk_symtab_find_variable(binary->elf, address, &offset);
+    if (symbol)
+        pk_demangle(name, symbol);
+    if (symbol && offset)
+        pk_out_printf(name, "+0x%llx", (unsigned long long)offset);
+    return true;
+}

@@ -2,6 +2,7 @@
 #ifndef PK_SYMBOL_BINARY_H
 #define PK_SYMBOL_BINARY_H
 
+#include "base/io/out.h"
 #include "symbol/elf/file.h"
 #include "symbol/place.h"
 
@@ -19,6 +20,10 @@ void pk_binary_offer_debug_file(struct pk_binary *binary, struct pk_elf *debug);
 /* Replaces `places` with the frames at a link-time address, innermost first. There is at least one. */
 PK_MUST_USE bool pk_binary_lookup(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address,
                                   pk_places *places, struct pk_error *err);
+
+/* Appends the name of the variable at a link-time address, as "table+0x28" inside it, or nothing. */
+PK_MUST_USE bool pk_binary_name_variable(struct pk_binary *binary, const pk_string_list *debug_dirs, uint64_t address,
+                                         struct pk_out *name, struct pk_error *err);
 
 /* What the lookups so far have shown. */
 bool pk_binary_is_stripped(const struct pk_binary *binary);

@@ -316,6 +316,15 @@ bool pk_resolver_frames(struct pk_resolver *resolver, pk_module_id module, uint6
     return true;
 }
 
+bool pk_resolver_name_variable(struct pk_resolver *resolver, pk_module_id module, uint64_t address, struct pk_out *name,
+                               struct pk_error *err) {
+    struct pk_module_file *file = file_of(resolver, module);
+    uint64_t offset;
+    return (file->is_located || locate(resolver, file, err)) &&
+           (!file->located.binary || !translate(file, &resolver->modules.items[module].mapping, address, &offset) ||
+            pk_binary_name_variable(file->located.binary, resolver->search.debug_dirs, offset, name, err));
+}
+
 bool pk_resolver_push(struct pk_resolver *resolver, pk_module_id module, uint64_t address, pk_stack_id *stack,
                       struct pk_error *err) {
     struct pk_frames frames;

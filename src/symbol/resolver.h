@@ -66,4 +66,8 @@ PK_MUST_USE bool pk_resolver_push(struct pk_resolver *resolver, pk_module_id mod
 PK_MUST_USE bool pk_resolver_push_jit(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
                                       int64_t now_ns, int64_t *until_ns, pk_stack_id *stack, struct pk_error *err);
 
+/* Appends the name of the variable at a run-time address, or nothing. */
+PK_MUST_USE bool pk_resolver_name_variable(struct pk_resolver *resolver, pk_module_id module, uint64_t address,
+                                           struct pk_out *name, struct pk_error *err);
+
 #endif

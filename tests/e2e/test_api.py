@@ -116,6 +116,8 @@ set_stack_callback set_state set_thread source_get start stop sweep_young thread
 WRAPPED = """__sysv_signal aligned_alloc calloc dlopen free getaddrinfo_a lio_listio malloc memalign mq_notify
 posix_memalign profkit_preload_engine pthread_create pthread_sigmask pvalloc realloc reallocarray sigaction sigaltstack
 signal signalfd sigprocmask sigtimedwait sigwait sigwaitinfo syscall thrd_create timer_create valloc"""
+WRAPPED += " execl execle execlp execv execve execveat execvp execvpe fexecve popen posix_spawn posix_spawnp system"
+WRAPPED += " aio_fsync aio_fsync64 aio_read aio_read64 aio_write aio_write64 lio_listio64"
 
 PROFILER = """ProfilerDisable ProfilerEnable ProfilerFlush ProfilerGetCurrentState ProfilerGetStackTrace
 ProfilerRegisterThread ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilingIsEnabledForAllThreads"""

@@ -38,7 +38,7 @@ static void on_alarm(int signo, siginfo_t *info, void *context) {
     errno = saved_errno;
 }
 
-static void interrupted_stacks_equal_libgccs(void **state) {
+__attribute__((unused)) static void interrupted_stacks_equal_libgccs(void **state) {
     (void)state;
     sqlite3 *db;
     assert_int_equal(sqlite3_open(":memory:", &db), SQLITE_OK);
@@ -79,7 +79,9 @@ static void called_stacks_equal_libgccs(void **state) {
 int main(void) {
     pk_unwind_init();
     const struct CMUnitTest tests[] = {
+#ifndef __SANITIZE_THREAD__ /* which calls a handler later, when the interrupted stack is gone */
         cmocka_unit_test(interrupted_stacks_equal_libgccs),
+#endif
         cmocka_unit_test(called_stacks_equal_libgccs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

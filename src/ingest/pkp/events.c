@@ -114,7 +114,8 @@ bool pkp_replay_tick(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     if (!(stand_in ? pkp_synthetic_stack(pkp, stand_in, &stack, err)
                    : pkp_stack_of(pkp, stream, stack_id, false, &stack, err)) ||
         !pkp_labels_of(pkp, stream, 0, state, &labels, err) ||
-        (clock == PKP_CLOCK_CPU && !(pkp_waits_see_tick(pkp, stream, stack, labels, err) && pkp_unseen_see_tick(pkp, stream, amount, flags, false, err))))
+        (clock == PKP_CLOCK_CPU && !(pkp_waits_see_tick(pkp, stream, stack, labels, err) &&
+                                     pkp_unseen_see_tick(pkp, stream, amount, flags, false, err))))
         return false;
     if (!pkp->has_clock[clock])
         return true;

@@ -26,6 +26,9 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_TREE_CPU] = {.survey = pkp_survey_tree_cpu, .of_recording = true},
     [PKP_TITLE] = {.survey = pkp_survey_title},
     [PKP_STILL_RUNNING] = {.survey = pkp_survey_still_running},
+    [PKP_LOCK] = {.replay = pkp_replay_lock},
+    [PKP_LOCK_WAIT] = {.replay = pkp_replay_lock_wait},
+    [PKP_LOCK_RELEASE] = {.replay = pkp_replay_lock_release},
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},
     [PKP_BLOCK_FREE] = {.replay = pkp_replay_block_free},
     [PKP_BLOCK_KEPT] = {.survey = pkp_survey_block_kept},
@@ -46,4 +49,5 @@ const struct pkp_part *const pkp_parts[] = {
     &pkp_waits_part,
     &pkp_unseen_part,
     NULL,
+    &pkp_part_definitions, &pkp_part_kept, &pkp_waits_part, &pkp_unseen_part, &pkp_locks_part, NULL,
 };

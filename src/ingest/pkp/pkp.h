@@ -20,8 +20,8 @@ struct pkp_image {
     pk_string_id name, command;
     bool exited, stopped, replaced; /* the last by `exec` */
     bool allocates, has_own_title;
-    bool outlived; /* the command */
-    uint32_t account; /* 1 + its index, or 0 until it is needed */
+    bool outlived;       /* the command */
+    uint32_t account;    /* 1 + its index, or 0 until it is needed */
     bool watches_itself; /* from its first WAIT written inside, those from outside do not count */
     uint32_t open_streams;
     pk_module_id jit;
@@ -83,6 +83,7 @@ struct pkp_import {
     uint64_t cut_stacks;
     double cpu_ns, unseen_cpu_ns;
     struct pkp_waits waits;
+    struct pkp_locks locks;
     struct pkp_unseen unseen;
 };
 
@@ -151,6 +152,10 @@ PK_MUST_USE bool pkp_labels_of(struct pkp_import *pkp, struct pkp_stream *stream
 /* A stack of one frame that stands for no code. */
 PK_MUST_USE bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, pk_stack_id *stack,
                                      struct pk_error *err);
+
+/* locks.c */
+extern const struct pkp_part pkp_locks_part;
+pkp_handler pkp_replay_lock, pkp_replay_lock_wait, pkp_replay_lock_release;
 
 /* processes.c */
 pkp_handler pkp_survey_title, pkp_survey_still_running;

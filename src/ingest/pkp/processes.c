@@ -1,11 +1,13 @@
 /* What processes call themselves, and the notes on those that were left out or outlived the recording. */
 #include "ingest/pkp/pkp.h"
 
-#define ABSENT(name, cause) {"absent." name, PK_NOTE_SERIOUS, "{} was not recorded, in {count} run{s}: " cause, NULL}
+#define ABSENT(name, cause)                                                                                            \
+    { "absent." name, PK_NOTE_SERIOUS, "{} was not recorded, in {count} run{s}: " cause, NULL }
 static const struct pk_note_kind absence_notes[PKP_ABSENCES] = {
     [PKP_ABSENT_STATIC] = ABSENT("static", "it is statically linked. `profkit record --outside` sees its time."),
     [PKP_ABSENT_FOREIGN] = ABSENT("foreign", "it is built for another CPU, word size or C library."),
-    [PKP_ABSENT_PRIVILEGED] = ABSENT("privileged", "it gains privileges, so the loader refuses to preload the sampler."),
+    [PKP_ABSENT_PRIVILEGED] =
+        ABSENT("privileged", "it gains privileges, so the loader refuses to preload the sampler."),
     [PKP_ABSENT_NO_LIBRARY] =
         ABSENT("no-library", "its user cannot read the sampler's library. Install profkit where every user can."),
     [PKP_ABSENT_NO_FILE] = ABSENT("no-file", "its user cannot open the recording. Give -o a folder that the user can "

@@ -16,8 +16,8 @@ struct pkp_span {
 
 struct pkp_reader {
     struct pkp_header header;
-    PK_VEC(struct pkp_span) spans; /* by stream, then in order */
-    bool cut;                      /* the file ends inside a chunk */
+    PK_VEC(struct pkp_span) spans;                /* by stream, then in order */
+    bool cut;                                     /* the file ends inside a chunk */
     struct pkp_absentee absentees[PKP_ABSENTEES]; /* with causes that are known, and names that end */
     size_t absentee_count;
     int fd;

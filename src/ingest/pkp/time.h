@@ -49,4 +49,36 @@ struct pkp_unseen {
     int64_t tree_time_ns;
 };
 
+/* A waiter or a holder. */
+struct pkp_party {
+    pk_stack_id stack;
+    pk_labels_id labels;
+};
+
+/* Multiples of PKP_LOCK_PERIOD_NS. */
+struct pkp_points {
+    uint64_t first, count;
+};
+
+struct pkp_release {
+    uint64_t point; /* the last one before it */
+    struct pkp_party holder;
+};
+
+struct pkp_lock {
+    uint64_t address, link_address;
+    uint32_t module; /* that it lies in, or 0 */
+    pk_stack_id first_stack;
+    pk_string_id name;                   /* 0 until it is waited for */
+    PK_VEC(struct pkp_release) releases; /* by time; several in a row by one holder are one */
+    PK_VEC(struct pkp_points) unclaimed; /* of waits that ended before the next release */
+};
+
+struct pkp_locks {
+    bool on;
+    uint32_t wait_measure, blame_measure;
+    PK_VEC(struct pkp_lock) all;
+    struct pk_map numbers, labels;
+};
+
 #endif

@@ -8,9 +8,8 @@
 enum { KERNEL_TICK_NS = 5 * 1000 * 1000, MANY_THREADS = 50, NOTED_PERIODS = 5, NOTED_PERCENT = 5 };
 
 #define MISSING "{ns} of the kernel's {ns} of CPU time was seen by no tick, and is shown as [unseen]. "
-static const struct pk_note_kind absent_note = {"unseen.absent", PK_NOTE_SERIOUS,
-                                                MISSING "Most likely, processes that could not be recorded used it.",
-                                                "cpu"};
+static const struct pk_note_kind absent_note = {
+    "unseen.absent", PK_NOTE_SERIOUS, MISSING "Most likely, processes that could not be recorded used it.", "cpu"};
 static const struct pk_note_kind processes_note = {
     "unseen.processes", PK_NOTE_CAUTION,
     MISSING "Most likely it went into starting and ending processes, or into children that were not started through "
@@ -119,8 +118,8 @@ bool pkp_replay_kernel_cpu(struct pkp_import *pkp, struct pkp_stream *stream, st
     read_clock(&stream->position.fields, &account->so_far);
     account->image = stream->image;
     account->time_ns = stream->position.time_ns;
-    double ns = fmin(deficit_ns(&account->so_far) - slack_ns(pkp, account->threads) - account->shown_ns,
-                     owed_ns(pkp, account));
+    double ns =
+        fmin(deficit_ns(&account->so_far) - slack_ns(pkp, account->threads) - account->shown_ns, owed_ns(pkp, account));
     return ns < 1 || add_unseen(pkp, account, account->time_ns, ns, err);
 }
 
@@ -144,7 +143,8 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
         return false;
     double total_ns = fmin(ticked_ns + in_processes_ns + elsewhere_ns, 0x1p62);
     double unseen_ns = fmin(in_processes_ns + elsewhere_ns + state->missed_ns, total_ns);
-    if (unseen_ns < NOTED_PERIODS * (double)pkp->reader.header.cpu_period_ns || unseen_ns < total_ns * NOTED_PERCENT / 100)
+    if (unseen_ns < NOTED_PERIODS * (double)pkp->reader.header.cpu_period_ns ||
+        unseen_ns < total_ns * NOTED_PERCENT / 100)
         return true;
     bool churns = pkp->thread_names.count > MANY_THREADS * pkp->images.count && state->missed_ns < unseen_ns / 2;
     const struct pk_note_kind *kind = churns ? &churn_note : &threads_note;

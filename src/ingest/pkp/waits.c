@@ -141,7 +141,7 @@ bool pkp_replay_wait(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     uint64_t ns = pk_cursor_varint(fields), flags = pk_cursor_varint(fields);
     struct pkp_image *image = &pkp->images.items[stream->image];
     image->watches_itself |= (flags & PKP_WAIT_INSIDE) != 0;
-    if (image->watches_itself && !(flags & PKP_WAIT_INSIDE))
+    if (!ns || (image->watches_itself && !(flags & PKP_WAIT_INSIDE)))
         return true;
     pk_stack_id stack;
     pk_labels_id labels;

@@ -4,6 +4,7 @@
 #include "sampler/api/control.h"
 #include "sampler/heap/heap.h"
 #include "sampler/memory.h"
+#include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
 static struct profkit_pool *or_default(struct profkit_pool *pool) {
@@ -66,6 +67,7 @@ static struct pk_thread *runtime_thread(void) {
     if (thread && PK_UNLIKELY(!pk_peek(&thread->runtime.known))) {
         pk_poke(&thread->runtime.known, true);
         pk_poke(&pk_session.has_runtime, true);
+        pk_lookout_start();
     }
     return thread;
 }

@@ -36,10 +36,9 @@ static enum pkp_absence absence_of_elf(int fd, const char *path) {
 
 static bool gains_privileges(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 &&
-           ((status.st_mode & S_ISUID ? status.st_uid : geteuid()) != getuid() ||
-            (status.st_mode & S_ISGID ? status.st_gid : getegid()) != getgid() ||
-            (getuid() && syscall(SYS_getxattr, path, "security.capability", NULL, 0) > 0));
+    return stat(path, &status) == 0 && ((status.st_mode & S_ISUID ? status.st_uid : geteuid()) != getuid() ||
+                                        (status.st_mode & S_ISGID ? status.st_gid : getegid()) != getgid() ||
+                                        (getuid() && syscall(SYS_getxattr, path, "security.capability", NULL, 0) > 0));
 }
 
 enum pkp_absence pk_absence_of_program(const char *path) {

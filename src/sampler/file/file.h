@@ -10,7 +10,7 @@
 struct pk_pkp_file {
     struct pkp_header *header; /* a shared mapping */
     struct pk_kept_file kept;
-    _Atomic bool lost; /* it was found that the file cannot be opened again */
+    _Atomic bool lost;   /* it was found that the file cannot be opened again */
     char path[PATH_MAX]; /* absolute; empty when only the header exists, in memory */
 };
 

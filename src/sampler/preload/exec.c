@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <paths.h>
-#include <string.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
@@ -71,7 +71,8 @@ PK_EXPORT int execvp(const char *file, char *const argv[]) {
 }
 
 // NOLINTBEGIN(clang-analyzer-valist.Uninitialized): the callers have started the list
-static int exec_list(__typeof__(&execve) exec, const char *file, const char *first, va_list rest, bool has_environment) {
+static int exec_list(__typeof__(&execve) exec, const char *file, const char *first, va_list rest,
+                     bool has_environment) {
     size_t count = 1;
     va_list counted;
     va_copy(counted, rest);

@@ -3,8 +3,8 @@
  * library or the recording is handed a descriptor. */
 #include "sampler/preload/heirs.h"
 
-#include <fcntl.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -133,7 +133,8 @@ static void plan_descriptors(struct plan *plan) {
 
 static struct plan plan_for(const char *path, char *const *environment) {
     struct plan plan = {0};
-    const char *joins = pk_variable_in(environment, PKP_JOIN_VARIABLE), *preloads = pk_variable_in(environment, PRELOAD);
+    const char *joins = pk_variable_in(environment, PKP_JOIN_VARIABLE),
+               *preloads = pk_variable_in(environment, PRELOAD);
     /* It may be meant for a recording of its own, or for none. */
     bool elsewhere = joins ? strcmp(joins, pk_session.file.path) != 0 : !!pk_variable_in(environment, "PROFKIT_OUTPUT");
     if (!*join_entry || elsewhere || access(path, X_OK) != 0)

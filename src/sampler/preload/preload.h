@@ -20,7 +20,8 @@ struct __attribute__((aligned(32))) pk_next {
 
 static inline void *pk_next_address(struct pk_next *next) {
     if (PK_UNLIKELY(!pk_peek(&next->address)))
-        pk_poke(&next->address, next->version ? dlvsym(RTLD_NEXT, next->name, next->version) : dlsym(RTLD_NEXT, next->name));
+        pk_poke(&next->address,
+                next->version ? dlvsym(RTLD_NEXT, next->name, next->version) : dlsym(RTLD_NEXT, next->name));
     return pk_peek(&next->address);
 }
 
@@ -29,9 +30,9 @@ static inline void *pk_next_address(struct pk_next *next) {
 #define PK_NEXT(name) PK_NEXT_AT(name, NULL)
 
 /* For a function of which libc has several, since before glibc 2.36 dlsym finds the oldest. */
-#define PK_NEXT_AT(name, version)                                                                                                  \
+#define PK_NEXT_AT(name, version)                                                                                      \
     __extension__({                                                                                                    \
-        __attribute__((section("pk_next"), used)) static struct pk_next next = {#name, NULL, version};                          \
+        __attribute__((section("pk_next"), used)) static struct pk_next next = {#name, NULL, version};                 \
         (__typeof__(&(name)))pk_next_address(&next);                                                                   \
     })
 
@@ -40,6 +41,12 @@ void pk_preload_find_next(void);
 
 /* Gives the calling thread its timer, and notes the function that it is about to run. */
 void pk_preload_begin_thread(uintptr_t routine, struct pk_site site);
+
+/* Reaches also those who ask libc itself for pthread_create: by `dlsym`, or as a plugin with RTLD_DEEPBIND. */
+void pk_preload_divert_threads(void);
+
+/* Puts wrappers in the place of libc's locks, for good. */
+void pk_locks_watch(void);
 
 /* Does the system call rt_sigaction for the host and returns true, if it concerns the tick signal. */
 bool pk_preload_raw_sigaction(long signo, const void *wanted, void *old, long mask_bytes);

@@ -31,7 +31,8 @@ static const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag
     return (const void *)(value && value < module->l_addr ? value + module->l_addr : value);
 }
 
-const ElfW(Sym) * pk_rebind_find(const struct link_map *module, const char *name) {
+/* A name has a definition for each of its versions. `previous` is NULL for the first. */
+static const ElfW(Sym) * find_after(const struct link_map *module, const char *name, const ElfW(Sym) * previous) {
     const struct {
         uint32_t buckets, first_symbol, filter_words, filter_shift;
         uint64_t filter[];
@@ -47,10 +48,24 @@ const ElfW(Sym) * pk_rebind_find(const struct link_map *module, const char *name
     for (uint32_t index = buckets[hash % table->buckets], entry = 0; index && !(entry & 1); index++) {
         const ElfW(Sym) *symbol = &symbols[index];
         entry = buckets[table->buckets + index - table->first_symbol];
-        if ((entry | 1) == (hash | 1) && symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-            strcmp(names + symbol->st_name, name) == 0)
+        if ((!previous || symbol > previous) && (entry | 1) == (hash | 1) && symbol->st_shndx != SHN_UNDEF &&
+            ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && strcmp(names + symbol->st_name, name) == 0)
             return symbol;
     }
+    return NULL;
+}
+
+const ElfW(Sym) * pk_rebind_find(const struct link_map *module, const char *name) {
+    return find_after(module, name, NULL);
+}
+
+void *pk_rebind_newest(const struct link_map *module, const char *name) {
+    enum { OUTDATED = 0x8000 };
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB), *symbol = NULL;
+    const ElfW(Half) *versions = dynamic_table(module, DT_VERSYM);
+    while ((symbol = find_after(module, name, symbol)))
+        if (!versions || !(versions[symbol - symbols] & OUTDATED))
+            return pk_rebind_address(module, symbol);
     return NULL;
 }
 
@@ -91,6 +106,12 @@ static void overwrite(const void *place, uintptr_t value) {
 
 void pk_rebind_symbol(const struct link_map *module, const ElfW(Sym) * symbol, void *wrapper) {
     overwrite(&symbol->st_value, (uintptr_t)wrapper - module->l_addr);
+}
+
+void pk_rebind_versions(const struct link_map *module, const char *name, void *original, void *wrapper) {
+    for (const ElfW(Sym) *symbol = NULL; (symbol = find_after(module, name, symbol));)
+        if (pk_rebind_address(module, symbol) == original)
+            pk_rebind_symbol(module, symbol, wrapper);
 }
 
 struct walk {

@@ -20,6 +20,10 @@ static inline void *pk_rebind_address(const struct link_map *module, const ElfW(
 /* From now on, whoever looks the symbol up gets `wrapper`: the loader, for any module and scope, and `dlsym`. */
 void pk_rebind_symbol(const struct link_map *module, const ElfW(Sym) * symbol, void *wrapper);
 
+/* The address of the version of a function that new programs get, or NULL; and the above for each version there. */
+void *pk_rebind_newest(const struct link_map *module, const char *name);
+void pk_rebind_versions(const struct link_map *module, const char *name, void *original, void *wrapper);
+
 /* What a module's reference to `name`, which holds `bound`, is to hold instead; NULL leaves it alone. */
 typedef void *pk_rebind_choice(const char *name, void *bound, bool is_providers);
 

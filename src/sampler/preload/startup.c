@@ -8,6 +8,7 @@
 #include "sampler/preload/heirs.h"
 #include "sampler/preload/preload.h"
 #include "sampler/stacks/modules.h"
+#include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
 enum stage { UNTOUCHED, STARTING, READY };
@@ -48,17 +49,19 @@ static bool read_settings(struct pkp_header *settings) {
     const char *heap = variable("PROFKIT_HEAP");
     bool has_mode = heap || variable("PROFKIT_CPU") || variable("PROFKIT_WALL");
     bool exact = heap && strcmp(heap, "exact") == 0;
-    uint64_t cpu_hz = has_mode ? 0 : PKP_DEFAULT_HZ, wall_hz = 0, depth = 0, seconds = 0, paused = 0;
+    uint64_t cpu_hz = has_mode ? 0 : PKP_DEFAULT_HZ, wall_hz = 0, depth = 0, seconds = 0, paused = 0, locks = 0;
     settings->heap_interval = has_mode ? exact : PKP_DEFAULT_HEAP_INTERVAL;
     if (!read_number("PROFKIT_CPU", PKP_MAX_HZ, &cpu_hz) || !read_number("PROFKIT_WALL", PKP_MAX_HZ, &wall_hz) ||
         (!exact && !read_number("PROFKIT_HEAP", PKP_MAX_HEAP_INTERVAL, &settings->heap_interval)) ||
         !read_number("PROFKIT_MAX_DEPTH", PKP_MAX_DEPTH, &depth) ||
-        !read_number("PROFKIT_DURATION", UINT32_MAX, &seconds) || !read_number("PROFKIT_PAUSED", 1, &paused))
+        !read_number("PROFKIT_DURATION", UINT32_MAX, &seconds) || !read_number("PROFKIT_PAUSED", 1, &paused) ||
+        !read_number("PROFKIT_LOCKS", 1, &locks))
         return false;
     settings->cpu_period_ns = cpu_hz ? PK_NS_PER_S / cpu_hz : 0;
     settings->wall_period_ns = wall_hz ? PK_NS_PER_S / wall_hz : 0;
     settings->max_depth = depth ? (uint32_t)depth : PKP_DEFAULT_DEPTH;
     settings->duration_ns = seconds * PK_NS_PER_S;
+    settings->modes |= locks ? PKP_MODE_LOCKS : 0;
     settings->control = paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
     return true;
 }
@@ -131,6 +134,12 @@ __attribute__((constructor)) static void on_load(int argc, char **argv) {
         thread->entry_frames[0] = pk_frame_at(getauxval(AT_ENTRY));
         thread->entry_depth = 1;
         pk_ticks_count_loading();
+        if (pk_ticks_installed())
+            pk_preload_divert_threads();
+        if (pk_session.file.header->modes & PKP_MODE_LOCKS)
+            pk_locks_watch();
+        if (!(pk_session.file.header->modes & PKP_MODE_MONITORED))
+            pk_lookout_start();
     }
     errno = saved_errno;
 }

@@ -1,10 +1,13 @@
 /* Gives each new thread its timer, before its own code runs. */
+#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <threads.h>
 
 #include "sampler/memory.h"
 #include "sampler/preload/preload.h"
+#include "sampler/preload/rebind.h"
 #include "sampler/stacks/modules.h"
+#include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
 struct launch {
@@ -40,6 +43,7 @@ void pk_preload_begin_thread(uintptr_t routine, struct pk_site site) {
         thread->entry_frames[0] = pk_frame_at(routine);
         thread->entry_depth = 1 + (uint32_t)pk_unwind(&site, thread->entry_frames + 1, PK_ENTRY_DEPTH - 1);
     }
+    pk_lookout_resume();
     errno = saved_errno;
 }
 
@@ -61,13 +65,33 @@ static int run_c11_thread(void *given) {
     return launch.c11_routine(launch.argument);
 }
 
-PK_EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
-                             void *arg) {
-    struct launch *launch = new_launch((struct launch){.routine = start_routine, .argument = arg}, attr);
-    int error = PK_NEXT(pthread_create)(newthread, attr, launch ? run_thread : start_routine, launch ? launch : arg);
+typedef int creator(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument);
+
+static int create(creator *next, pthread_t *thread, const pthread_attr_t *attributes, struct launch wanted) {
+    struct launch *launch = wanted.routine == run_thread ? NULL : new_launch(wanted, attributes);
+    int error = next(thread, attributes, launch ? run_thread : wanted.routine, launch ? launch : wanted.argument);
     if (error)
         free_launch(launch);
     return error;
+}
+
+PK_EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                             void *arg) {
+    return create(PK_NEXT(pthread_create), newthread, attr, (struct launch){.routine = start_routine, .argument = arg});
+}
+
+static creator *libc_create;
+
+static int create_for_lookup(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                             void *argument) {
+    return create(libc_create, thread, attributes, (struct launch){.routine = routine, .argument = argument});
+}
+
+void pk_preload_divert_threads(void) {
+    const struct link_map *libc = pk_rebind_module(gnu_get_libc_version());
+    libc_create = libc ? (creator *)pk_rebind_newest(libc, "pthread_create") : NULL;
+    if (libc_create)
+        pk_rebind_versions(libc, "pthread_create", (void *)libc_create, (void *)create_for_lookup);
 }
 
 PK_EXPORT int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {

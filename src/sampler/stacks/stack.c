@@ -58,7 +58,7 @@ void pk_stack_decode(const struct pk_stack *stack, struct profkit_frame *frames)
     }
 }
 
-static uint32_t module_id(struct pk_stream *stream, const struct pk_module *module) {
+uint32_t pk_stack_module_id(struct pk_stream *stream, const struct pk_module *module) {
     struct pk_key key = pk_key_of(PKP_MODULE, &module->tag, sizeof module->tag);
     uint32_t id = pk_stream_recall(stream, &key);
     if (id)
@@ -107,7 +107,7 @@ static size_t define_frames(struct pk_stack_space *space, struct pk_stream *stre
         if (space->fresh[i].definition)
             continue;
         const struct pk_module *module = pk_module_of_frame(space->fresh[i].word);
-        space->fresh[i].definition = module ? module_id(stream, module) : 0;
+        space->fresh[i].definition = module ? pk_stack_module_id(stream, module) : 0;
     }
     return shared;
 }

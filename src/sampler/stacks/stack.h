@@ -38,6 +38,9 @@ struct pk_stack pk_stack_of_frames(struct pk_stack_space *space, const struct pr
 /* Fills `stack->depth` frames, whose strings point into the stack's bytes. */
 void pk_stack_decode(const struct pk_stack *stack, struct profkit_frame *frames);
 
+struct pk_module;
+uint32_t pk_stack_module_id(struct pk_stream *stream, const struct pk_module *module);
+
 /* The stack's id in `stream`, defining it first if need be. An empty stack is 0. */
 uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack);
 

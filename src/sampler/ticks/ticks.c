@@ -46,6 +46,22 @@ static void add_pending(struct pk_thread *thread, enum pkp_clock clock, uint64_t
     pk_poke(&thread->has_pending, true);
 }
 
+void pk_ticks_defer_wait(struct pk_thread *thread, enum pkp_wait kind, uint64_t ns) {
+    thread->waited_state = (int)pk_thread_state(thread);
+    thread->waited_ns[kind] += ns;
+    thread->has_pending = true;
+    __atomic_store_n(&thread->fast->idle, 0, __ATOMIC_RELAXED);
+}
+
+static void write_deferred_waits(struct pk_thread *thread, uint32_t stack, bool wanted) {
+    for (enum pkp_wait kind = 0; kind < PKP_WAITS; kind++) {
+        uint64_t ns = pk_peek(&thread->waited_ns[kind]) ? atomic_exchange(&thread->waited_ns[kind], 0) : 0;
+        if (ns && wanted)
+            pk_stream_write(&thread->stream, PKP_WAIT,
+                            PK_NUMBERS(stack, (uint64_t)thread->waited_state, kind, ns, PKP_WAIT_INSIDE));
+    }
+}
+
 /* With no `stack`, CPU ticks go to the thread's last one. */
 static void write_pending(struct pk_thread *thread, const struct pk_stack *stack, uint64_t flags, bool wanted) {
     static const struct pk_stack none = {.bytes = ""};
@@ -56,6 +72,7 @@ static void write_pending(struct pk_thread *thread, const struct pk_stack *stack
                         PK_NUMBERS(0, pk_thread_state(thread), PKP_CLOCK_CPU,
                                    own % ONE_SIGNAL * period_of(PKP_CLOCK_CPU), own / ONE_SIGNAL, PKP_TICK_OWN));
     uint32_t id = !wanted ? 0 : stack ? pk_stack_id(thread->space, &thread->stream, stack) : thread->last_cpu_stack;
+    write_deferred_waits(thread, stack ? id : 0, wanted);
     for (enum pkp_clock clock = 0; clock < (enum pkp_clock)PKP_TIMERS; clock++) {
         for (enum profkit_state state = 0; state < (enum profkit_state)PKP_STATES; state++) {
             _Atomic uint64_t *pending = &thread->pending[clock][state];

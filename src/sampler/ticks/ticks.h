@@ -26,6 +26,9 @@ void pk_ticks_write_pending(struct pk_thread *thread, const struct pk_stack *sta
 /* The same for ticks that will reach no safepoint, without a stack. The caller holds or has seized the thread. */
 void pk_ticks_write_leftovers(struct pk_thread *thread);
 
+/* Has another thread write this wait at its next safepoint. */
+void pk_ticks_defer_wait(struct pk_thread *thread, enum pkp_wait kind, uint64_t ns);
+
 static inline bool pk_ticks_wait_for_safepoint(struct pk_thread *thread) {
     return pk_peek(&thread->runtime.known) && (thread->runtime.callback || pk_peek(&pk_session.safepoints));
 }

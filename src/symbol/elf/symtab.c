@@ -195,3 +195,17 @@ const struct pk_symbol *pk_symtab_find(const struct pk_symtab *table, uint64_t a
     const struct pk_range *range = pk_ranges_nearest(&table->ranges, address);
     return range ? &table->symbols.items[range->value] : NULL;
 }
+
+const char *pk_symtab_find_variable(const struct pk_elf *elf, uint64_t address, uint64_t *offset) {
+    GElf_Shdr header;
+    Elf_Scn *section = find_table(elf, SHT_SYMTAB, &header);
+    section = section ? section : find_table(elf, SHT_DYNSYM, &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym entry;
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+        *offset = address - entry.st_value;
+        if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF && *offset < entry.st_size)
+            return elf_strptr(elf->handle, header.sh_link, entry.st_name);
+    }
+    return NULL;
+}

@@ -27,4 +27,8 @@ void pk_symtab_fini(struct pk_symtab *table);
 /* The function that holds a link-time address, or NULL. Of its aliases, the one that a programmer would call. */
 const struct pk_symbol *pk_symtab_find(const struct pk_symtab *table, uint64_t address);
 
+/* The symbol of the variable that holds a link-time address, or NULL, and how far into it that is. It reads the file's
+ * whole table, which suits a few addresses. `elf` may be NULL. */
+const char *pk_symtab_find_variable(const struct pk_elf *elf, uint64_t address, uint64_t *offset);
+
 #endif
