@@ -82,7 +82,9 @@ static bool read_settings(const struct pk_record_options *options, struct pkp_he
                        (options->pid ? PKP_MODE_ATTACHED : 0);
     settings->max_depth = options->max_depth ? (uint32_t)options->max_depth : PKP_DEFAULT_DEPTH;
     if (is_outside && options->locks)
-        return pk_fail(err, PK_E_USAGE, "--locks needs the sampler in the program from its start, so it cannot go with --outside or --pid");
+        return pk_fail(
+            err, PK_E_USAGE,
+            "--locks needs the sampler in the program from its start, so it cannot go with --outside or --pid");
     settings->modes |= options->locks ? PKP_MODE_LOCKS : 0;
     settings->control = options->paused ? PKP_PAUSED | PKP_WAS_PAUSED : 0;
     settings->heap_interval = !heap ? 0 : strcmp(heap, "exact") == 0 ? 1 : PKP_DEFAULT_HEAP_INTERVAL;

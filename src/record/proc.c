@@ -9,7 +9,17 @@
 
 /* As proc(5) numbers them. */
 enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
-enum { MINOR_FAULTS = 10, CHILDREN_MINOR, MAJOR_FAULTS, CHILDREN_MAJOR, USER, SYSTEM, VIRTUAL_BYTES = 23, CODE_END = 27, STACK_START };
+enum {
+    MINOR_FAULTS = 10,
+    CHILDREN_MINOR,
+    MAJOR_FAULTS,
+    CHILDREN_MAJOR,
+    USER,
+    SYSTEM,
+    VIRTUAL_BYTES = 23,
+    CODE_END = 27,
+    STACK_START
+};
 
 int pk_proc_open(pid_t pid) {
     char path[32];

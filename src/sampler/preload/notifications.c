@@ -84,7 +84,8 @@ PK_EXPORT int getaddrinfo_a(int mode, struct gaicb *list[], int ent, struct sige
 }
 
 /* What those are called with _FILE_OFFSET_BITS=64, which changes no structure on a 64-bit machine. */
-#define ALIAS_64(name) PK_EXPORT __typeof__(name) pk_##name##64 __asm__(#name "64") __attribute__((alias(#name), nothrow, leaf))
+#define ALIAS_64(name)                                                                                                 \
+    PK_EXPORT __typeof__(name) pk_##name##64 __asm__(#name "64") __attribute__((alias(#name), nothrow, leaf))
 ALIAS_64(aio_read);
 ALIAS_64(aio_write);
 ALIAS_64(aio_fsync);
