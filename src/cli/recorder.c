@@ -127,6 +127,7 @@ bool pk_recorder_init(struct pk_recorder *recorder, const struct pk_record_optio
     struct stat input = {0};
     fstat(STDIN_FILENO, &input);
     recorder->stdin_offset = S_ISREG(input.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+    recorder->was_asked_for_heap = options->heap;
     recorder->stdin_is_pipe = S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode);
     return read_settings(options, &recorder->settings, err) && find_library(recorder, err);
 }
@@ -144,6 +145,7 @@ void pk_recorder_rewind_stdin(const struct pk_recorder *recorder) {
 bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *launch, struct pk_recording *recording,
                        struct pk_error *err) {
     struct pk_launch placed = *launch;
+    placed.needs_sampler = recorder->was_asked_for_heap;
     return (placed.path || pk_scratch_path("recording.pkp", &placed.path, err)) &&
            pk_recording_start(recording, &placed, &recorder->settings, recorder->library, err);
 }

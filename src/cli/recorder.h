@@ -28,7 +28,7 @@ struct pk_recorder {
     struct pkp_header settings;
     const char *library;
     int64_t stdin_offset; /* -1 if standard input cannot be rewound */
-    bool stdin_is_pipe;
+    bool stdin_is_pipe, was_asked_for_heap;
     struct pk_arena arena;
 };
 

@@ -93,7 +93,7 @@ bool pk_recording_start(struct pk_recording *recording, const struct pk_launch *
     *recording = (struct pk_recording){.path = launch->path, .program = launch->argv[0]};
     struct pkp_header used = *settings;
     uint64_t obstacle = library ? pk_child_obstacle(launch->argv[0]) : 0;
-    if (obstacle)
+    if (obstacle && !(obstacle == PKP_MODE_GO && launch->needs_sampler))
         go_outside(&used, obstacle);
     if (!pk_child_check(launch->argv[0], err) || !pk_recording_create(recording, &used, err))
         return false;

@@ -10,6 +10,7 @@ struct pk_launch {
     const char *path;        /* of the .pkp file */
     /* Descriptors for the command, which the caller keeps. 0 leaves it ours. */
     int stdin_fd, stdout_fd;
+    bool needs_sampler; /* even in a Go program, for the C code there */
 };
 
 struct pk_recording {

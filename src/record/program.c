@@ -6,9 +6,7 @@
 
 #include <fcntl.h>
 
-static uint64_t obstacle_in(const struct pk_elf *elf) {
-    if (pk_elf_section(elf, ".go.buildinfo", NULL).length)
-        return PKP_MODE_GO;
+static uint64_t obstacle_in_linking(const struct pk_elf *elf) {
     for (size_t i = 0; i < elf->segments.count; i++) {
         const GElf_Phdr *segment = &elf->segments.items[i];
         if (segment->p_type != PT_INTERP)
@@ -19,6 +17,10 @@ static uint64_t obstacle_in(const struct pk_elf *elf) {
     }
     /* The loader has no interpreter either, and can be run with a program as its argument. */
     return strstr(pk_base_name(elf->path), "ld-linux") ? 0 : PKP_MODE_STATIC;
+}
+
+static uint64_t obstacle_in(const struct pk_elf *elf) {
+    return obstacle_in_linking(elf) | (pk_elf_section(elf, ".go.buildinfo", NULL).length ? PKP_MODE_GO : 0);
 }
 
 uint64_t pk_program_obstacle(const char *path) {

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* PKP_MODE_STATIC, PKP_MODE_GO or PKP_MODE_FOREIGN, or 0. A script is judged by its interpreter. */
+/* Any of PKP_MODE_STATIC, PKP_MODE_GO and PKP_MODE_FOREIGN. A script is judged by its interpreter. */
 uint64_t pk_program_obstacle(const char *path);
 
 #endif

@@ -6,6 +6,7 @@ enum { UNKNOWN_CODE_PATIENCE = 20, ROUTINE_PATIENCE = 1000 };
 
 void pk_process_stacks_init(struct pk_process_stacks *stacks, struct pk_binaries *binaries, pid_t pid,
                             struct pk_stream *stream, size_t max_depth) {
+    max_depth = max_depth < PKP_MAX_DEPTH ? max_depth : PKP_MAX_DEPTH; /* the program can write to the header */
     *stacks = (struct pk_process_stacks){
         .space = {.binaries = binaries, .pid = pid}, .writer.stream = stream, .max_depth = max_depth};
 }

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import PROFKIT
@@ -28,6 +30,11 @@ def has_perf_events(how):
 def need_perf_events(how="nothing"):
     if not has_perf_events(how):
         pytest.skip("perf events are denied here")
+
+
+def may_trace_others():
+    sys_ptrace = 1 << 19
+    return int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16) & sys_ptrace
 
 
 def run(pk, how, *args, status=0):

@@ -1,12 +1,15 @@
 """`record --pid`, on processes that the tests have started."""
 
 import os
+import select
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from attaching import WAYS, ask, attached, confined, need_perf_events, run, serving, truth
+from attaching import WAYS, ask, attached, confined, may_trace_others, need_perf_events, run, serving, truth
+from harness import BUILD
 from recording import cum, notes, program
 
 ways = pytest.mark.parametrize("how", WAYS.values(), ids=WAYS)
@@ -45,7 +48,18 @@ def test_the_duration_ends_it(pk, how):
     with serving(*confined(how, truth(), "serve_drips")) as server:
         run(pk, how, f"--pid={server.pid}", "--duration=100ms")
         assert ask(server) == "again\n"
-    assert "killed" not in notes(pk)
+    assert "killed" not in notes(pk) and "first" not in notes(pk)
+
+
+@ways
+def test_elapsed_time_is_on_the_stacks_that_wait_and_that_run(pk, how):
+    with serving(*confined(how, truth(), "serve_naps")) as server, attached(pk, how, server.pid, "--wall"):
+        began = time.monotonic()
+        ask(server)
+        elapsed = time.monotonic() - began
+    wall = cum(pk, "wall")
+    assert wall["naps"] == pytest.approx(elapsed * 1e9, rel=0.3)
+    assert wall["usleep"] > 0.3e9 and wall["in_main"] > 0.25e9
 
 
 @pytest.mark.parametrize("mode", ["--cpu", "--heap"])
@@ -83,6 +97,52 @@ def test_if_record_is_killed_the_hooks_come_off_too(pk):
         while "a.pkp" in mappings(server) and time.monotonic() < deadline:
             time.sleep(0.01)
         assert ask(server) == "1 libc.so.6 again\n"
+
+
+@ways
+def test_if_record_is_killed_its_file_is_finished_and_the_program_runs_on(pk, how):
+    with serving(*confined(how, truth(), "serve_naps")) as server:
+        with attached(pk, how, server.pid, "-o", "a.pkp") as recorder:
+            deputy = os.pidfd_open(int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()))
+            ask(server)
+            recorder.kill()
+            recorder.wait()
+        assert select.select([deputy], [], [], 60)[0]
+        os.close(deputy)
+        assert "TracerPid:\t0\n" in Path(f"/proc/{server.pid}/status").read_text() and ask(server) == "again\n"
+    assert pk.top("a.pkp", "--by=cpu")["total"] == pytest.approx(0.4e9, rel=0.15)
+
+
+def test_a_process_that_is_killed_has_not_leaked(pk):
+    with serving(truth(), "serve_heap") as server, attached(pk, "nothing", server.pid, "--heap=exact") as recorder:
+        ask(server)
+        server.kill()
+        assert recorder.wait() == 0
+    assert "did not exit cleanly" in notes(pk, "--by=leaked")
+
+
+def test_a_container_has_its_own_binaries_and_none_of_our_files(pk):
+    inside = pk.folder / "inside"
+    inside.mkdir()
+    hide = f"mount -t tmpfs none {inside} && cp {truth()} {inside}/app && mount -t tmpfs none {BUILD}"
+    if subprocess.run(["unshare", "-rm", "sh", "-c", hide], capture_output=True).returncode:
+        pytest.skip("no mount namespaces here")
+    with serving("unshare", "-rm", "sh", "-c", f"{hide} && exec {inside}/app serve_heap") as server:
+        descriptors = os.listdir(f"/proc/{server.pid}/fd")
+        with attached(pk, "nothing", server.pid, "--heap=exact", "-o", inside / "a.pkp"):
+            ask(server)
+        assert os.listdir(f"/proc/{server.pid}/fd") == descriptors
+    assert cum(pk, "live", inside / "a.pkp")["leak"] == 1000 * 1000
+
+
+def test_another_users_process_is_open_only_to_root(pk):
+    if os.geteuid() != 0 or not may_trace_others():
+        pytest.skip("only root can start and trace another user's process")
+    with serving(*confined("nobody", truth(), "serve_heap")) as server:
+        assert "another user (65534)" in run(pk, "capabilities", f"--pid={server.pid}", status=2).stderr
+        with attached(pk, "nothing", server.pid, "--heap=exact"):
+            ask(server)
+    assert cum(pk, "live")["leak"] == 1000 * 1000
 
 
 @pytest.mark.parametrize("how", ["nothing", "perf"])

@@ -12,6 +12,11 @@ MIB = 1 << 20
 ways = pytest.mark.parametrize("how", WAYS.values(), ids=WAYS)
 
 
+def build_go(pk, source, name):
+    build = ["go", "build", "-ldflags=-s -w", "-o", pk.folder / name, source]
+    subprocess.run(build, check=True, env=os.environ | {"GOCACHE": str(pk.folder.parent / "go-cache")})
+
+
 def seconds(value, within=0.1):
     return pytest.approx(value * 1e9, abs=within * 1e9)
 
@@ -75,14 +80,22 @@ def test_ptrace_shortens_and_interrupts_no_call(pk):
 
 @ways
 def test_a_stripped_go_program_is_recorded_without_being_asked(pk, how):
-    mill = pk.folder / "mill"
-    build = ["go", "build", "-ldflags=-s -w", "-o", mill, PROGRAMS / "outside_mill.go"]
-    subprocess.run(build, check=True, env=os.environ | {"GOCACHE": str(pk.folder.parent / "go-cache")})
-    assert run(pk, how, "--", mill).stdout == "done\n"
+    build_go(pk, PROGRAMS / "outside_mill.go", "mill")
+    assert run(pk, how, "--", "./mill").stdout == "done\n"
     time = cum(pk, "cpu")
     assert cum(pk, "cpu", "--focus=main.grind")["main.mill"] == time["main.grind"] > 0.3e9
     assert time["runtime.main"] >= time["main.mill"]
     assert "Go program" in notes(pk)
+
+
+def test_a_go_program_with_c_code_gets_the_sampler_when_its_heap_is_asked_for(pk):
+    source = pk.write(
+        "cgo.go",
+        'package main\n// #include <stdlib.h>\nimport "C"\nfunc main() { C.malloc(5000000); C.exit(0) }\n',
+    )
+    build_go(pk, source, "cgo")
+    run(pk, "nothing", "--heap=exact", "--", "./cgo")
+    assert pk.top("--by=bytes")["total"] == pytest.approx(5e6, rel=0.01)
 
 
 def test_a_script_is_judged_by_its_interpreter_and_the_status_is_passed_on(pk):

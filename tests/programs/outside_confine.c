@@ -1,7 +1,8 @@
 /* Runs a command with fewer rights: outside_confine HOW COMMAND...
- * HOW has any of "capabilities" (drops all), "perf" and "trace" (deny those calls, as Docker's seccomp profile does
- * the first). With no command, it exits with 0 if perf events can be used. */
+ * HOW has any of "capabilities" (drops all), "nobody" (changes to that user), "perf" and "trace" (deny those calls, as
+ * Docker's seccomp profile does the first). With no command, it exits with 0 if perf events can be used. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/perf_event.h>
@@ -29,6 +30,11 @@ int main(int argc, char **argv) {
         return syscall(SYS_perf_event_open, &event, 0, -1, -1, 0) < 0;
     }
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0); /* so that root gets none back by `exec` */
+    if (strstr(argv[1], "nobody")) {
+        int fd = open(argv[2], O_RDONLY | O_CLOEXEC); /* which that user may be unable to reach */
+        CHECK(setgid(65534) == 0 && setuid(65534) == 0);
+        fexecve(fd, argv + 2, environ);
+    }
     if (strstr(argv[1], "capabilities"))
         CHECK(syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
                       (struct __user_cap_data_struct[2]){{0}}) == 0);

@@ -147,6 +147,11 @@ KEPT static void naps(void) {
     use(in_main(NULL));
 }
 
+static void serve_naps(void) {
+    while (asked())
+        naps();
+}
+
 KEPT static void big_frame(void) {
     char buffer[100000];
     use(buffer);
@@ -250,5 +255,6 @@ static void be_closed(void) {
 }
 
 SCENARIOS(SCENARIO(family), SCENARIO(spin_after_exec), SCENARIO(serve_family), SCENARIO(kernel_time),
-          SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps), SCENARIO(big_frames),
-          SCENARIO(long_calls), SCENARIO(serve_heap), SCENARIO(never_safe), SCENARIO(be_traced), SCENARIO(be_closed))
+          SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps), SCENARIO(serve_naps),
+          SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(serve_heap), SCENARIO(never_safe), SCENARIO(be_traced),
+          SCENARIO(be_closed))

@@ -7,8 +7,8 @@
 
 static const struct pk_note_kind no_heap = {
     "outside.no-heap", PK_NOTE_HINT,
-    .wording = "This was recorded from outside, since {}. So it has no heap measures; --by=touched shows what brought "
-               "memory into RAM."};
+    .wording = "This was recorded from outside, since {}. So it has no measures of the heap or of locks; --by=touched "
+               "shows what brought memory into RAM."};
 static const struct pk_note_kind older_blocks = {
     "outside.older-blocks", PK_NOTE_CAUTION,
     .wording = "Blocks that were allocated before the recording began are not seen, nor are those of child processes.",

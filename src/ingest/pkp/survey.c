@@ -236,7 +236,8 @@ static bool note_ending(struct pkp_import *pkp, struct pk_error *err) {
         return pk_run_add_note(run, &is_truncated, NULL, err);
     if (reached_duration(pkp)) {
         profile->duration_ns = (int64_t)header->duration_ns;
-        return pk_run_add_note(run, &time_limited, PK_NOTE_VALUES(PK_INT(profile->duration_ns)), err);
+        return header->modes & PKP_MODE_ATTACHED ||
+               pk_run_add_note(run, &time_limited, PK_NOTE_VALUES(PK_INT(profile->duration_ns)), err);
     }
     if (main->stopped)
         return true;

@@ -2,13 +2,15 @@
 #ifndef PK_RECORD_ATTACH_ATTACH_H
 #define PK_RECORD_ATTACH_ATTACH_H
 
-#include "record/attach/guard.h"
+#include "record/attach/deputy.h"
 #include "record/launch.h"
 
 /* `recording.program` is the process's name. It must not move until pk_attachment_wait has returned. */
 struct pk_attachment {
     struct pk_recording recording;
-    struct pk_guard guard;
+    struct pk_deputy deputy; /* runs the monitor, and ends the recording in good order if we die */
+    const char *library;
+    int exit_fd;
     char name[16];
     bool has_ended; /* the process, after the wait */
 };
@@ -18,8 +20,8 @@ struct pk_attachment {
 PK_MUST_USE bool pk_attachment_start(struct pk_attachment *attachment, pid_t pid, const char *path,
                                      const struct pkp_header *settings, const char *library, struct pk_error *err);
 
-/* Records until the duration is over, the process ends, or a signal comes. Failure means that the sampler could not be
- * turned off as it should; the recording is whole. */
+/* Records until the duration is over, the process ends, or a signal comes. Failure means that it did not end as it
+ * should, as when the sampler could not be turned off; the recording can still be read. */
 PK_MUST_USE bool pk_attachment_wait(struct pk_attachment *attachment, struct pk_error *err);
 
 #endif

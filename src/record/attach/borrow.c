@@ -38,7 +38,7 @@ bool pk_borrow(struct pk_borrowed *thread, pid_t tid, const struct user_regs_str
     thread->vector_bytes = vectors.iov_len;
     uint64_t address;
     if (ptrace(PTRACE_SETSIGMASK, tid, sizeof all_but_faults, &all_but_faults) != 0 ||
-        !pk_borrowed_call(thread, errno_function, (const uint64_t[4]){0}, &address) ||
+        !pk_borrowed_call(thread, errno_function, (const uint64_t[PK_BORROWED_ARGUMENTS]){0}, &address) ||
         pk_process_read(tid, address, &thread->saved_errno, sizeof(int)) != sizeof(int))
         return false;
     thread->errno_address = address;
@@ -46,7 +46,8 @@ bool pk_borrow(struct pk_borrowed *thread, pid_t tid, const struct user_regs_str
 }
 
 /* The function returns to address 0, and the fault there is ours to swallow. */
-bool pk_borrowed_call(struct pk_borrowed *thread, uint64_t function, const uint64_t arguments[4], uint64_t *result) {
+bool pk_borrowed_call(struct pk_borrowed *thread, uint64_t function, const uint64_t arguments[PK_BORROWED_ARGUMENTS],
+                      uint64_t *result) {
     struct user_regs_struct now = thread->registers;
     uint64_t aligned_sp = thread->sp & ~UINT64_C(15);
     now.rip = function;
@@ -55,6 +56,7 @@ bool pk_borrowed_call(struct pk_borrowed *thread, uint64_t function, const uint6
     now.rsi = arguments[1];
     now.rdx = arguments[2];
     now.rcx = arguments[3];
+    now.r8 = arguments[4];
     now.rax = 0;
     now.orig_rax = UINT64_MAX; /* or the kernel would restart a system call at this address */
     now.eflags &= ~(uint64_t)DIRECTION_FLAG;

@@ -7,6 +7,8 @@
 
 #include <stddef.h>
 
+enum { PK_BORROWED_ARGUMENTS = 5 };
+
 struct pk_borrowed {
     pid_t tid;
     struct user_regs_struct registers;
@@ -24,7 +26,8 @@ bool pk_borrow(struct pk_borrowed *thread, pid_t tid, const struct user_regs_str
 /* Copies bytes onto the thread's stack. Returns their address there, or 0. */
 uint64_t pk_borrowed_put(struct pk_borrowed *thread, const void *bytes, size_t length);
 /* False if the thread has ended. */
-bool pk_borrowed_call(struct pk_borrowed *thread, uint64_t function, const uint64_t arguments[4], uint64_t *result);
+bool pk_borrowed_call(struct pk_borrowed *thread, uint64_t function, const uint64_t arguments[PK_BORROWED_ARGUMENTS],
+                      uint64_t *result);
 /* Ends the tracing too. */
 void pk_borrowed_return(struct pk_borrowed *thread);
 

@@ -2,6 +2,7 @@
 
 #include "record/attach/borrow.h"
 #include "record/attach/exports.h"
+#include "record/attach/handover.h"
 #include "record/attach/safe_point.h"
 #include "record/refusal.h"
 #include "sampler/attach/attach.h"
@@ -9,11 +10,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <stdio.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { PATIENCE_S = 3, ROUND_PAUSE_US = 500 };
@@ -63,16 +62,17 @@ enum outcome { DONE, FAILED, AGAIN };
 static bool call(struct errand *errand, const struct pk_placed *module, const char *name, uint64_t first,
                  uint64_t second, uint64_t *result) {
     uint64_t function = module ? pk_export_find(errand->host.pid, module, name) : 0;
-    return function && pk_borrowed_call(&errand->thread, function, (const uint64_t[4]){first, second}, result);
+    return function &&
+           pk_borrowed_call(&errand->thread, function, (const uint64_t[PK_BORROWED_ARGUMENTS]){first, second}, result);
 }
 
 static uint64_t put_text(struct errand *errand, const char *text) {
     return pk_borrowed_put(&errand->thread, text, strlen(text) + 1);
 }
 
-static bool load(struct errand *errand, struct pk_error *err) {
+static bool load_by_path(struct errand *errand, const char *library, struct pk_error *err) {
     struct pk_host *host = &errand->host;
-    uint64_t path = put_text(errand, errand->library), handle = 0, message = 0;
+    uint64_t path = put_text(errand, library), handle = 0, message = 0;
     char text[512] = "it has ended";
     if (path && call(errand, host->libc, "dlopen", path, RTLD_NOW, &handle) && handle)
         return pk_host_read(host, err);
@@ -81,20 +81,50 @@ static bool load(struct errand *errand, struct pk_error *err) {
     return pk_fail(err, PK_E_USAGE, "process %d cannot load the sampler: %s. " INSTEAD, host->pid, text);
 }
 
-static enum outcome turn_on(struct errand *errand, struct pk_error *err) {
+static bool refuse_file(const struct pk_handover *to, const char *path, int error, struct pk_error *err) {
+    return pk_fail(err, PK_E_USAGE, "process %d can neither open %.600s nor be handed it: %s. " INSTEAD, to->pid, path,
+                   strerror(error));
+}
+
+/* The loader keeps the name for good. With the thread in it, it never means another file to the program or a debugger.
+ */
+static bool load(struct errand *errand, const struct pk_handover *to, struct pk_error *err) {
+    char handed[64];
+    int fd = pk_handover_open(to, errand->library, O_RDONLY);
+    bool is_handed = fd < 0;
+    if (is_handed && (fd = pk_handover_send(to, errand->library, O_RDONLY)) < 0)
+        return refuse_file(to, errand->library, -fd, err);
+    snprintf(handed, sizeof handed, "/proc/self/task/%d/./fd/%d", pk_handover_call(to, SYS_gettid, 0, 0, 0), fd);
+    bool ok = load_by_path(errand, is_handed ? handed : errand->library, err);
+    pk_handover_call(to, SYS_close, (uint64_t)fd, 0, 0);
+    return ok;
+}
+
+static enum outcome begin(struct errand *errand, int fd, struct pk_error *err) {
     struct pk_host *host = &errand->host;
-    if (!host->sampler && !load(errand, err))
-        return FAILED;
     uint64_t path = put_text(errand, errand->file->path), result = ESRCH;
-    int error = path && call(errand, host->sampler, PK_ATTACH_BEGIN, path, 0, &result) ? (int)result : ESRCH;
+    int error = path && call(errand, host->sampler, PK_ATTACH_BEGIN, path, (uint64_t)fd, &result) ? (int)result : ESRCH;
     if (error == EBUSY)
         pk_error_set(err, PK_E_USAGE, "another `profkit record` is recording the heap of process %d", host->pid);
     else if (error == EINVAL)
         pk_error_set(err, PK_E_USAGE, "process %d holds the sampler of another version of profkit", host->pid);
     else if (error)
-        pk_error_set(err, PK_E_USAGE, "process %d cannot write to %.600s: %s. Give -o a place where it can", host->pid,
-                     errand->file->path, strerror(error));
+        pk_error_set(err, PK_E_USAGE, "the sampler cannot start in process %d: %s", host->pid, strerror(error));
     return !error ? DONE : error == EAGAIN ? AGAIN : FAILED;
+}
+
+static enum outcome turn_on(struct errand *errand, struct pk_error *err) {
+    struct pk_host *host = &errand->host;
+    const char *path = errand->file->path;
+    struct pk_handover to = {&errand->thread, host->pid, pk_export_find(host->pid, host->libc, "syscall")};
+    if (!to.syscall_function)
+        return AGAIN;
+    int fd = pk_handover_open(&to, path, O_RDWR);
+    if (fd < 0 && (fd = pk_handover_send(&to, path, O_RDWR)) < 0)
+        return refuse_file(&to, path, -fd, err), FAILED;
+    enum outcome outcome = host->sampler || load(errand, &to, err) ? begin(errand, fd, err) : FAILED;
+    pk_handover_call(&to, SYS_close, (uint64_t)fd, 0, 0);
+    return outcome;
 }
 
 static enum outcome turn_off(struct errand *errand, struct pk_error *err) {
@@ -128,28 +158,12 @@ static enum outcome at_safe_point(struct errand *errand, enum outcome (*act)(str
     return outcome;
 }
 
-static void report(int link_fd, bool ok, struct pk_error *err) {
-    if (ok)
-        err->code = PK_OK;
-    send(link_fd, err, sizeof *err, MSG_NOSIGNAL);
-}
-
-/* Keeps the link, and the recording, whose lock tells the sampler that its recording is still wanted. */
-static void withdraw_from_record(int *link_fd, int file_fd) {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    setsid();
-    prctl(PR_SET_NAME, "sampler-guard");
-    *link_fd = dup2(*link_fd, STDOUT_FILENO);
-    flock(dup2(file_fd, STDIN_FILENO), LOCK_SH);
-    close_range(STDERR_FILENO, ~0U, 0);
-}
-
-static _Noreturn void keep_watch(struct errand *errand, int link_fd) {
+static void keep_watch(void *context) {
+    struct errand *errand = context;
     struct pk_error err = {0};
     pid_t pid = errand->host.pid;
-    withdraw_from_record(&link_fd, pk_os_kept_fd(&errand->file->kept));
+    /* The lock tells the sampler that its recording is still wanted. */
+    flock(pk_os_kept_fd(&errand->file->kept), LOCK_SH);
     enum outcome outcome = at_safe_point(errand, turn_on, &err);
     if (outcome == AGAIN)
         pk_error_set(
@@ -157,61 +171,24 @@ static _Noreturn void keep_watch(struct errand *errand, int link_fd) {
             "no thread of process %d came to a safe point for loading the sampler in %d s: each was inside "
             "libc, the loader, an allocator or a signal handler, or short of stack. Nothing was changed. " INSTEAD,
             pid, PATIENCE_S);
-    report(link_fd, outcome == DONE, &err);
+    pk_deputy_report(outcome == DONE, &err);
     if (outcome != DONE)
-        _exit(0);
-    for (char byte; read(link_fd, &byte, 1) > 0;)
-        continue;
+        return;
+    pk_deputy_await_dismissal();
     errand->file->header->control |= PKP_PAUSED;
     outcome = at_safe_point(errand, turn_off, &err);
-    pk_error_set(
-        &err, PK_E_USAGE,
-        "no thread of process %d came to a safe point in %d s. Its sampler records no more, and is taken off as "
-        "soon as one does",
-        pid, PATIENCE_S);
-    report(link_fd, outcome == DONE, &err);
+    pk_error_set(&err, PK_E_USAGE,
+                 "no thread of process %d came to a safe point in %d s. Its sampler records no more, and is taken off "
+                 "as soon as one does",
+                 pid, PATIENCE_S);
+    pk_deputy_report(outcome == DONE, &err);
     while (outcome != DONE && sleep(10 * PATIENCE_S) == 0)
         outcome = at_safe_point(errand, turn_off, &err);
-    _exit(0);
 }
 
-static bool hear(const struct pk_guard *guard, struct pk_error *err) {
-    if (recv(guard->link_fd, err, sizeof *err, MSG_WAITALL) != sizeof *err)
-        return pk_fail(err, PK_E_IO, "the process that guards the sampler has been killed");
-    return err->code == PK_OK;
-}
-
-static void dismiss(struct pk_guard *guard, bool waits) {
-    close(guard->link_fd);
-    if (waits)
-        waitpid(guard->pid, NULL, 0);
-    guard->pid = 0;
-}
-
-bool pk_guard_start(struct pk_guard *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
+bool pk_guard_start(struct pk_deputy *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
                     struct pk_error *err) {
     static struct errand errand;
-    int link[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
-        return pk_fail_errno(err, "cannot load the sampler");
-    *guard = (struct pk_guard){fork(), link[0]};
-    if (guard->pid == 0) {
-        errand = (struct errand){.host.pid = pid, .file = file, .library = library};
-        keep_watch(&errand, link[1]);
-    }
-    bool ok = guard->pid > 0 || pk_fail_errno(err, "cannot load the sampler");
-    close(link[1]);
-    if (ok && hear(guard, err))
-        return true;
-    dismiss(guard, ok);
-    return false;
-}
-
-bool pk_guard_end(struct pk_guard *guard, struct pk_error *err) {
-    if (!guard->pid)
-        return true;
-    shutdown(guard->link_fd, SHUT_WR);
-    bool ok = hear(guard, err);
-    dismiss(guard, ok);
-    return ok;
+    errand = (struct errand){.host.pid = pid, .file = file, .library = library};
+    return pk_deputy_start(guard, "pk-guard", keep_watch, &errand, err);
 }

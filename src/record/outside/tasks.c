@@ -131,7 +131,9 @@ static void release(struct pk_task *task) {
 void pk_tasks_end(struct pk_tasks *tasks, struct pk_task *task, enum pkp_end_reason reason) {
     struct pk_stream *stream =
         !tasks->roll && (task->image || task->pid == tasks->monitor->pid) ? pk_task_stream(tasks, task, NULL) : NULL;
-    if (stream)
+    /* A sampler that was loaded into it knows better whether it exited or was killed. */
+    bool has_sampler = task->image == 1 && pk_tasks_header(tasks)->heap_interval;
+    if (stream && !(has_sampler && reason == PKP_END_EXIT))
         pk_stream_write(stream, PKP_END, PK_NUMBERS(reason));
     tasks->ended.cpu_ns += task->read.cpu_ns - task->base.cpu_ns;
     tasks->ended.kernel_ns += task->read.kernel_ns - task->base.kernel_ns;

@@ -1,6 +1,7 @@
 #include "sampler/attach/attach.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/file.h>
 
@@ -33,12 +34,16 @@ static void end(void) {
     pk_live_suspect_all(false);
 }
 
-static int begin(const char *path) {
+static int begin(const char *path, int fd) {
     if (pk_session.on && flock(pk_os_kept_fd(&pk_session.file.kept), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return EBUSY;
     end();
     int error = pk_session_init();
-    if (error || (error = pk_pkp_file_open(&pk_session.file, path)))
+    if (error)
+        return error;
+    int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    error = own_fd < 0 ? errno : pk_pkp_file_adopt(&pk_session.file, path, own_fd);
+    if (error)
         return error;
     pk_session.joined_image = 1;
     pk_session_open(0);
@@ -47,10 +52,10 @@ static int begin(const char *path) {
 }
 
 /* These two do not wait for a fork, whose other handlers may be waiting for a lock that this thread holds. */
-PK_EXPORT int profkit_attach_begin(const char *path) {
+PK_EXPORT int profkit_attach_begin(const char *path, int fd) {
     if (atomic_exchange(&changing, true))
         return EAGAIN;
-    int error = begin(path);
+    int error = begin(path, fd);
     pk_lock_release(&changing);
     return error;
 }

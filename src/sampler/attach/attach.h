@@ -7,8 +7,9 @@
 #define PK_ATTACH_BEGIN "profkit_attach_begin"
 #define PK_ATTACH_END "profkit_attach_end"
 
-/* Writes to the first image of the recording at `path`. EBUSY if another recording is under way. */
-int profkit_attach_begin(const char *path);
+/* Writes to the first image of the recording that `fd` is open on, which stays the caller's. EBUSY if another
+ * recording is under way. */
+int profkit_attach_begin(const char *path, int fd);
 int profkit_attach_end(void);
 
 #endif
