@@ -215,6 +215,17 @@ def test_a_recording_is_kept_when_record_is_stopped_while_it_waits_for_the_store
 )
 def test_a_report_that_runs_out_of_memory_is_right_or_refused(pk, shim, args):
     pk("import", "--name=pantry", HEAPTRACK)
+    check_some_allocations(pk, shim, args)
+
+
+@needs_preload
+@pytest.mark.parametrize("more", [[], ["--assume=exact", "--focus=f", "--order=k"]], ids=["noisy", "exact"])
+def test_a_trend_that_runs_out_of_memory_is_right_or_refused(pk, shim, more):
+    pk("import", "--tag=k=v", *(pk.write(f"r{i}", f"main;f {100 + 50 * (i > 3)}\nmain;g {i % 2}\n") for i in range(8)))
+    check_some_allocations(pk, shim, ["trend", "--fail-over=5%", *more])
+
+
+def check_some_allocations(pk, shim, args):
     right = pk(*args, text=False).stdout
     opening = count_calls(pk, shim, "alloc", ["runs"]) * 9 // 10
     calls = count_calls(pk, shim, "alloc", args)

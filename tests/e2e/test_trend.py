@@ -2,11 +2,13 @@
 
 import csv
 import random
+import re
 import statistics
 
 import pytest
 from harness import PROGRAMS, compile_program
 from pictures import chart_words
+from stores import RELEASED, put, shell
 
 MS = 1_000_000
 USUAL = {"main;read": 300, "main;load;parse": 200, "main;check": 300, "main;write": 200}  # a second in all
@@ -72,6 +74,7 @@ def test_drift_is_called_drift(pk):
     (drift,) = report["drifts"]
     assert report["changes"] == [] and drift["rows"][0]["name"] == "parse"
     assert drift["delta"] == pytest.approx(195 * MS, rel=0.15)
+    assert [drift["rows"][0][key] for key in ("before", "after")] == pytest.approx([200 * MS, 395 * MS], rel=0.03)
     assert "Drift up from r0 to r39" in pk("trend").stdout
 
 
@@ -156,6 +159,19 @@ def test_runs_without_the_measure_are_left_out_with_a_note(pk):
     assert [run["total"] for run in pk.json("runs", "--by=cpu")["runs"]] == [*totals, None]
 
 
+def test_a_steady_history_is_answered_without_its_stacks(pk):
+    totals = store(pk, [{}] * 8)
+    shell(pk, "UPDATE pk_node_blocks SET frames = 'lost'; VACUUM")
+    assert [point["total"] for point in pk.json("trend")["points"]] == totals
+    assert "damaged" in pk.refuses("trend", "--focus=parse")
+
+
+def test_a_released_store_has_a_trend(pk):
+    put(pk, RELEASED)
+    points = pk.json("trend", "--by=bytes")["points"]
+    assert points and [p["total"] for p in points] == [pk.top(p["run"], "--by=bytes")["total"] for p in points]
+
+
 def test_every_format_shows_the_change_and_names_stay_text(pk):
     name = "<b>|*x*"
     totals = store(pk, [{}] * 6 + [{f"main;{name}": 200}] * 6)
@@ -185,3 +201,25 @@ def test_every_format_shows_the_change_and_names_stay_text(pk):
 def test_a_question_that_has_no_answer_is_refused(pk, args, message):
     store(pk, [{}] * 3, tags=["bench=parse"])
     assert message in pk.refuses("trend", *args)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_series_gets_a_consistent_answer(pk, seed):
+    rng = random.Random(seed)
+    count, values = (
+        rng.choice([2, 3, 5, 6, 9, 30]),
+        rng.choice([[0, 1], [7], [0, 0, 0, 5], [1, 10**15], range(90, 110)]),
+    )
+    totals = [rng.choice(values) for _ in range(count)]
+    totals = sorted(totals, reverse=seed % 2) if seed % 3 else totals
+    pk("import", *(pk.write(f"r{index}.folded", f"main;f{index % 2} {total}\n") for index, total in enumerate(totals)))
+    options = ["--assume=exact"] * (seed % 4 == 0) + ["--fail-over=3"]
+    report = pk.json("trend", *options, status=None)
+    assert [point["total"] for point in report["points"]] == totals
+    for change in report["changes"]:
+        assert min(totals) <= change["before"] <= max(totals) and min(totals) <= change["after"] <= max(totals)
+        assert change["low"] <= change["delta"] <= change["high"]
+        assert int(change["earliest"][1:]) <= int(change["run"][1:]) <= int(change["latest"][1:])
+    status = {"passed": 0, "failed": 1, "undecided": 3}[report["gate"]["result"]]
+    for form in "text", "svg":
+        assert not re.search(r"\b(nan|inf)\b", pk("trend", *options, f"--format={form}", status=status).stdout)

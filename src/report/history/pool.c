@@ -70,6 +70,13 @@ static void offer_row(struct pk_change *change, struct pk_change_row row) {
         change->rows[at] = row;
 }
 
+/* The means of a drift's first and last runs lie inside its ends. A weight that was never negative stays so. */
+static struct pk_change_row stretch_row(const char *name, const double self[2], double scale) {
+    double beyond = (self[1] - self[0]) * (scale - 1) / 2, least = fmin(self[0], self[1]) < 0 ? -INFINITY : 0;
+    double before = fmax(self[0] - beyond, least), after = fmax(self[1] + beyond, least);
+    return (struct pk_change_row){name, before, after, after - before};
+}
+
 /* Whether a weight is nearer to having had all of the change than just its share of it. */
 static bool stands_out(const double weight[2], const double total[2]) {
     double share = weight[0] / total[0], part = (weight[1] - weight[0]) / (total[1] - total[0]);
@@ -86,8 +93,7 @@ static void find_causes(const struct pk_strtab *names, const struct means *means
     for (uint32_t id = 1; id < pk_strtab_size(names); id++) {
         const double *self = means[id].self, *cum = means[id].cum;
         if (fabs(self[1] - self[0]) > 1e-12 * fabs(self[0]))
-            offer_row(change,
-                      (struct pk_change_row){pk_strtab_get(names, id), self[0], self[1], (self[1] - self[0]) * scale});
+            offer_row(change, stretch_row(pk_strtab_get(names, id), self, scale));
         if (total[0] <= 0 || delta == 0)
             continue;
         change->is_uniform &= self[0] < 0.9 * total[0] && !stands_out(self, total) && !stands_out(cum, total);

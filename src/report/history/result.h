@@ -9,8 +9,8 @@ enum { PK_CHANGE_ROWS = 20 };
 
 struct pk_change_row {
     const char *name;
-    double before, after; /* its self weight: the means of the pooled runs */
-    double delta;         /* over a drift, for its whole length */
+    double before, after; /* its self weight: the means of the pooled runs or, for a drift, at its ends */
+    double delta;
 };
 
 /* Positions are indexes of points. */
