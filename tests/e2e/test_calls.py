@@ -10,7 +10,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import FIXTURES
+from harness import FIXTURES, compile_program
 
 CORPUS = FIXTURES / "corpus"
 KILN = CORPUS / "callgrind" / "callgrind.out.kiln"
@@ -42,6 +42,33 @@ def test_every_self_figure_is_that_of_callgrind_annotate(pk):
     named = {name: row["self"] for name, row in rows.items() if row["self"] and "0x" not in name}
     assert named == {name: count for name, count in expected.items() if "0x" not in name}
     assert rows["stack_shelves"]["cum"] == expected["stack_shelves"], "it calls only itself"
+
+
+RELAY = """
+volatile int sink;
+void odd(int n);
+void even(int n) { for (int i = 0; i < 50; i++) sink = i; if (n) odd(n - 1); }
+void odd(int n) { if (n) even(n - 1); }
+int main(void) { even(20); return 0; }
+"""
+
+
+def test_callgrinds_options_change_no_figure_without_a_note(pk):
+    program = compile_program(pk.write("relay.c", RELAY), pk.folder / "relay", "-O0", "-gdwarf-4")
+
+    def figures(*options):
+        command = ["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out", *options, program]
+        subprocess.run(command, cwd=pk.folder, check=True)
+        report = pk.top("out")
+        rows = [(report["rows"][name]["self"], report["rows"][name]["cum"]) for name in ("main", "even", "odd")]
+        return rows, any("upper bounds" in note for note in report["notes"])
+
+    plain, is_bound = figures()
+    assert plain[0][1] == sum(own for own, _ in plain) and plain[2][1] < plain[1][1] and not is_bound
+    assert figures("--separate-callers=3", "--compress-strings=no")[0] == plain
+    assert figures("--dump-instr=yes", "--collect-jumps=yes", "--dump-every-bb=5000", "--combine-dumps=yes")[0] == plain
+    merged, is_bound = figures("--separate-recs=1")
+    assert merged[:2] == plain[:2] and is_bound
 
 
 def test_every_figure_is_that_of_pstats(pk):

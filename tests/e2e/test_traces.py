@@ -100,6 +100,21 @@ def test_firefox_tables_that_threads_share(pk):
     assert selves(pk, "--by=samples", "--from=1ms", "--to=5ms") == {"draw": 1, "libz.so+0x1f0": 4}
 
 
+def test_geckos_processes_have_their_own_libraries_and_starts(pk):
+    pk("import", SEEDS / "small.gecko.json")
+    assert stacks(pk, "--by=samples") == {
+        "(root);draw": 1,
+        "(root);libz.so+0x1f0": 1,
+        "(root);libz.so+0x1ef;libz.so+0x1f0": 1,
+        "[no stack]": 1,
+        "libio.so+0x10ef;vfs_read": 1,
+        "libio.so+0x10f0": 1,
+    }
+    assert selves(pk, "--by=cpu") == {"libz.so+0x1f0": 2 * MS}
+    assert selves(pk, "--by=wall", "--from=90ms", "--group=process") == {"Child (8)": 4 * MS}
+    assert selves(pk, "--by=samples", "--group=line")["draw https://a.test:8080/app.js:9"] == 1
+
+
 @pytest.mark.parametrize("flags, base", [(["-pie"], 0), (["-no-pie"], 0x400000)])
 def test_firefox_addresses_are_named_from_the_binary(pk, flags, base):
     program = compile_program(CORPUS / "workloads/kiln.c", pk.folder / "kiln", "-O0", *flags)
@@ -111,7 +126,7 @@ def test_firefox_addresses_are_named_from_the_binary(pk, flags, base):
     assert selves(pk, pk.write("p.json", json.dumps(profile)), "--by=samples")["knead"] == 4
 
 
-@pytest.mark.parametrize("version, words", [(None, "raw Gecko"), (71, "version 71")])
+@pytest.mark.parametrize("version, words", [(None, "preprocessedProfileVersion"), (71, "version 71")])
 def test_other_firefox_formats_are_named(pk, version, words):
     profile = json.loads((SEEDS / "small.firefox.json").read_text())
     profile["meta"]["preprocessedProfileVersion"] = version

@@ -44,7 +44,7 @@ struct reader {
     uint32_t last_index;
 
     enum writer writer;
-    bool is_closed, has_summary, has_totals, lacks_counts, has_threads;
+    bool is_closed, has_summary, has_totals, lacks_counts, has_threads, has_levels;
     int64_t own_sum, stated_sum, negatives; /* the sums are of the first event */
 };
 
@@ -197,9 +197,11 @@ static bool read_path(struct reader *reader, struct pk_map *table, struct pk_tex
 /* Valgrind writes "f'2" for the deeper levels of a recursion, and "f'g'main" with --separate-callers. */
 static struct pk_text strip_context(struct pk_text name, bool *is_inner) {
     for (size_t i = 1; i + 1 < name.length; i++) {
-        if (name.at[i] != '\'' || strchr("<&:(, +", name.at[i - 1]) || strchr("'(:>", name.at[i + 1]))
+        if (name.at[i] != '\'' || strchr("<&:(, +", name.at[i - 1]))
             continue;
         struct pk_text rest = pk_text_after(name, i + 1);
+        if (strchr("'(:>", *rest.at) && !pk_text_starts(rest, "(below main)") && !pk_text_starts(rest, "(anonymous "))
+            continue;
         uint64_t level;
         *is_inner = pk_text_take_decimal(&rest, &level) && level > 1 && (!rest.length || *rest.at == '\'');
         return (struct pk_text){name.at, i};
@@ -213,6 +215,7 @@ static bool add_function(struct reader *reader, struct pk_text name, struct plac
         name = strip_context(name, &function.is_inner);
     if (reader->writer == PROFKIT && (function.is_inner = pk_text_ends(name, "'2")))
         name.length -= 2;
+    reader->has_levels |= function.is_inner;
     if (reader->writer == XDEBUG) {
         function.frame.language = PK_LANGUAGE_PHP;
         function.frame.kind = pk_text_starts(name, "php::") ? PK_FRAME_NATIVE : PK_FRAME_INTERPRETED;
@@ -400,7 +403,8 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.run = import->run, .graph.run = import->run, .position_count = 1};
     bool ok = (read_lines(&reader, import->input, err) || pk_wrap_line(import->input, err)) && check_end(&reader, err);
     reader.graph.has_counts &= !reader.lacks_counts;
-    reader.graph.parts_recursion = reader.writer == CALLGRIND || reader.writer == PROFKIT;
+    /* With --separate-recs=1, callgrind names no levels. */
+    reader.graph.parts_recursion = reader.has_levels || reader.writer == PROFKIT;
     ok = ok && pk_callgraph_finish(&reader.graph, err);
     pk_callgraph_fini(&reader.graph);
     pk_map_fini(&reader.objects);

@@ -1,5 +1,6 @@
-/* The Firefox Profiler's processed format, which samply writes too. Native frames may be addresses only. */
-#include "ingest/firefox/tables.h"
+/* The Firefox Profiler's processed format, which samply writes too, and Gecko's own. Native frames may be addresses
+ * only. */
+#include "ingest/firefox/gecko.h"
 #include "ingest/kit/importer.h"
 #include "ingest/kit/names.h"
 #include "model/events/chunks.h"
@@ -12,7 +13,8 @@ enum { SHARES_LIBRARIES = 41, NEWEST_VERSION = 70 };
 
 static const struct pk_note_kind interval_note = {
     "firefox.interval", PK_NOTE_HINT,
-    "Each sample counts as the interval, {ns}. A profile that was converted from perf has none while a thread waits.",
+    "Each sample counts as the interval, {ns}. There are none while the sampler fell behind, or, in a profile from "
+    "perf, while a thread waits.",
     "wall"};
 
 struct reader {
@@ -186,9 +188,7 @@ static bool add_thread(struct reader *reader, const struct pk_firefox_tables *th
 
 static bool check_version(int64_t version, struct pk_error *err) {
     if (!version)
-        return pk_fail(err, PK_E_FORMAT,
-                       "it is a raw Gecko profile, not a processed one. Load it in the Firefox Profiler, and download "
-                       "it from there");
+        return pk_fail(err, PK_E_FORMAT, "it has neither a \"preprocessedProfileVersion\" nor Gecko's tables");
     return version <= NEWEST_VERSION ||
            pk_fail(err, PK_E_FORMAT,
                    "it is in version %" PRId64 " of the Firefox Profiler's format. The newest known is %d", version,
@@ -204,9 +204,10 @@ static bool add_threads(struct reader *reader, struct pk_error *err) {
         int64_t first_ns = pk_firefox_cell(&file->threads.items[i], time_column(&file->threads.items[i]), 0);
         reader->origin_ns = first_ns != PK_FX_NULL && first_ns < reader->origin_ns ? first_ns : reader->origin_ns;
     }
-    pk_weight start_ns = file->start_ms * PK_FX_ONE + pk_weight_of(reader->origin_ns);
+    pk_weight start_ms = file->processes.items[0].start_ms,
+              start_ns = start_ms * PK_FX_ONE + pk_weight_of(reader->origin_ns);
     pk_run_profile(reader->run)->start_ns =
-        file->start_ms > 0 && start_ns > 0 && start_ns < PK_WEIGHT_MAX / 2 ? pk_weight_round(start_ns) : 0;
+        start_ms > 0 && start_ns > 0 && start_ns < PK_WEIGHT_MAX / 2 ? pk_weight_round(start_ns) : 0;
     bool ok = true;
     for (size_t i = 0; ok && i < file->threads.count; i++)
         ok = !file->threads.items[i].columns[PK_FX_SAMPLE_STACK].count ||
@@ -218,7 +219,8 @@ static bool add_threads(struct reader *reader, struct pk_error *err) {
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {import->run, .file.run = import->run};
     bool ok =
-        pk_json_walk(&pk_firefox_format, import->input, &reader.file, err) && check_version(reader.file.version, err) &&
+        pk_json_walk(&pk_firefox_format, import->input, &reader.file, err) &&
+        (reader.file.is_raw ? pk_gecko_process(&reader.file, err) : check_version(reader.file.version, err)) &&
         pk_resolver_open(reader.run, PK_SYMBOL_SEARCH(import), &reader.resolver, err) && add_modules(&reader, err) &&
         pk_events_open(reader.run, (struct pk_events_options){0}, &reader.events, err) && add_threads(&reader, err) &&
         pk_events_finish(reader.events, err) && pk_resolver_finish(reader.resolver, err);
@@ -229,5 +231,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     return ok;
 }
 
-const struct pk_importer pk_importer_firefox = {
-    .name = "firefox", .description = "the Firefox Profiler's, and samply's", .json = &pk_firefox_format, .load = load};
+const struct pk_importer pk_importer_firefox = {.name = "firefox",
+                                                .description = "the Firefox Profiler's, Gecko's and samply's",
+                                                .json = &pk_firefox_format,
+                                                .load = load};

@@ -1,5 +1,6 @@
 /* The Firefox Profiler's processed format, as the file has it. A table is an object of columns of equal length. The
- * tables of frames belong to each thread or, from version 60, to all. Any part may come last, so all are kept. */
+ * tables of frames belong to each thread or, from version 60, to all. Any part may come last, so all are kept.
+ * Gecko's tables are rows under a schema, and are turned into columns as each ends. */
 #ifndef PK_INGEST_FIREFOX_TABLES_H
 #define PK_INGEST_FIREFOX_TABLES_H
 
@@ -14,6 +15,7 @@ enum pk_firefox_column {
     PK_FX_FUNCTION_NAME, PK_FX_FUNCTION_RESOURCE, PK_FX_FUNCTION_FILE, PK_FX_FUNCTION_SOURCE, PK_FX_FUNCTION_LINE,
     PK_FX_FUNCTION_IS_JS, PK_FX_RESOURCE_LIBRARY, PK_FX_SOURCE_FILE,
     PK_FX_STRING, /* ids in the file's `strings` */
+    PK_FX_RAW_LOCATION, PK_FX_RAW_LINE, /* of Gecko's frames */
     PK_FX_COLUMNS
 };
 /* clang-format on */
@@ -26,22 +28,40 @@ enum { PK_FX_ONE = 1000000 };
 struct pk_firefox_tables {
     PK_VEC(int64_t) columns[PK_FX_COLUMNS];
     pk_string_id name, tid, process, pid, weight_type;
+    uint32_t process_index;
 };
 
 struct pk_firefox_library {
     pk_string_id path, build_id;
+    uint32_t process; /* this and the rest are Gecko's */
+    uint64_t start, end, offset;
+};
+
+/* Only Gecko's files have more than one, each inside its parent. */
+struct pk_firefox_process {
+    pk_weight start_ms;
+    uint32_t parent;
+};
+
+/* The table of Gecko's that is being read. */
+struct pk_firefox_rows {
+    PK_VEC(pk_weight) cells;
+    PK_VEC(size_t) ends;
+    uint32_t places[PK_FX_COLUMNS]; /* in a row, plus 1 */
 };
 
 struct pk_firefox_file {
     struct pk_run *run;
     int64_t version, interval_ns;
-    pk_weight start_ms;
     pk_string_id cpu_unit;
     struct pk_strtab strings; /* most are those of markers, so they stay out of the run */
     struct pk_firefox_tables shared;
     PK_VEC(struct pk_firefox_tables) threads;
     PK_VEC(struct pk_firefox_library) libraries;
-    bool in_threads;
+    PK_VEC(struct pk_firefox_process) processes;
+    uint32_t process; /* being read */
+    struct pk_firefox_rows rows;
+    bool in_threads, is_raw;
     size_t cells;
 };
 

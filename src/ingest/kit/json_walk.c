@@ -89,7 +89,7 @@ static bool fail_type(const struct walker *walker) {
 }
 
 static bool fits(enum pk_json_type wanted, enum pk_json_type type) {
-    return wanted == type || (wanted == PK_JSON_NUMBER && type == PK_JSON_INTEGER) ||
+    return wanted == type || wanted == PK_JSON_ANY || (wanted == PK_JSON_NUMBER && type == PK_JSON_INTEGER) ||
            (wanted == PK_JSON_ID && (type == PK_JSON_STRING || type == PK_JSON_INTEGER || type == PK_JSON_NUMBER));
 }
 
@@ -150,7 +150,9 @@ static bool take_number(struct walker *walker, struct pk_text text) {
     if (!pk_weight_take(&rest, &value.number) || rest.length)
         return take(walker, PK_JSON_STRING, &value);
     if (pk_weight_abs(value.number) > PK_WEIGHT_MAX)
-        return pk_fail(walker->err, PK_E_LIMIT, "%.*s would overflow 64 bits", PK_QUOTE(text));
+        return walker->format->places[walker->next].type == PK_JSON_ANY
+                   ? take(walker, PK_JSON_ANY, &(struct pk_json_value){.is_null = true})
+                   : pk_fail(walker->err, PK_E_LIMIT, "%.*s would overflow 64 bits", PK_QUOTE(text));
     value.integer = pk_weight_round(value.number);
     return take(walker, pk_weight_of(value.integer) == value.number ? PK_JSON_INTEGER : PK_JSON_NUMBER, &value);
 }

@@ -14,6 +14,7 @@ enum pk_json_type {
     PK_JSON_INTEGER,
     PK_JSON_BOOLEAN, /* `integer` is 0 or 1 */
     PK_JSON_ID,      /* a string or a number, as text */
+    PK_JSON_ANY,     /* for an element that must be counted whatever it is; a number too large is null */
 };
 
 /* The key of a place for every member of an object that has no place of its own. */
