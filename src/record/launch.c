@@ -95,6 +95,11 @@ bool pk_recording_start(struct pk_recording *recording, const struct pk_launch *
     uint64_t obstacle = library ? pk_child_obstacle(launch->argv[0]) : 0;
     if (obstacle && !(obstacle == PKP_MODE_GO && launch->needs_sampler))
         go_outside(&used, obstacle);
+    if (settings->modes & ~used.modes & PKP_MODE_LOCKS)
+        return pk_fail(err, PK_E_USAGE,
+                       "--locks cannot see into %s, which does not take its locks from a shared glibc. "
+                       "--wall shows its waits",
+                       launch->argv[0]);
     if (!pk_child_check(launch->argv[0], err) || !pk_recording_create(recording, &used, err))
         return false;
     if (spawn(recording, launch, used.modes & PKP_MODE_OUTSIDE ? NULL : library, err))

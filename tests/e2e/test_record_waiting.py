@@ -91,3 +91,8 @@ def test_the_locks_of_cxx_are_charged_to_its_users(pk):
 def test_without_the_option_there_are_no_such_measures(pk):
     record(pk, waiting(), "contended", "timed")
     assert "--locks" in pk.refuses("top", "--by=lock-blame")
+
+
+def test_locks_are_refused_where_none_could_be_seen(pk):
+    assert "cannot go with --outside" in pk.refuses("record", "--locks", "--outside", "true")
+    assert "shared glibc" in pk.refuses("record", "--locks", program("waiting.c", "still", "-static"), "every_way")

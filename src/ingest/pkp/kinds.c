@@ -42,21 +42,14 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };
 
+// clang-format off
 const struct pkp_part *const pkp_parts[] = {
     &pkp_part_definitions,
     &pkp_part_kept,
     &pkp_part_outside,
     &pkp_waits_part,
-    NULL,
-    &pkp_part_definitions,
-    &pkp_part_kept,
-    &pkp_waits_part,
-    &pkp_unseen_part,
-    NULL,
-    &pkp_part_definitions,
-    &pkp_part_kept,
-    &pkp_waits_part,
     &pkp_unseen_part,
     &pkp_locks_part,
     NULL,
 };
+// clang-format on
