@@ -95,6 +95,15 @@ static void try_offered(struct attempt *attempt, bool by_build_id) {
     }
 }
 
+/* `perf record` keeps a copy of each binary that it has met. */
+static void try_perf_cache(struct attempt *attempt, const char *kind) {
+    const char *home = getenv("HOME"), *id = attempt->wanted->build_id;
+    char path[PATH_MAX];
+    if (home && strlen(id) > 2 && !strchr(id, '/') &&
+        (size_t)snprintf(path, sizeof path, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, kind) < sizeof path)
+        try_path(attempt, path);
+}
+
 /* Without its binary, a debug file still names every address. */
 static bool try_debug_folders(struct attempt *attempt) {
     struct pk_elf *debug;
@@ -116,7 +125,8 @@ bool pk_locate_binary(const struct pk_symbol_search *search, const struct pk_wan
     if (*wanted->path == '[') {
         if (*wanted->build_id)
             try_offered(&attempt, true);
-        return true;
+        try_perf_cache(&attempt, "vdso");
+        return !attempt.failed;
     }
     try_given_binaries(&attempt, name);
     try_offered(&attempt, false);
@@ -127,6 +137,7 @@ bool pk_locate_binary(const struct pk_symbol_search *search, const struct pk_wan
     if (search->profile_path)
         try_in_folder(&attempt, pk_search_folder_length(search), search->profile_path, name);
     try_offered(&attempt, true);
+    try_perf_cache(&attempt, "elf");
     if (attempt.failed || (!out->binary && !try_debug_folders(&attempt)))
         return false;
     if (!out->binary || !attempt.debug_only) {

@@ -178,6 +178,15 @@ static bool locate(struct pk_resolver *resolver, struct pk_module_file *file, st
     return pk_locate_binary(&resolver->search, &wanted, &file->located, err);
 }
 
+bool pk_resolver_elf(struct pk_resolver *resolver, pk_module_id module, const struct pk_elf **elf,
+                     struct pk_error *err) {
+    struct pk_module_file *file = file_of(resolver, module);
+    if (!file->is_located && !locate(resolver, file, err))
+        return false;
+    *elf = file->located.binary ? pk_binary_elf(file->located.binary) : NULL;
+    return true;
+}
+
 /* A debug file's offsets mean nothing, but a mapping of the size of a segment of code is that segment. */
 static bool address_in_debug_file(const struct pk_elf *elf, const struct pk_module *mapping, uint64_t address,
                                   uint64_t *offset) {

@@ -33,6 +33,7 @@ struct pk_frames {
 };
 
 struct pk_resolver;
+struct pk_elf;
 
 PK_MUST_USE bool pk_resolver_open(struct pk_run *run, struct pk_symbol_search search, struct pk_resolver **out,
                                   struct pk_error *err);
@@ -52,6 +53,9 @@ PK_MUST_USE bool pk_resolver_add_jit(struct pk_resolver *resolver, uint32_t pid,
                                      struct pk_error *err);
 /* The map of such a module, to be filled before resolving. The pointer is valid until a module is added. */
 struct pk_jit_map *pk_resolver_jit_map(struct pk_resolver *resolver, pk_module_id module);
+/* Looks for a module's binary now. `*elf` is NULL if there is none, and otherwise lives as long as the resolver. */
+PK_MUST_USE bool pk_resolver_elf(struct pk_resolver *resolver, pk_module_id module, const struct pk_elf **elf,
+                                 struct pk_error *err);
 /* The module that covers `address`, or 0: for a profile whose modules do not overlap. */
 pk_module_id pk_resolver_find(struct pk_resolver *resolver, uint64_t address);
 

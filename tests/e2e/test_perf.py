@@ -1,4 +1,4 @@
-"""`perf script` text and perf.data. tests/fixtures/perf/README.md says where the figures come from."""
+"""The text of `perf script`. tests/fixtures/perf/README.md says where the figures come from."""
 
 import gzip
 import re
@@ -175,63 +175,3 @@ def test_stray_text_is_refused_with_its_line(pk):
 )
 def test_folded_stacks_are_not_mistaken_for_other_formats(pk, line):
     assert pk.top(pk.write("p", line + "\n"))["total"] == 3
-
-
-# perf.data
-
-
-def perf_data(data_bytes=8):
-    return struct.pack("<8s6Q48x8x", b"PERFILE2", 104, 0, 0, 0, 104, data_bytes)
-
-
-def stand_in(pk, code):
-    """An environment whose `perf` runs the Python code."""
-    pk.write("perf", f"#!{sys.executable}\nimport sys\n{code}\n").chmod(0o755)
-    return {"PATH": str(pk.folder)}
-
-
-def test_perf_data_without_perf_says_what_to_run(pk):
-    message = pk.refuses("import", pk.write("perf.data", perf_data()), env={"PATH": str(pk.folder)})
-    assert "perf script -i" in message
-
-
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_perf_gets_the_recording_whatever_its_name(pk, pack):
-    code = f"assert open(sys.argv[-1], 'rb').read() == {perf_data()!r}; print({record('f (/a)')!r})"
-    path = pk.write("a b;$(c)'.data", pack(perf_data()))
-    assert pk.json("top", path, env=stand_in(pk, code))["total"] == 10
-
-
-def test_a_loss_that_perf_warns_of_becomes_a_note(pk):
-    warning = "Processed 20 samples and lost 5.00%!"
-    env = stand_in(pk, f"print({record('f (/a)')!r}); print('Warning:', {warning!r}, sep='\\n', file=sys.stderr)")
-    assert warning in " ".join(pk.json("top", pk.write("d", perf_data()), env=env)["notes"])
-
-
-def test_a_failure_of_perf_is_an_error_with_its_reason(pk):
-    env = stand_in(pk, f"print({record('f (/a)')!r}); sys.exit('incompatible file format')")
-    assert "incompatible file format" in pk.refuses("import", pk.write("d", perf_data()), env=env)
-
-
-@pytest.mark.parametrize("data", [perf_data(9), perf_data(0), perf_data()[:30]], ids=["cut", "unfinished", "header"])
-def test_cut_perf_data_is_refused(pk, data):
-    assert "truncated" in pk.refuses("import", pk.write("perf.data", data))
-
-
-def test_a_recording_from_a_pipe_must_end_with_a_whole_record(pk):
-    data = struct.pack("<8sQ", b"PERFILE2", 16) + struct.pack("<IHH992x", 9, 0, 1000) * 200
-    env = stand_in(pk, f"print({record('f (/a)')!r})")
-    assert pk.json("top", pk.write("d", data), env=env)["total"] == 10
-    for missing in (1, 995):
-        assert "truncated" in pk.refuses("top", pk.write("d", data[:-missing]), env=env)
-
-
-def test_a_real_recording_agrees_with_perf_report(pk):
-    data = pk.folder / "perf.data"
-    command = ["perf", "record", "-N", "-e", "cpu-clock", "-g", "-o", data, sys.executable, "-c", "sum(range(10**7))"]
-    if not shutil.which("perf") or subprocess.run(command, capture_output=True).returncode:
-        pytest.skip("perf cannot record here")
-    report = subprocess.check_output(["perf", "report", "--stdio", "-g", "none", "-i", data], text=True)
-    expected = int(re.search(r"Event count \(approx.\): (\d+)", report)[1])
-    assert pk.top(data)["total"] == expected
-    assert pk.top(pk.write("data.gz", gzip.compress(data.read_bytes())))["total"] == expected

@@ -149,6 +149,25 @@ static void a_recording_that_has_to_be_copied(void **state) {
 
 static void perf_data(void **state) {
     (void)state;
+#define RECORD(type, flags, words) ((type) | (uint64_t)(flags) << 32 | (uint64_t)(words) * 8 << 48)
+    const uint64_t task = 7 | (uint64_t)8 << 32, app = 0x707061, fields = 0x127; /* ip, tid, time, chain, period */
+    const uint64_t start[] = {0x32454c4946524550, 16, RECORD(64, 0, 10), 1 | (uint64_t)64 << 32, 0, 1, fields, 0, 0, 0, 0, 5};
+    const uint64_t name[] = {RECORD(3, 2, 3), task, app}, fork[] = {RECORD(7, 2, 4), 9 | (uint64_t)7 << 32, 9, 0};
+    const uint64_t mapping[] = {RECORD(1, 2, 6), task, 0x1000, 0x1000, 0, app << 8 | '/'};
+    const uint64_t sample[] = {RECORD(9, 2, 8), 0x1010, task, 1000, 10, 2, 0x1010, 0x5000};
+#undef RECORD
+    struct pk_out recording = {0};
+    pk_out_bytes(&recording, (const char *)start, sizeof start);
+    pk_out_bytes(&recording, (const char *)name, sizeof name);
+    pk_out_bytes(&recording, (const char *)mapping, sizeof mapping);
+    pk_out_bytes(&recording, (const char *)fork, sizeof fork);
+    pk_out_bytes(&recording, (const char *)sample, sizeof sample);
+    sweep_compressed("piped.data.zst", pk_out_text(&recording), "app (8)");
+    pk_out_fini(&recording);
+}
+
+static void perf_data_through_perf(void **state) {
+    (void)state;
     static const char recording[112] = {'P', 'E', 'R', 'F', 'I', 'L', 'E', '2', 104, [40] = 104, [48] = 8};
     write_file("perf", pk_text_of("#!/bin/sh\necho 'Processed 20 samples and lost 5.00%!' >&2\n"
                                   "echo 'app 7/8 1.000000: 10 cpu-clock: 12 f (/a)'\n"));
@@ -347,6 +366,7 @@ int main(void) {
         cmocka_unit_test(real_files),
         cmocka_unit_test(a_recording_that_has_to_be_copied),
         cmocka_unit_test(perf_data),
+        cmocka_unit_test(perf_data_through_perf),
         cmocka_unit_test(texts_with_what_the_real_files_lack),
         cmocka_unit_test(pprof_with_a_second_thread),
         cmocka_unit_test(texts_with_a_second_thread),

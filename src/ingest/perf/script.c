@@ -2,17 +2,10 @@
 #include "base/containers/map.h"
 #include "ingest/kit/importer.h"
 #include "ingest/kit/lines.h"
-#include "ingest/kit/names.h"
 #include "ingest/perf/scan.h"
 #include "ingest/perf/stack.h"
-#include "model/events/events.h"
+#include "ingest/perf/tally.h"
 
-static const struct pk_note_kind lost_records = {
-    "perf.lost-records", PK_NOTE_SERIOUS,
-    .wording = "perf lost {count} records. `perf record -m` sets a larger buffer."};
-static const struct pk_note_kind many_events = {
-    "perf.many-events", PK_NOTE_CAUTION,
-    .wording = "These are the samples of {} events. --group=label:event tells them apart.", .concerns = "samples"};
 static const struct pk_note_kind unnamed_addresses = {
     "perf.unnamed-addresses", PK_NOTE_CAUTION,
     .wording = "{}% of the samples end at an address that perf did not name. --group=module shows where. Install the"
@@ -20,19 +13,12 @@ static const struct pk_note_kind unnamed_addresses = {
 static const struct pk_note_kind early_samples = {
     "perf.early-samples", PK_NOTE_HINT, .wording = "Samples dated before the first one ({}) count as at its time."};
 
-#define EVENT_LABEL "event"
-
 enum { MAX_THREADS = 1 << 20, TOKENS_AHEAD = 16 };
-
-struct event {
-    bool seen, weighed; /* without a period, most events can only be counted in `samples` */
-    uint32_t measure;
-};
 
 /* What the task and the event of a header come to. */
 struct context {
     pk_labels_id labels;
-    struct event event;
+    struct pk_perf_event event;
 };
 
 struct record {
@@ -44,8 +30,7 @@ struct record {
 
 struct reader {
     struct pk_run *run;
-    struct pk_events *ticks; /* NULL if the file has no times */
-    uint32_t samples;
+    struct pk_perf_tally tally;
     struct pk_perf_stack stack;
     struct record record;
     bool after_frame; /* so a source line may follow */
@@ -53,8 +38,7 @@ struct reader {
     bool is_bare; /* its records have no headers */
 
     struct pk_strtab event_names, tasks;
-    PK_VEC(struct event) events; /* by id in `event_names` */
-    size_t event_count;
+    PK_VEC(struct pk_perf_event) events; /* by id in `event_names` */
     struct pk_map labels;            /* by task and event */
     PK_VEC(struct context) contexts; /* by the scanner's id */
 
@@ -116,83 +100,6 @@ static bool sniff(struct pk_text head) {
 
 /* Events and threads. */
 
-static bool consists_of(struct pk_text text, const char *letters) {
-    for (size_t i = 0; i < text.length; i++)
-        if (!text.at[i] || !strchr(letters, text.at[i]))
-            return false;
-    return true;
-}
-
-/* Splits "cycles:ppu" or "cycles/period=9/u" into "cycles" and the modifiers. */
-static struct pk_text split_event(struct pk_text event, struct pk_text *modifiers) {
-    static const char *const terms[] = {"/period=", "/freq=", "/call-graph=", "/max-stack="};
-    const char *end = event.at + event.length, *slash = memchr(event.at, '/', event.length);
-    const char *cut = memrchr(event.at, slash ? '/' : ':', event.length);
-    *modifiers = pk_text_between(end, end);
-    if (!cut || cut == event.at || !consists_of(pk_text_between(cut + 1, end), "ukhIGHpPSDWeb"))
-        return event;
-    *modifiers = pk_text_between(cut + 1, end);
-    for (size_t i = 0; slash && slash > event.at && i < PK_COUNT(terms); i++)
-        if (pk_text_starts(pk_text_between(slash, end), terms[i]))
-            return pk_text_between(event.at, slash);
-    return pk_text_between(event.at, slash ? cut + 1 : cut);
-}
-
-/* A hybrid CPU has one event under the name of each kind of core: "cpu_atom/cycles/u", or "cpu_core/cycles:u/". */
-static bool take_core_kind(struct pk_text *base, struct pk_text *modifiers) {
-    if (!pk_text_ends(*base, "/") ||
-        !(pk_text_take(base, "cpu_core/") || pk_text_take(base, "cpu_atom/") || pk_text_take(base, "cpu_lowpower/")) ||
-        !base->length)
-        return false;
-    struct pk_text rest = {base->at, base->length - 1}, inner;
-    const char *terms = pk_text_find(rest, ",period=") ? pk_text_find(rest, ",period=") : pk_text_find(rest, ",freq=");
-    *base = split_event(terms ? pk_text_between(rest.at, terms) : rest, &inner);
-    *modifiers = inner.length ? inner : *modifiers;
-    return true;
-}
-
-static bool is_taken(const struct reader *reader, const char *name) {
-    uint32_t measure;
-    return pk_run_find_measure(reader->run, name, &measure) && pk_run_profile(reader->run)->measures >> measure & 1;
-}
-
-/* Of the modifiers, only those that say where it counts are kept: in user code, the kernel or the hypervisor. */
-static bool name_event(struct pk_run *run, struct pk_text base, struct pk_text modifiers, pk_string_id *name,
-                       struct pk_error *err) {
-    struct pk_out text = {0};
-    pk_out_bytes(&text, base.at, base.length);
-    for (size_t i = 0; i < modifiers.length; i++)
-        if (strchr("ukh", modifiers.at[i]))
-            pk_out_printf(&text, "%s%c", text.bytes.count == base.length && !pk_text_ends(base, "/") ? ":" : "",
-                          modifiers.at[i]);
-    return pk_name_intern(run, &text, name, err);
-}
-
-/* A clock feeds `cpu`. Any other event's measure has its name, without the terms that only say how it was sampled. */
-static bool define_event(struct reader *reader, const struct pk_perf_header *header, struct event *event,
-                         struct pk_error *err) {
-    struct pk_run *run = reader->run;
-    struct pk_text modifiers = {0};
-    struct pk_text base = header->event.length ? split_event(header->event, &modifiers) : pk_text_of("period");
-    bool is_hybrid = take_core_kind(&base, &modifiers);
-    bool is_clock = pk_text_is(base, "cpu-clock") || pk_text_is(base, "task-clock");
-    bool is_tracepoint = pk_text_find(base, ":");
-    *event = (struct event){.seen = true, .weighed = header->has_period || is_tracepoint};
-    reader->event_count++;
-    if (!event->weighed)
-        return true;
-    pk_string_id name;
-    if (!(is_clock ? pk_run_string(run, pk_text_of("cpu"), &name, err)
-                   : name_event(run, base, modifiers, &name, err)) ||
-        (!is_hybrid && is_taken(reader, pk_run_text(run, name)) && !pk_run_string(run, header->event, &name, err)))
-        return false;
-    const char *unit = is_clock ? PK_UNIT_NS : pk_measure_unit(pk_run_text(run, name));
-    reader->event_count -= is_hybrid && is_taken(reader, pk_run_text(run, name));
-    if (!name || (!is_hybrid && is_taken(reader, pk_run_text(run, name))))
-        return pk_fail(err, PK_E_FORMAT, "the measure of the event '%.*s' has another's name", PK_QUOTE(base));
-    return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
-}
-
 static bool find_labels(struct reader *reader, const struct pk_perf_header *header, uint32_t event_id,
                         pk_labels_id *labels, struct pk_error *err) {
     uint32_t task_id;
@@ -203,11 +110,8 @@ static bool find_labels(struct reader *reader, const struct pk_perf_header *head
         return true;
     if (reader->labels.count == MAX_THREADS || reader->tasks.bytes > PK_MAX_TEXT_BYTES)
         return pk_fail(err, PK_E_LIMIT, "more than %d threads, by CPU and event, which is the limit", MAX_THREADS);
-    struct pk_run *run = reader->run;
     struct pk_perf_task task = pk_perf_parse_task(header);
-    return pk_name_owner(run, labels, PK_LABEL_THREAD, task.name, task.tid, err) &&
-           (!task.pid.length || pk_run_set_label(run, labels, PK_LABEL_PROCESS, task.pid, err)) &&
-           (!header->event.length || pk_run_set_label(run, labels, EVENT_LABEL, header->event, err)) &&
+    return pk_perf_tally_labels(&reader->tally, task.name, task.pid, task.tid, header->event, labels, err) &&
            (!*labels || pk_map_set(&reader->labels, key, *labels, err));
 }
 
@@ -217,8 +121,8 @@ static bool find_context(struct reader *reader, const struct pk_perf_header *hea
     if (!pk_strtab_intern(&reader->event_names, header->event, &id, err) ||
         !pk_vec_extend(&reader->events, (size_t)id + 1, err))
         return false;
-    struct event *event = &reader->events.items[id];
-    if (!event->seen && !define_event(reader, header, event, err))
+    struct pk_perf_event *event = &reader->events.items[id];
+    if (!event->seen && !pk_perf_tally_event(&reader->tally, header->event, header->has_period, event, err))
         return false;
     context->event = *event;
     return find_labels(reader, header, id, &context->labels, err);
@@ -236,21 +140,7 @@ static bool finish_record(struct reader *reader, struct pk_error *err) {
     reader->has_frames |= reader->stack.entries.count > 0;
     reader->unresolved += reader->stack.entries.count && reader->stack.entries.items[0].unresolved;
     pk_stack_id stack;
-    if (!pk_perf_stack_finish(&reader->stack, &stack, err))
-        return false;
-    struct event event = record->context.event;
-    pk_weight period = pk_weight_of_unsigned(record->period);
-    /* The noise is that of pk_noise_of_ticks, without its costly conversions. */
-    const struct pk_tick ticks[] = {{reader->samples, PK_WEIGHT_ONE, {1, 1}},
-                                    {event.measure, period, {1, (double)record->period * (double)record->period}}};
-    size_t count = event.weighed ? 2 : 1;
-    if (reader->ticks)
-        return pk_events_tick(reader->ticks, record->time_ns, stack, record->context.labels, ticks, count, err);
-    uint32_t sample;
-    bool ok = pk_run_sample(reader->run, stack, record->context.labels, &sample, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = pk_run_add(reader->run, sample, ticks[i].measure, ticks[i].weight, ticks[i].noise, err);
-    return ok;
+    return pk_perf_stack_finish(&reader->stack, &stack, err) && pk_perf_tally_add(&reader->tally, record->context.event, record->time_ns, record->period, stack, record->context.labels, err);
 }
 
 /* Every record has the fields of the first, which tells a header from stray text. */
@@ -259,11 +149,11 @@ static bool check_fields(struct reader *reader, struct pk_text line, const struc
     if (!reader->records) {
         reader->origin_ns = header->time_ns;
         reader->has_events = header->event.length > 0;
-        return !header->has_time || pk_events_open(reader->run, (struct pk_events_options){0}, &reader->ticks, err);
+        return !header->has_time || pk_perf_tally_keep_times(&reader->tally, err);
     }
     if (reader->is_bare)
         return pk_fail(err, PK_E_FORMAT, "frames come before this first header, so the file's start is truncated");
-    if (header->has_time != (reader->ticks != NULL) || (reader->has_events && !header->event.length))
+    if (header->has_time != (reader->tally.ticks != NULL) || (reader->has_events && !header->event.length))
         return pk_fail(err, PK_E_FORMAT, "expected a frame, or a header like the first, not '%.*s'", PK_QUOTE(line));
     return true;
 }
@@ -324,7 +214,7 @@ static bool is_trailer(struct pk_text line) {
 /* A frame whose tab became spaces on its way through an editor or a web page. */
 static bool is_respaced_frame(const struct reader *reader, struct pk_text line) {
     struct pk_perf_frame frame;
-    return reader->ticks && line.at[0] == ' ' && pk_perf_parse_frame(line, &frame);
+    return reader->tally.ticks && line.at[0] == ' ' && pk_perf_parse_frame(line, &frame);
 }
 
 /* These judge a last line that has no newline, and so may stop anywhere. */
@@ -420,32 +310,24 @@ static bool read_lines(struct reader *reader, struct pk_input *input, struct pk_
 static bool add_notes(const struct reader *reader, struct pk_error *err) {
     struct pk_run *run = reader->run;
     double unresolved_percent = 100 * (double)reader->unresolved / (double)reader->records;
-    return (!reader->lost ||
-            pk_run_add_note(run, &lost_records, PK_NOTE_VALUES(PK_INT(pk_weight_round(reader->lost))), err)) &&
-           (reader->event_count < 2 ||
-            pk_run_add_note(run, &many_events, PK_NOTE_VALUES(PK_INT(reader->event_count)), err)) &&
-           (unresolved_percent < 1 ||
+    return (unresolved_percent < 1 ||
             pk_run_add_note(run, &unnamed_addresses, PK_NOTE_VALUES(PK_INT(unresolved_percent + 0.5)), err)) &&
            (!reader->early || pk_run_add_note(run, &early_samples, PK_NOTE_VALUES(PK_INT(reader->early)), err));
 }
 
 static bool finish(struct reader *reader, struct pk_error *err) {
-    struct pk_run *run = reader->run;
     if (!reader->records)
         return pk_fail(err, PK_E_FORMAT, "it holds no samples");
-    if (!reader->has_frames && !reader->ticks && !reader->has_events)
+    if (!reader->has_frames && !reader->tally.ticks && !reader->has_events)
         return pk_fail(err, PK_E_FORMAT, "it has no times, events or frames, so it is not the text of `perf script`");
-    const struct event *event = reader->is_bare ? NULL : &reader->events.items[reader->has_events]; /* the first */
-    if (event && event->weighed && !run->default_measure && !is_taken(reader, "cpu"))
-        run->default_measure = run->measures.items[event->measure].name;
-    return (!reader->ticks || pk_events_finish(reader->ticks, err)) && add_notes(reader, err);
+    return pk_perf_tally_finish(&reader->tally, reader->lost, err) && add_notes(reader, err);
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.run = import->run, .stack.run = import->run};
-    bool ok = pk_run_measure(reader.run, "samples", PK_UNIT_COUNT, PK_SAMPLED, &reader.samples, err) &&
+    bool ok = pk_perf_tally_open(&reader.tally, reader.run, err) &&
               read_lines(&reader, import->input, err) && finish(&reader, err);
-    pk_events_close(reader.ticks);
+    pk_perf_tally_fini(&reader.tally);
     pk_perf_stack_fini(&reader.stack);
     pk_strtab_fini(&reader.event_names);
     pk_strtab_fini(&reader.tasks);
