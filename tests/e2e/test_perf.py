@@ -2,10 +2,6 @@
 
 import gzip
 import re
-import shutil
-import struct
-import subprocess
-import sys
 from functools import partial
 
 import pytest

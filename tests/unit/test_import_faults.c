@@ -149,9 +149,10 @@ static void a_recording_that_has_to_be_copied(void **state) {
 
 static void perf_data(void **state) {
     (void)state;
-#define RECORD(type, flags, words) ((type) | (uint64_t)(flags) << 32 | (uint64_t)(words) * 8 << 48)
+#define RECORD(type, flags, words) ((type) | (uint64_t)(flags) << 32 | (uint64_t)(words)*8 << 48)
     const uint64_t task = 7 | (uint64_t)8 << 32, app = 0x707061, fields = 0x127; /* ip, tid, time, chain, period */
-    const uint64_t start[] = {0x32454c4946524550, 16, RECORD(64, 0, 10), 1 | (uint64_t)64 << 32, 0, 1, fields, 0, 0, 0, 0, 5};
+    const uint64_t start[] = {
+        0x32454c4946524550, 16, RECORD(64, 0, 10), 1 | (uint64_t)64 << 32, 0, 1, fields, 0, 0, 0, 0, 5};
     const uint64_t name[] = {RECORD(3, 2, 3), task, app}, fork[] = {RECORD(7, 2, 4), 9 | (uint64_t)7 << 32, 9, 0};
     const uint64_t mapping[] = {RECORD(1, 2, 6), task, 0x1000, 0x1000, 0, app << 8 | '/'};
     const uint64_t sample[] = {RECORD(9, 2, 8), 0x1010, task, 1000, 10, 2, 0x1010, 0x5000};

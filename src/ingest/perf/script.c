@@ -39,8 +39,8 @@ struct reader {
 
     struct pk_strtab event_names, tasks;
     PK_VEC(struct pk_perf_event) events; /* by id in `event_names` */
-    struct pk_map labels;            /* by task and event */
-    PK_VEC(struct context) contexts; /* by the scanner's id */
+    struct pk_map labels;                /* by task and event */
+    PK_VEC(struct context) contexts;     /* by the scanner's id */
 
     int64_t origin_ns;
     uint64_t records, unresolved, early;
@@ -140,7 +140,9 @@ static bool finish_record(struct reader *reader, struct pk_error *err) {
     reader->has_frames |= reader->stack.entries.count > 0;
     reader->unresolved += reader->stack.entries.count && reader->stack.entries.items[0].unresolved;
     pk_stack_id stack;
-    return pk_perf_stack_finish(&reader->stack, &stack, err) && pk_perf_tally_add(&reader->tally, record->context.event, record->time_ns, record->period, stack, record->context.labels, err);
+    return pk_perf_stack_finish(&reader->stack, &stack, err) &&
+           pk_perf_tally_add(&reader->tally, record->context.event, record->time_ns, record->period, stack,
+                             record->context.labels, err);
 }
 
 /* Every record has the fields of the first, which tells a header from stray text. */
@@ -325,8 +327,8 @@ static bool finish(struct reader *reader, struct pk_error *err) {
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.run = import->run, .stack.run = import->run};
-    bool ok = pk_perf_tally_open(&reader.tally, reader.run, err) &&
-              read_lines(&reader, import->input, err) && finish(&reader, err);
+    bool ok = pk_perf_tally_open(&reader.tally, reader.run, err) && read_lines(&reader, import->input, err) &&
+              finish(&reader, err);
     pk_perf_tally_fini(&reader.tally);
     pk_perf_stack_fini(&reader.stack);
     pk_strtab_fini(&reader.event_names);

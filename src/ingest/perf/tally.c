@@ -71,8 +71,8 @@ static bool name_event(struct pk_run *run, struct pk_text base, struct pk_text m
 }
 
 /* A clock feeds `cpu`. Any other event's measure has its name, without the terms that only say how it was sampled. */
-static bool define_event(struct pk_perf_tally *tally, struct pk_text spelled, bool has_period, struct pk_perf_event *event,
-                         struct pk_error *err) {
+static bool define_event(struct pk_perf_tally *tally, struct pk_text spelled, bool has_period,
+                         struct pk_perf_event *event, struct pk_error *err) {
     struct pk_run *run = tally->run;
     struct pk_text modifiers = {0};
     struct pk_text base = spelled.length ? split_event(spelled, &modifiers) : pk_text_of("period");
@@ -95,7 +95,8 @@ static bool define_event(struct pk_perf_tally *tally, struct pk_text spelled, bo
     return pk_run_measure(run, pk_run_text(run, name), unit ? unit : PK_UNIT_COUNT, PK_SAMPLED, &event->measure, err);
 }
 
-bool pk_perf_tally_event(struct pk_perf_tally *tally, struct pk_text name, bool has_period, struct pk_perf_event *event, struct pk_error *err) {
+bool pk_perf_tally_event(struct pk_perf_tally *tally, struct pk_text name, bool has_period, struct pk_perf_event *event,
+                         struct pk_error *err) {
     if (!define_event(tally, name, has_period, event, err))
         return false;
     if (!tally->first.seen)
@@ -103,17 +104,20 @@ bool pk_perf_tally_event(struct pk_perf_tally *tally, struct pk_text name, bool 
     return true;
 }
 
-bool pk_perf_tally_labels(struct pk_perf_tally *tally, struct pk_text thread, struct pk_text pid, struct pk_text tid, struct pk_text event, pk_labels_id *labels, struct pk_error *err) {
+bool pk_perf_tally_labels(struct pk_perf_tally *tally, struct pk_text thread, struct pk_text pid, struct pk_text tid,
+                          struct pk_text event, pk_labels_id *labels, struct pk_error *err) {
     *labels = 0;
     return pk_name_owner(tally->run, labels, PK_LABEL_THREAD, thread, tid, err) &&
            (!pid.length || pk_run_set_label(tally->run, labels, PK_LABEL_PROCESS, pid, err)) &&
            (!event.length || pk_run_set_label(tally->run, labels, "event", event, err));
 }
 
-bool pk_perf_tally_add(struct pk_perf_tally *tally, struct pk_perf_event event, int64_t time_ns, uint64_t period, pk_stack_id stack, pk_labels_id labels, struct pk_error *err) {
+bool pk_perf_tally_add(struct pk_perf_tally *tally, struct pk_perf_event event, int64_t time_ns, uint64_t period,
+                       pk_stack_id stack, pk_labels_id labels, struct pk_error *err) {
     /* The noise is that of pk_noise_of_ticks, without its costly conversions. */
-    const struct pk_tick ticks[] = {{tally->samples, PK_WEIGHT_ONE, {1, 1}},
-                                    {event.measure, pk_weight_of_unsigned(period), {1, (double)period * (double)period}}};
+    const struct pk_tick ticks[] = {
+        {tally->samples, PK_WEIGHT_ONE, {1, 1}},
+        {event.measure, pk_weight_of_unsigned(period), {1, (double)period * (double)period}}};
     size_t count = event.weighed ? 2 : 1;
     if (tally->ticks)
         return pk_events_tick(tally->ticks, time_ns, stack, labels, ticks, count, err);
@@ -130,7 +134,8 @@ bool pk_perf_tally_finish(struct pk_perf_tally *tally, pk_weight lost, struct pk
         run->default_measure = run->measures.items[tally->first.measure].name;
     return (!tally->ticks || pk_events_finish(tally->ticks, err)) &&
            (!lost || pk_run_add_note(run, &lost_records, PK_NOTE_VALUES(PK_INT(pk_weight_round(lost))), err)) &&
-           (tally->event_count < 2 || pk_run_add_note(run, &many_events, PK_NOTE_VALUES(PK_INT(tally->event_count)), err));
+           (tally->event_count < 2 ||
+            pk_run_add_note(run, &many_events, PK_NOTE_VALUES(PK_INT(tally->event_count)), err));
 }
 
 void pk_perf_tally_fini(struct pk_perf_tally *tally) {

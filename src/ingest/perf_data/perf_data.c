@@ -87,8 +87,9 @@ static bool count_gains(struct reader *reader, const struct pk_perf_sample *samp
         const uint64_t identity[] = {id, reader->header.attrs.items[attr].kernel.inherit ? sample->tid : 0};
         struct pk_digest key = pk_digest_bytes(identity, sizeof identity);
         uint32_t counter = pk_map_get_digest(&reader->counter_ids, key);
-        if (!counter && !(pk_vec_push(&reader->counters, 0, err) &&
-                          pk_map_set_digest(&reader->counter_ids, key, counter = (uint32_t)reader->counters.count, err)))
+        if (!counter &&
+            !(pk_vec_push(&reader->counters, 0, err) &&
+              pk_map_set_digest(&reader->counter_ids, key, counter = (uint32_t)reader->counters.count, err)))
             return false;
         uint64_t *last = &reader->counters.items[counter - 1], gain = value >= *last ? value - *last : value;
         *last = value;
@@ -174,8 +175,9 @@ static bool finish(struct reader *reader, struct pk_error *err) {
     struct pk_perf_data_header *header = &reader->header;
     bool is_cut = header->is_cut || reader->records.is_cut;
     if (!reader->samples)
-        return is_cut ? pk_fail(err, PK_E_FORMAT, "the file is truncated: it stops at byte %" PRIu64
-                                ", before its first sample", reader->records.end)
+        return is_cut ? pk_fail(err, PK_E_FORMAT,
+                                "the file is truncated: it stops at byte %" PRIu64 ", before its first sample",
+                                reader->records.end)
                       : pk_fail(err, PK_E_FORMAT, "it holds no samples");
     pk_weight lost = reader->lost_records > reader->lost_samples ? reader->lost_records : reader->lost_samples;
     return (!is_cut || pk_run_add_note(run, &cut_short,

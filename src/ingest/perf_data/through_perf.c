@@ -95,9 +95,11 @@ static bool finish(struct perf *perf, bool was_read, struct pk_error *err) {
     return status && !stopped ? fail_with_messages(perf, err) : was_read;
 }
 
-bool pk_perf_data_through_perf(const struct pk_import *import, int fd, const char *path, const char *reason, struct pk_error *err) {
+bool pk_perf_data_through_perf(const struct pk_import *import, int fd, const char *path, const char *reason,
+                               struct pk_error *err) {
     struct perf perf = {.recording = fd, .output = -1, .messages = -1};
-    bool ok = start(&perf, path, reason, err) && finish(&perf, read_output(import, &perf, err), err) && note_losses(import->run, &perf, err);
+    bool ok = start(&perf, path, reason, err) && finish(&perf, read_output(import, &perf, err), err) &&
+              note_losses(import->run, &perf, err);
     if (perf.output >= 0)
         close(perf.output);
     if (perf.messages >= 0)
