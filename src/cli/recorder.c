@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/scratch.h"
 #include "model/units.h"
+#include "record/memory/suppressions.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -34,6 +35,15 @@ const struct pk_option pk_record_options[] = {
      .kind = PK_OPT_FLAG,
      .offset = offsetof(struct pk_record_options, locks),
      .help = "also record waits for pthread locks, and who held them"},
+    {.name = "leaks",
+     .kind = PK_OPT_FLAG,
+     .offset = offsetof(struct pk_record_options, leaks),
+     .help = "record every allocation, and at the exit find the blocks that no pointer reaches"},
+    {.name = "suppressions",
+     .kind = PK_OPT_TEXT,
+     .offset = offsetof(struct pk_record_options, suppressions),
+     .value = "FILE",
+     .help = "with --leaks, leave out those that match a leak:PATTERN line, as LeakSanitizer does"},
     {.name = "duration",
      .kind = PK_OPT_TEXT,
      .offset = offsetof(struct pk_record_options, duration),
@@ -73,7 +83,7 @@ static bool read_amount(const char *option, const char *text, const char *unit, 
 }
 
 static bool read_settings(const struct pk_record_options *options, struct pkp_header *settings, struct pk_error *err) {
-    bool has_mode = options->cpu || options->wall || options->heap;
+    bool has_mode = options->leaks || options->cpu || options->wall || options->heap;
     bool is_outside = options->outside || options->pid;
     const char *heap = has_mode || is_outside ? options->heap : "";
     if (options->outside && heap)
@@ -94,6 +104,23 @@ static bool read_settings(const struct pk_record_options *options, struct pkp_he
             read_amount("heap", heap, PK_UNIT_BYTES, PKP_MAX_HEAP_INTERVAL, &settings->heap_interval, err)) &&
            (!options->duration ||
             read_amount("duration", options->duration, PK_UNIT_NS, INT64_MAX, &settings->duration_ns, err));
+}
+
+static bool read_leak_options(struct pk_recorder *recorder, const struct pk_record_options *options,
+                              struct pk_error *err) {
+    if (!options->leaks)
+        return !options->suppressions || pk_fail(err, PK_E_USAGE, "--suppressions needs --leaks");
+    if (options->heap && *options->heap && strcmp(options->heap, "exact") != 0)
+        return pk_fail(err, PK_E_USAGE, "--leaks records every allocation, so it cannot take --heap=%s", options->heap);
+    if (options->outside || options->pid)
+        return pk_fail(err, PK_E_USAGE, "--leaks must see every allocation from the start, so it cannot go with %s",
+                       options->pid ? "--pid" : "--outside");
+    if (options->duration)
+        return pk_fail(err, PK_E_USAGE, "--leaks searches at the program's exit, so it cannot take --duration");
+    recorder->settings.heap_interval = 1;
+    recorder->settings.modes |= PKP_MODE_LEAKS;
+    return !options->suppressions ||
+           pk_suppressions_read(options->suppressions, &recorder->arena, &recorder->suppressions, err);
 }
 
 static bool use_library(struct pk_recorder *recorder, const char *path, struct pk_error *err) {
@@ -127,13 +154,15 @@ bool pk_recorder_init(struct pk_recorder *recorder, const struct pk_record_optio
     struct stat input = {0};
     fstat(STDIN_FILENO, &input);
     recorder->stdin_offset = S_ISREG(input.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
-    recorder->was_asked_for_heap = options->heap;
+    recorder->was_asked_for_heap = options->heap || options->leaks;
     recorder->stdin_is_pipe = S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode);
-    return read_settings(options, &recorder->settings, err) && find_library(recorder, err);
+    return read_settings(options, &recorder->settings, err) && read_leak_options(recorder, options, err) &&
+           find_library(recorder, err);
 }
 
 void pk_recorder_fini(struct pk_recorder *recorder) {
     pk_scratch_remove();
+    pk_vec_free(&recorder->suppressions);
     pk_arena_fini(&recorder->arena);
 }
 
@@ -146,6 +175,9 @@ bool pk_recorder_start(struct pk_recorder *recorder, const struct pk_launch *lau
                        struct pk_error *err) {
     struct pk_launch placed = *launch;
     placed.needs_sampler = recorder->was_asked_for_heap;
-    return (placed.path || pk_scratch_path("recording.pkp", &placed.path, err)) &&
-           pk_recording_start(recording, &placed, &recorder->settings, recorder->library, err);
+    if ((!placed.path && !pk_scratch_path("recording.pkp", &placed.path, err)) ||
+        !pk_recording_start(recording, &placed, &recorder->settings, recorder->library, err))
+        return false;
+    pk_suppressions_write(&recording->monitor, &recorder->suppressions);
+    return true;
 }

@@ -8,9 +8,9 @@
 
 /* What to record. With none of the first three, it is CPU and heap. */
 struct pk_record_options {
-    const char *cpu, *wall, *heap, *duration;
+    const char *cpu, *wall, *heap, *duration, *suppressions;
     uint64_t max_depth;
-    bool locks, faults, outside;
+    bool leaks, locks, faults, outside;
     bool paused;  /* this and the next have no row below */
     uint64_t pid; /* of a running process, or 0 */
 };
@@ -29,6 +29,7 @@ struct pk_recorder {
     const char *library;
     int64_t stdin_offset; /* -1 if standard input cannot be rewound */
     bool stdin_is_pipe, was_asked_for_heap;
+    pk_string_list suppressions;
     struct pk_arena arena;
 };
 

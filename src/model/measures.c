@@ -114,6 +114,7 @@ static const struct pk_measure_type types[] = {
      .help = "blocks freed before the next allocation",
      .heading = "Temporary allocations",
      .noun = "the number of temporary allocations",
+     .section_title = "Freed right away",
      .blocks = PK_BLOCKS_TEMPORARY,
      .counts_blocks = true,
      .is_steady = true,
@@ -143,6 +144,15 @@ static const struct pk_measure_type types[] = {
      .noun = "resident memory",
      .how_to_record = RECORD_HEAP,
      .form = PK_FORM_LEVEL,
+     .moment = PK_MOMENT_HIGHEST,
+     .is_heap = true},
+    {.name = "pinned",
+     .unit = PK_UNIT_BYTES,
+     .help = "free memory that the allocator cannot give back, on the blocks that lie between",
+     .heading = "Free bytes pinned",
+     .noun = "pinned free memory",
+     .section_title = "Survivors that pin free memory",
+     .how_to_record = "`profkit record` gives it where live blocks pin more than 4 MiB.",
      .is_heap = true},
     {.name = "mapped",
      .unit = PK_UNIT_BYTES,
@@ -150,7 +160,8 @@ static const struct pk_measure_type types[] = {
      .heading = "Mapped bytes",
      .noun = "mapped memory",
      .how_to_record = RECORD_HEAP,
-     .form = PK_FORM_LEVEL},
+     .form = PK_FORM_LEVEL,
+     .moment = PK_MOMENT_LAST},
     {.name = "touched",
      .unit = PK_UNIT_BYTES,
      .help = "memory brought into RAM, by the stack that first touched it",
@@ -224,6 +235,8 @@ const char *pk_preferred_measure(size_t index) {
 
 bool pk_measure_heeds(const char *name, const char *unit, const char *concerns) {
     const struct pk_measure_type *type = pk_measure_type(name);
+    if (strcmp(concerns, PK_CONCERNS_BLOCKS) == 0)
+        return (type->blocks || type->derived_from) && !type->counts_blocks;
     return !*concerns || strcmp(concerns, name) == 0 || strcmp(concerns, unit) == 0 ||
            is_among(concerns, type->heeds) || (type->is_heap && strcmp(concerns, PK_CONCERNS_HEAP) == 0);
 }

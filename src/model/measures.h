@@ -17,6 +17,9 @@ enum pk_measure_form {
 /* Which blocks of the heap's events a measure adds up. */
 enum pk_measure_blocks { PK_BLOCKS_NONE, PK_BLOCKS_ALLOCATED, PK_BLOCKS_LIVE, PK_BLOCKS_TEMPORARY, PK_BLOCKS_PROMOTED };
 
+/* The moment that answers for a level that has events of its own, unless another is asked for. */
+enum pk_measure_moment { PK_MOMENT_NONE, PK_MOMENT_HIGHEST, PK_MOMENT_LAST };
+
 /* The clock that a measure of time reads. */
 enum pk_measure_clock { PK_TIMES_NOTHING, PK_TIMES_CPU, PK_TIMES_WALL };
 
@@ -27,12 +30,14 @@ struct pk_measure_type {
     const char *help;
     const char *heading;       /* of a picture */
     const char *noun;          /* in a sentence */
+    const char *section_title; /* of its rows in `info`, which shows them also when it is not the main measure */
     const char *how_to_record; /* a sentence for when a run lacks it */
     const char *if_empty;      /* a sentence for when no sample of it was taken */
 
     const char *derived_from; /* the level that answers for it where a run does not store it */
     enum pk_measure_form form;
     enum pk_measure_blocks blocks;
+    enum pk_measure_moment moment;
     enum pk_measure_clock clock;
     unsigned preference; /* as the default of a run that declares none: 1 is the first choice, and 0 is never */
     bool is_heap;        /* its stacks end in the allocator, so wrappers are hidden, and its blocks have sizes */
@@ -46,6 +51,7 @@ struct pk_measure_type {
 
 /* What a note may concern, beside a measure's name and a unit. */
 #define PK_CONCERNS_HEAP "heap"
+#define PK_CONCERNS_BLOCKS "blocks" /* the bytes of the heap's blocks, and no other memory */
 
 /* The rows in order, then NULL. */
 const struct pk_measure_type *pk_measure_type_at(size_t index);

@@ -104,6 +104,10 @@ static void on_image(const struct pk_roll_entry *entry, void *context) {
         free_process(monitor, process);
 }
 
+void pk_monitor_call_roll(struct pk_monitor *monitor) {
+    pk_roll_call(monitor->roll, on_image, monitor);
+}
+
 struct pk_process *pk_monitor_adopt(struct pk_monitor *monitor, pid_t pid, uint64_t flags) {
     struct pk_proc_stat stat;
     struct pk_process *process = open_process(monitor, pid, &stat);

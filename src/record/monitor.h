@@ -90,6 +90,9 @@ uint64_t pk_monitor_now_ns(const struct pk_monitor *monitor);
  * so write a THREAD record before events that need one. */
 struct pk_stream *pk_monitor_stream(struct pk_monitor *monitor, struct pk_process *process);
 
+/* Adds the images that have begun since this was last done, which it is before every turn. */
+void pk_monitor_call_roll(struct pk_monitor *monitor);
+
 /* NULL if no live process has that pid. */
 struct pk_process *pk_monitor_find(const struct pk_monitor *monitor, pid_t pid);
 

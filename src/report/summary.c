@@ -1,6 +1,8 @@
 #include "report/summary.h"
 
+#include "model/events/events.h"
 #include "model/events/journal.h"
+#include "report/query/group.h"
 #include "report/query/items.h"
 #include "report/query/rollup.h"
 #include "report/time/heap_query.h"
@@ -49,9 +51,15 @@ static bool select_by(const struct builder *b, const char *measure, struct pk_se
     struct pk_query query = b->query;
     query.by = measure;
     /* What is live is so whenever it was allocated, and the peak is that of the time up to --at. */
-    if (strncmp(measure, "live", 4) == 0 && !(query.at && strcmp(query.at, "peak") == 0))
+    if (pk_measure_type(measure)->form == PK_FORM_LEVEL && !(query.at && strcmp(query.at, "peak") == 0))
         query.from = NULL;
     query.peak_takes_at = true;
+    /* A group that divides up one kind of measure leaves the others by function. */
+    const struct pk_group *group = pk_group_of_measure(query.group);
+    if (group && strcmp(measure, b->main_measure) != 0 && strcmp(measure, group->measure) != 0 &&
+        !(pk_measure_type(group->measure)->blocks &&
+          (pk_measure_type(measure)->blocks || pk_measure_type(measure)->derived_from)))
+        query.group = NULL;
     return pk_select(b->run, &query, out, err);
 }
 
@@ -116,6 +124,48 @@ static bool add_survival(struct builder *b, const struct pk_selection *promoted,
     return ok;
 }
 
+/* The rows of another query than the one that was given. */
+static bool add_rows_by(struct builder *b, struct pk_query query, const char *measure,
+                        struct pk_summary_section heading, struct pk_error *err) {
+    struct builder other = *b;
+    struct pk_selection selection;
+    other.query = query;
+    other.most_rows = heading.is_whole ? SIZE_MAX : b->most_rows;
+    bool ok = select_by(&other, measure, &selection, err);
+    selection.total = query.labels.count > b->query.labels.count ? selection.unfiltered_total : selection.total;
+    ok = ok && add_rows(&other, heading, &selection, NULL, err);
+    pk_selection_fini(&selection);
+    return ok;
+}
+
+static bool add_resident(struct builder *b, const struct pk_selection *selection, struct pk_error *err) {
+    struct pk_summary_section split = {.id = "memory", .title = "Resident, by kind", .is_whole = true};
+    struct pk_query by_kind = b->query;
+    by_kind.group = PK_LABEL_MEMORY;
+    return add_rows_by(b, by_kind, selection->measure, split, err) &&
+           add_rows(b, (struct pk_summary_section){.id = "resident", .title = "Resident, by holder"}, selection, NULL,
+                    err);
+}
+
+static bool add_lost(struct builder *b, const char *measure, struct pk_error *err) {
+    static const struct {
+        const char *label, *id, *title;
+    } parts[] = {{PK_LABEL_LEAK "=" PK_LEAK_DIRECT, "lost", "Lost"},
+                 {PK_LABEL_LEAK "=" PK_LEAK_INDIRECT, "lost-indirect", "Lost, and held only by lost blocks"}};
+    bool ok = true;
+    for (size_t i = 0; ok && i < PK_COUNT(parts); i++) {
+        struct pk_query query = b->query;
+        query.labels = (pk_string_list){0};
+        for (size_t j = 0; ok && j < b->query.labels.count; j++)
+            ok = pk_vec_push(&query.labels, b->query.labels.items[j], err);
+        ok = ok && pk_vec_push(&query.labels, parts[i].label, err) &&
+             add_rows_by(b, query, measure, (struct pk_summary_section){.id = parts[i].id, .title = parts[i].title},
+                         err);
+        pk_vec_free(&query.labels);
+    }
+    return ok;
+}
+
 static const char *live_title(const struct builder *b) {
     if (b->query.at || b->query.to)
         return "Live at that time";
@@ -128,14 +178,19 @@ static const char *live_title(const struct builder *b) {
 static bool add_rows_of(struct builder *b, const struct pk_selection *selection, struct pk_error *err) {
     struct pk_summary_section heading = {.id = "top", .title = "Costliest"};
     const char *measure = selection->measure;
-    if (strcmp(measure, "promoted") == 0 && pk_source_has(b->run, "bytes"))
+    const struct pk_measure_type *type = selection->type;
+    if (type->blocks == PK_BLOCKS_PROMOTED && pk_source_has(b->run, "bytes"))
         return add_survival(b, selection, err);
-    if (strcmp(measure, "peak") == 0)
+    if (type->moment == PK_MOMENT_HIGHEST)
+        return add_resident(b, selection, err);
+    if (type->form == PK_FORM_FINAL && !type->derived_from)
+        return add_lost(b, measure, err);
+    if (type->form == PK_FORM_PEAK)
         heading = (struct pk_summary_section){.id = "peak", .title = "Held at the peak"};
-    else if (strcmp(measure, "live") == 0)
+    else if (type->form == PK_FORM_LEVEL && type->blocks && !type->counts_blocks)
         heading = (struct pk_summary_section){.id = "live", .title = live_title(b)};
-    else if (strcmp(measure, "temporary") == 0)
-        heading = (struct pk_summary_section){.id = "temporary", .title = "Freed right away"};
+    else if (type->section_title)
+        heading = (struct pk_summary_section){.id = type->name, .title = type->section_title};
     else if (strcmp(measure, b->main_measure) != 0)
         return true;
     return add_rows(b, heading, selection, NULL, err);
@@ -166,7 +221,8 @@ static bool add_waiting(struct builder *b, struct pk_error *err) {
         "wall.idle", PK_NOTE_HINT,
         .wording = "{}% of the elapsed time is of threads that wait for something to do. To leave it out: "
                    "profkit top --by=wall --label=" PK_LABEL_IDLE "=no"};
-    static const struct pk_summary_section waits = {.id = "wait", .title = "Running and waiting", .measure = "wall"};
+    static const struct pk_summary_section waits = {
+        .id = "wait", .is_whole = true, .title = "Running and waiting", .measure = "wall"};
     static const struct pk_summary_section locks = {.id = "lock", .title = "Contended locks", .measure = "lock-wait"};
     size_t count = b->summary->sections.count;
     if (!add_split(b, waits, "label:" PK_LABEL_IDLE, PK_LABEL_IDLE, err))
@@ -188,12 +244,12 @@ static bool add_measure(struct builder *b, const char *measure, struct pk_error 
     struct pk_summary_total total = {selection.measure, selection.unit, selection.accuracy, selection.total,
                                      selection.noise};
     ok = ok && pk_vec_push(&b->summary->totals, total, err) && add_rows_of(b, &selection, err);
-    if (strcmp(measure, "peak") == 0)
+    bool is_peak = pk_measure_type(measure)->form == PK_FORM_PEAK;
+    if (is_peak)
         b->peak = selection.total;
     /* Each total has its margin beside it, and the peak its dump, which says what these notes would. */
     for (size_t i = 0; ok && i < pk_notes_count(&selection.notes); i++) {
-        if (!pk_notes_is(&selection.notes, i, &pk_note_few_samples) &&
-            !(b->run->kind == PK_RUN_SERIES && strcmp(measure, "peak") == 0))
+        if (!pk_notes_is(&selection.notes, i, &pk_note_few_samples) && !(b->run->kind == PK_RUN_SERIES && is_peak))
             ok = pk_notes_copy(&b->summary->notes, &selection.notes, i, NULL, err);
     }
     pk_selection_fini(&selection);
@@ -207,8 +263,10 @@ static bool add_measures(struct builder *b, struct pk_error *err) {
     const char *name;
     for (uint32_t i = 0; (name = pk_source_measure_at(run, i)); i++) {
         bool is_stored = i < run->measures.count;
-        bool is_wanted =
-            is_stored ? !pk_query_has_time(&b->query) || pk_measure_has_time(run, i) : !strcmp(name, "peak");
+        enum pk_measure_form form = pk_measure_type(name)->form;
+        bool is_wanted = is_stored
+                             ? !pk_query_has_time(&b->query) || (pk_measure_has_time(run, i) && form != PK_FORM_FINAL)
+                             : form == PK_FORM_PEAK;
         if (is_wanted && strcmp(name, b->main_measure) != 0 && !add_measure(b, name, err))
             return false;
     }
@@ -301,11 +359,13 @@ static bool add_time(struct builder *b, struct pk_error *err) {
 }
 
 static size_t section_rank(const struct pk_summary_section *section) {
-    static const char *const order[] = {"top", "wait", "lock", "peak", "live", "rising", "temporary"};
+    static const char *const order[] = {"wait",   "lock", "lost", "lost-indirect", "memory", "resident",
+                                        "pinned", "top",  "peak", "live",          "rising", "temporary"};
     size_t rank = 0;
     while (rank < PK_COUNT(order) && strcmp(order[rank], section->id) != 0)
         rank++;
-    return rank;
+    /* Time comes before the part on memory. */
+    return strcmp(section->id, "top") == 0 && !pk_measure_type(section->measure)->is_heap ? 0 : 1 + rank;
 }
 
 static int compare_sections(const void *a, const void *b) {
@@ -327,7 +387,7 @@ static void trim_sections(struct pk_summary *summary, size_t limit) {
     for (size_t i = 0; i < kept; i++) {
         struct pk_summary_section *section = &summary->sections.items[i];
         pk_vec_sort(&section->rows, compare_rows);
-        if (limit && section->rows.count > limit && !(fits && strcmp(section->id, "wait") == 0))
+        if (limit && !(fits && section->is_whole) && section->rows.count > limit)
             section->rows.count = limit;
     }
 }

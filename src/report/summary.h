@@ -20,10 +20,11 @@ struct pk_summary_row {
 };
 
 struct pk_summary_section {
-    const char *id;    /* "top", "wait", "lock", "peak", "live", "rising", "temporary" or "survival" */
+    const char *id;    /* such as "top", "memory", "peak" or "rising"; docs/memory.md lists them */
     const char *title; /* a few words, with a capital */
     const char *measure, *unit, *group;
     const char *share_of;               /* "total"; "peak" for rising; "allocated", by the row itself, for survival */
+    bool is_whole;                      /* it is not cut short to fit the screen */
     PK_VEC(struct pk_summary_row) rows; /* at least one, the largest first */
 };
 

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "sampler/memory_format.h"
+
 #define PKP_MAGIC "\x89PKP\r\n\x1a\n"
 #define PKP_CHUNK_MAGIC 0x4b484350u /* "PCHK" */
 
@@ -51,7 +53,14 @@ struct pkp_header {
 
     /* From version 2. Each is of 8 bytes, and 0 means what version 1 did. A new one takes a place of `spare`. */
     uint64_t modes; /* enum pkp_mode */
-    uint64_t spare[47];
+    /* How a sampler gets `record` to look at its memory. Readers of the file ignore these. */
+    _Atomic uint64_t watched_until_ns;        /* CLOCK_MONOTONIC; `record` keeps it ahead for as long as it answers */
+    _Atomic uint32_t looks_asked, looks_done; /* futexes */
+    uint32_t first_pid;                       /* of the command */
+    _Atomic uint32_t searched_image;          /* which waits for the search for lost blocks */
+    _Atomic uint64_t searched_thread;         /* which is exiting */
+    _Atomic uint64_t search_request;          /* the address of its struct pkp_leak_request */
+    uint64_t spare[42];
 };
 _Static_assert(sizeof(struct pkp_header) == 512, "the header's layout is fixed");
 
@@ -129,6 +138,13 @@ enum pkp_kind {
     PKP_BLOCK = 30,
     PKP_BLOCK_FREE = 31,
     PKP_BLOCK_KEPT = 32,
+    PKP_MAP = 33,
+    PKP_UNMAP = 34,
+    PKP_AREA = 35,
+    PKP_PAGES = 36,
+    PKP_LOOK = 37,
+    PKP_LOST = 38,
+    PKP_SUPPRESSION = 39,
     PKP_OUTSIDE = 40,
     PKP_KERNEL = 41,
     PKP_TOUCH = 42,

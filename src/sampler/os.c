@@ -10,9 +10,18 @@
 #include <unistd.h>
 
 #include "sampler/arch.h"
+#include "sampler/memory_format.h"
+
+void *pk_os_own_address(size_t bytes) {
+    enum { GRAIN = 64 * 1024 }; /* a multiple of every size of page */
+    static _Atomic uint64_t taken;
+    uint64_t offset = atomic_fetch_add(&taken, (bytes + GRAIN - 1) / GRAIN * GRAIN);
+    return (void *)(uintptr_t)(PKP_OWN_START + offset % (PKP_OWN_BYTES / 2));
+}
 
 void *pk_os_map(size_t bytes) {
-    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *pages = mmap(pk_os_own_address(bytes), bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         return NULL;
     /* Most of these pages are never touched, and a huge page would make them all resident. */

@@ -31,6 +31,9 @@ static inline struct timespec pk_os_timespec(uint64_t ns) {
     return (struct timespec){.tv_sec = (time_t)(ns / PK_NS_PER_S), .tv_nsec = (long)(ns % PK_NS_PER_S)};
 }
 
+/* Where to ask for a mapping of the sampler's own, so that it is not taken for the program's. */
+void *pk_os_own_address(size_t bytes);
+
 /* Zeroed pages, which cost nothing until they are touched. NULL on failure. */
 void *pk_os_map(size_t bytes);
 void pk_os_unmap(void *pages, size_t bytes);

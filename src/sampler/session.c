@@ -30,12 +30,16 @@ void pk_session_new_epoch(void) {
     __atomic_add_fetch(&profkit_epoch_, 1, __ATOMIC_SEQ_CST);
 }
 
-static void write_rss(struct pk_stream *stream) {
+uint64_t pk_session_resident_bytes(void) {
     char text[128] = {0};
     if (!statm.path || syscall(SYS_pread64, pk_os_kept_fd(&statm), text, sizeof text - 1, 0) <= 0)
-        return;
+        return 0;
     const char *resident = text + strcspn(text, " ") + 1;
-    uint64_t bytes = pk_os_parse(&resident, 10) * (uint64_t)getpagesize();
+    return pk_os_parse(&resident, 10) * (uint64_t)getpagesize();
+}
+
+static void write_rss(struct pk_stream *stream) {
+    uint64_t bytes = pk_session.file.header->first_pid ? 0 : pk_session_resident_bytes();
     if (bytes)
         pk_stream_write(stream, PKP_RSS, PK_NUMBERS(bytes));
 }

@@ -37,7 +37,10 @@ int pk_session_close(void);
 /* Makes each thread draw its countdowns again, after an interval has changed. */
 void pk_session_new_epoch(void);
 
-/* Records the resident size if that is due. */
+/* As the kernel counts it, or 0. */
+uint64_t pk_session_resident_bytes(void);
+
+/* Records the resident size if that is due, and `record` does not. */
 struct pk_thread;
 void pk_session_sample_rss(struct pk_thread *thread);
 

@@ -76,7 +76,7 @@ def test_sampled_figures_are_unbiased(pk, interval):
         tolerance = 5 * math.sqrt((1 - chance) / (count * chance)) + 1e-9
         assert found_bytes[name] == pytest.approx(count * size, rel=tolerance), name
         assert found_allocs[name] == pytest.approx(count, rel=tolerance), name
-    assert temporaries["temporary"] == found_allocs["temporary"]
+    assert temporaries["temporary"] == pytest.approx(found_allocs["temporary"], abs=1)  # each is rounded
     assert "mixed_large" not in temporaries
 
 

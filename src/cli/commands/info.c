@@ -17,7 +17,8 @@ static const struct pk_option options[] = {
 };
 
 static bool run_info(struct pk_cli *cli, void *raw_args, struct pk_error *err) {
-    const struct info_args *args = raw_args;
+    struct info_args *args = raw_args;
+    args->query.hide_wrappers |= !args->query.keep_wrappers;
     uint64_t limit = PK_SUMMARY_FIT;
     struct pk_text digits = pk_text_of(args->limit ? args->limit : "");
     if (args->limit && (!pk_text_take_decimal(&digits, &limit) || digits.length))
@@ -40,8 +41,9 @@ const struct pk_command pk_command_info = {
     .operands = "[RUN]",
     .summary = "sum up a run on one screen",
     .details =
-        "Shows each measure's total and the costliest functions. Where the run knows them, it adds the peak and "
-        "who held it, what was never freed, what rises steadily, temporaries, survival rates, counters and marks.",
+        "Shows each measure's total and the costliest functions. Where the run knows them, it adds what was lost, who "
+        "held the resident memory and the heap's peak, what was never freed, what rises steadily, temporaries, "
+        "survival rates, counters and marks. It hides the program's own allocation wrappers, unless --keep-wrappers.",
     .examples = "profkit info\n"
                 "profkit info heaptrack.app.1234.zst --group=line\n"
                 "profkit info --from=10s --to=60s  # leave out the start-up\n"

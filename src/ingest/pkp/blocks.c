@@ -5,13 +5,26 @@
  * are taken not to be live together. */
 #define PLACED (UINT64_C(1) << 63)
 
-static uint64_t id_of(const struct pkp_stream *stream, uint64_t address) {
-    return PLACED | (uint64_t)stream->image << PKP_ADDRESS_BITS | address;
+uint64_t pkp_block_id(uint32_t image, uint64_t address) {
+    return PLACED | (uint64_t)image << PKP_ADDRESS_BITS | address;
 }
 
-bool pkp_block_address(uint64_t id, uint64_t *address) {
-    *address = id & PKP_ADDRESS_MASK;
-    return id & PLACED;
+static uint64_t id_of(const struct pkp_stream *stream, uint64_t address) {
+    return pkp_block_id(stream->image, address);
+}
+
+bool pkp_blocks_visit(struct pkp_import *pkp, uint32_t image, pkp_block_visitor *visit, void *context,
+                      struct pk_error *err) {
+    const struct pkp_space *space = &pkp->memory->spaces[image];
+    struct pk_block block;
+    uint64_t id;
+    for (uint32_t at = 0; pk_events_next_block(pkp->events, image, &at, &id, &block);)
+        if (id & PLACED && !visit(context, id & PKP_ADDRESS_MASK, &block, err))
+            return false;
+    for (size_t i = 0; i < space->inherited.count; i++)
+        if (!visit(context, space->inherited.items[i].address, &space->inherited.items[i].block, err))
+            return false;
+    return true;
 }
 
 static uint64_t step_to_address(struct pkp_stream *stream, uint64_t zigzag) {
@@ -34,6 +47,7 @@ bool pkp_replay_block(struct pkp_import *pkp, struct pkp_stream *stream, struct 
     uint64_t origin_id = pk_cursor_varint(fields), address = step_to_address(stream, pk_cursor_varint(fields));
     struct pkp_definition *origin;
     stream->blocks++;
+    pkp->memory->spaces[stream->image].has_news = true;
     block.estimate = pk_estimate_of(block.size, (double)pkp->reader.header.heap_interval);
     return pkp_position_check(&stream->position, err) && pkp_find(stream, origin_id, PKP_ORIGIN, &origin, err) &&
            pkp_stack_of(pkp, stream, stack, origin->from_malloc, &block.stack, err) &&
@@ -45,6 +59,7 @@ bool pkp_replay_block_free(struct pkp_import *pkp, struct pkp_stream *stream, st
     uint64_t number = pk_cursor_varint(&stream->position.fields);
     uint64_t id = id_of(stream, step_to_address(stream, number >> 1));
     int64_t time_ns = stream->position.time_ns;
+    pkp->memory->spaces[stream->image].has_news = true;
     return (pkp->failed_frees.count && pk_map_get(&pkp->failed_frees, key_of_free(id, (uint64_t)time_ns))) ||
            pk_events_free(pkp->events, time_ns, id, number & PKP_FREE_TEMPORARY, err);
 }

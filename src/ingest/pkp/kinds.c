@@ -4,7 +4,7 @@
 #include "ingest/pkp/pkp.h"
 
 const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
-    [PKP_IMAGE] = {.survey = pkp_survey_image},
+    [PKP_IMAGE] = {.survey = pkp_survey_image, .replay = pkp_replay_fork},
     [PKP_END] = {.survey = pkp_survey_end},
     [PKP_THREAD] = {.replay = pkp_replay_thread},
     [PKP_THREAD_NAME] = {.survey = pkp_survey_thread_name},
@@ -38,6 +38,13 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_UNSAMPLED] = {.replay = pkp_replay_unsampled, .of_recording = true},
     [PKP_MISSED] = {.survey = pkp_survey_missed, .of_recording = true},
     [PKP_UNREAD_INTERPRETER] = {.replay = pkp_replay_unread_interpreter},
+    [PKP_MAP] = {.replay = pkp_replay_map},
+    [PKP_UNMAP] = {.replay = pkp_replay_unmap},
+    [PKP_AREA] = {.replay = pkp_replay_area},
+    [PKP_PAGES] = {.replay = pkp_replay_pages},
+    [PKP_LOOK] = {.survey = pkp_survey_look, .replay = pkp_replay_look},
+    [PKP_LOST] = {.survey = pkp_survey_lost, .replay = pkp_replay_lost},
+    [PKP_SUPPRESSION] = {.survey = pkp_survey_suppression, .of_recording = true},
     [PKP_KEPT_FILE] = {.survey = pkp_survey_kept_file, .of_recording = true},
     [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };
@@ -50,6 +57,7 @@ const struct pkp_part *const pkp_parts[] = {
     &pkp_waits_part,
     &pkp_unseen_part,
     &pkp_locks_part,
+    &pkp_memory_part,
     NULL,
 };
 // clang-format on

@@ -205,4 +205,4 @@ static void fini(struct pkp_import *pkp) {
     pk_map_fini(&state->labels);
 }
 
-const struct pkp_part pkp_locks_part = {begin, finish, fini};
+const struct pkp_part pkp_locks_part = {.begin = begin, .finish = finish, .fini = fini};

@@ -2,14 +2,117 @@
 #ifndef PK_INGEST_PKP_MEMORY_H
 #define PK_INGEST_PKP_MEMORY_H
 
+#include "base/containers/extents.h"
 #include "ingest/pkp/pkp.h"
+#include "model/events/levels.h"
 
 enum { PKP_ADDRESS_BITS = 48 };
 #define PKP_ADDRESS_MASK ((UINT64_C(1) << PKP_ADDRESS_BITS) - 1)
 
+/* A stack that has mapped memory. */
+struct pkp_mapping_site {
+    pk_stack_id stack;
+    pk_labels_id labels;
+    uint64_t caller;
+    bool by_allocator;
+};
+
+struct pkp_area {
+    enum pkp_area_kind kind;
+    pk_string_id name;
+};
+
+struct pkp_page_word {
+    uint64_t index, mask;
+};
+
+struct pkp_placed_block {
+    uint64_t address;
+    struct pk_block block;
+};
+
+/* The memory of one image. */
+struct pkp_space {
+    pk_labels_id labels; /* of the process */
+    bool is_watched, is_searched;
+    bool is_blind;       /* its heap has blocks that were not seen to begin, so the rest of that need not be free */
+    bool has_news;       /* since the last look */
+    pk_extents areas;    /* whose values index the import's `areas` */
+    pk_extents mappings; /* and `sites`; the time is negative for what a `fork` left it */
+    struct pk_map allocator_calls; /* the callers of `mmap` whose mappings have held blocks */
+    PK_VEC(struct pkp_placed_block) inherited;
+
+    uint64_t page_bytes, unfound_bytes;
+    PK_VEC(struct pkp_page_word) words; /* in no order */
+    struct pk_map word_ids;
+    struct pk_level_cells held; /* what it has in `resident` now, in whole bytes */
+    int64_t missed_bytes;
+    double heap_bytes;
+};
+
+struct pkp_memory {
+    struct pkp_space *spaces; /* by image */
+    PK_VEC(struct pkp_mapping_site) sites;
+    PK_VEC(struct pkp_area) areas;
+    struct pk_map site_ids, area_ids, row_frames, kind_labels;
+    bool has_looks, has_mappings, has_searches, is_wary;
+    uint32_t resident_measure, mapped_measure, lost_measure;
+    uint32_t lingering; /* 1 + an image that has ended, and stays in the figures unless another is looked at */
+
+    int64_t resident_bytes, highest_bytes, highest_heap_bytes, missed_bytes; /* the last is of the highest */
+    double heap_bytes;
+    bool has_opaque_allocator;
+
+    /* See pinning.c. */
+    struct pk_level_cells pins;
+    int64_t pinned_bytes, tried_free_bytes, pinned_time;
+
+    /* See lost.c. */
+    PK_VEC(pk_string_id) suppressions;
+    PK_VEC(uint8_t) suppressed_stacks, suppressed_blocks;
+    uint64_t suppressed_bytes;
+};
+
+/* memory.c */
+extern const struct pkp_part pkp_memory_part;
+pkp_handler pkp_survey_look, pkp_survey_lost, pkp_replay_fork;
+/* `pkp->memory`, made on first use. */
+PK_MUST_USE bool pkp_memory_need(struct pkp_import *pkp, struct pk_error *err);
+
 /* blocks.c */
 pkp_handler pkp_survey_block_kept, pkp_replay_block, pkp_replay_block_free;
-/* False if the block with this id has no address. */
-bool pkp_block_address(uint64_t id, uint64_t *address);
+uint64_t pkp_block_id(uint32_t image, uint64_t address);
+typedef bool pkp_block_visitor(void *context, uint64_t address, const struct pk_block *block, struct pk_error *err);
+/* The image's live blocks that have an address, those from before its `fork` among them. */
+PK_MUST_USE bool pkp_blocks_visit(struct pkp_import *pkp, uint32_t image, pkp_block_visitor *visit, void *context,
+                                  struct pk_error *err);
+
+/* mappings.c */
+pkp_handler pkp_replay_map, pkp_replay_unmap;
+PK_MUST_USE bool pkp_mappings_inherit(struct pkp_import *pkp, struct pkp_space *space, const struct pkp_space *parent,
+                                      struct pk_error *err);
+PK_MUST_USE bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns,
+                                  struct pk_error *err);
+
+/* pages.c */
+pkp_handler pkp_replay_area, pkp_replay_pages;
+/* How many of these bytes are in RAM. */
+uint64_t pkp_resident_in(const struct pkp_space *space, uint64_t start, uint64_t end);
+
+/* resident.c */
+pkp_handler pkp_replay_look;
+PK_MUST_USE bool pkp_resident_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns,
+                                  struct pk_error *err);
+/* Whether the address lies where an allocator keeps its blocks and its free memory, and up to where that is so. */
+bool pkp_is_allocators(const struct pkp_memory *memory, const struct pkp_space *space, uint64_t address, uint64_t *end);
+
+/* pinning.c */
+PK_MUST_USE bool pkp_pins_consider(struct pkp_import *pkp, uint32_t image, int64_t time_ns, int64_t free_bytes,
+                                   int64_t used_bytes, struct pk_error *err);
+PK_MUST_USE bool pkp_pins_finish(struct pkp_import *pkp, struct pk_error *err);
+
+/* lost.c */
+pkp_handler pkp_survey_suppression, pkp_replay_lost;
+PK_MUST_USE bool pkp_lost_finish(struct pkp_import *pkp, struct pk_error *err);
 
 #endif

@@ -207,4 +207,4 @@ static void fini(struct pkp_import *pkp) {
     free(pkp->outside);
 }
 
-const struct pkp_part pkp_part_outside = {begin, finish, fini};
+const struct pkp_part pkp_part_outside = {.begin = begin, .finish = finish, .fini = fini};

@@ -55,6 +55,9 @@ static bool finish_stream(struct pkp_import *pkp, struct pkp_stream *stream, str
     struct pkp_image *image = &pkp->images.items[stream->image];
     if (--image->open_streams || !pkp_image_has_ended(pkp, image))
         return true;
+    for (const struct pkp_part *const *part = pkp_parts; *part; part++)
+        if ((*part)->end_image && !(*part)->end_image(pkp, stream->image, stream->position.time_ns, err))
+            return false;
     return pk_events_end_process(pkp->events, stream->position.time_ns, stream->image,
                                  image->replaced ? PK_END_EXEC : PK_END_EXIT, err);
 }

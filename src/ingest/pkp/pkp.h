@@ -67,6 +67,7 @@ struct pkp_import {
     PK_VEC(struct pkp_stream) streams;
     struct pk_map thread_names, thread_name_times; /* by image and tid */
     struct pk_map failed_frees;                    /* see blocks.c */
+    struct pkp_memory *memory;
     bool has_states, has_clock[PKP_CLOCKS];
 
     struct pk_events *events;
@@ -100,6 +101,8 @@ struct pkp_kind_row {
 struct pkp_part {
     /* After the survey, with the clocks' measures declared and `events` and `resolver` open. */
     bool (*begin)(struct pkp_import *pkp, struct pk_error *err);
+    /* After the last record of an image that has ended. */
+    bool (*end_image)(struct pkp_import *pkp, uint32_t image, int64_t time_ns, struct pk_error *err);
     /* After the replay, while those are still open. */
     bool (*finish)(struct pkp_import *pkp, struct pk_error *err);
     /* Always, also after a failure and without `begin`. */

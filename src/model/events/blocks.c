@@ -296,6 +296,38 @@ bool pk_blocks_end_process(struct pk_events *events, int64_t time, uint32_t proc
     return true;
 }
 
+static struct pk_block block_of(const struct pk_blocks *blocks, uint32_t piece) {
+    uint32_t word = blocks->pieces.items[piece].word;
+    const struct pk_shape *shape = &blocks->shapes.items[word >> PK_SHAPE_SHIFT];
+    struct pk_block block = {shape->stack, shape->labels, shape->size, .estimate = shape->estimate};
+    const struct pk_charge *charge = word & PK_OWN_CHARGE ? &blocks->charges.items[piece] : NULL;
+    if (charge && charge->objects) {
+        double bytes = pk_weight_real(charge->bytes), objects = pk_weight_real(charge->objects);
+        block.size = (uint64_t)(bytes / objects + 0.5);
+        block.estimate = (struct pk_estimate){bytes, objects, 1 / objects, (uint64_t)charge->observations};
+    }
+    return block;
+}
+
+bool pk_events_find_block(const struct pk_events *events, uint64_t id, struct pk_block *block) {
+    uint32_t piece = pk_map_get(&events->blocks.pieces_by_id, id);
+    if (piece)
+        *block = block_of(&events->blocks, piece);
+    return piece;
+}
+
+bool pk_events_next_block(const struct pk_events *events, uint32_t process, uint32_t *at, uint64_t *id,
+                          struct pk_block *block) {
+    const struct pk_blocks *blocks = &events->blocks;
+    *at =
+        *at ? blocks->memberships.items[*at].next : blocks->lists.items[pk_map_get(&blocks->lists_by_process, process)];
+    if (!*at)
+        return false;
+    *id = blocks->memberships.items[*at].id;
+    *block = block_of(blocks, *at);
+    return true;
+}
+
 /* Bins. */
 
 bool pk_events_bin(struct pk_events *events, const struct pk_block *block, struct pk_bin *out, struct pk_error *err) {

@@ -15,6 +15,7 @@ enum pk_chunk_kind {
     PK_CHUNK_HEAP_LIVE = 4,  /* checkpoints of the PK_CHUNK_HEAP_EVENTS before it */
     PK_CHUNK_HEAP_FLOWS = 5, /* likewise */
     PK_CHUNK_HEAP_INDEX = 6,
+    PK_CHUNK_LEVELS = 7,
     PK_CHUNK_SHARES = 32, /* see model/parts.h */
     PK_CHUNK_CALLS = 48,  /* see model/calls.h */
 };
@@ -26,7 +27,7 @@ enum pk_chunk_kind {
 struct pk_clock {
     int64_t end;            /* after every event */
     const char *unit;       /* static */
-    uint64_t tick_measures; /* bit N: the ticks feed measure N */
+    uint64_t tick_measures; /* bit N: the ticks or the levels feed measure N */
     bool has_heap;
     bool has_snapshots; /* its heap is known at some moments only */
     int64_t resolution;

@@ -6,8 +6,11 @@ bool pk_events_open(struct pk_run *run, struct pk_events_options options, struct
     struct pk_events *events;
     if (!pk_array_new(events, 1, err))
         return false;
-    *events = (struct pk_events){
-        .run = run, .options = options, .ticks.kind = PK_CHUNK_TICKS, .readings.kind = PK_CHUNK_READINGS};
+    *events = (struct pk_events){.run = run,
+                                 .options = options,
+                                 .ticks.kind = PK_CHUNK_TICKS,
+                                 .readings.kind = PK_CHUNK_READINGS,
+                                 .level_journal.kind = PK_CHUNK_LEVELS};
     if (!pk_blocks_init(&events->blocks, err)) {
         pk_events_close(events);
         return false;
@@ -26,6 +29,10 @@ void pk_events_close(struct pk_events *events) {
     pk_blocks_fini(&events->blocks);
     pk_journal_writer_fini(&events->ticks);
     pk_journal_writer_fini(&events->readings);
+    pk_journal_writer_fini(&events->level_journal);
+    for (size_t i = 0; i < events->levels.count; i++)
+        pk_level_cells_fini(&events->levels.items[i]);
+    pk_vec_free(&events->levels);
     pk_vec_free(&events->counter_values);
     pk_map_fini(&events->counter_sums);
     pk_map_fini(&events->counter_shares);
@@ -39,7 +46,7 @@ static int64_t later(int64_t a, int64_t b) {
 bool pk_events_finish(struct pk_events *events, struct pk_error *err) {
     struct pk_run *run = events->run;
     struct pk_profile *profile = pk_run_profile(run);
-    int64_t last = later(events->last_time, events->blocks.now);
+    int64_t last = later(later(events->last_time, events->level_time), events->blocks.now);
     struct pk_clock clock = {
         .end = later(last + 1, pk_time_clamp(profile->duration_ns)),
         .unit = events->options.time_unit ? events->options.time_unit : PK_UNIT_NS,
@@ -51,7 +58,8 @@ bool pk_events_finish(struct pk_events *events, struct pk_error *err) {
     if (strcmp(clock.unit, PK_UNIT_NS) == 0)
         profile->duration_ns = later(profile->duration_ns, last);
     return pk_journal_flush(&events->ticks, run, err) && pk_journal_flush(&events->readings, run, err) &&
-           (clock.has_heap ? pk_heap_write(events, &clock, err) : pk_clock_write(run, &clock, err));
+           (clock.has_heap ? pk_heap_write(events, &clock, err) : pk_clock_write(run, &clock, err)) &&
+           pk_levels_finish(events, err);
 }
 
 static bool add_record(struct pk_events *events, struct pk_journal_writer *journal, struct pk_record record,

@@ -79,6 +79,12 @@ PK_MUST_USE bool pk_events_promote(struct pk_events *events, int64_t time_ns, ui
 PK_MUST_USE bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool temporary,
                                 struct pk_error *err);
 
+/* A live block as it was allocated, without its `process`. The second goes through those of one process: start `*at` at
+ * 0. Both are false if there is none. */
+bool pk_events_find_block(const struct pk_events *events, uint64_t id, struct pk_block *block);
+bool pk_events_next_block(const struct pk_events *events, uint32_t process, uint32_t *at, uint64_t *id,
+                          struct pk_block *block);
+
 enum pk_process_end {
     PK_END_EXIT, /* or death: its blocks leave the timeline, and count in the final `live` */
     PK_END_EXEC, /* its blocks are thrown away, which is no leak */
@@ -114,6 +120,23 @@ struct pk_holding {
 
 PK_MUST_USE bool pk_events_snapshot(struct pk_events *events, int64_t time_ns, const struct pk_holding *holdings,
                                     size_t count, struct pk_error *err);
+
+/* Levels: the bytes of a measure whose row has a `moment`. The sink sums up the state at that moment. */
+
+struct pk_level_step {
+    pk_stack_id stack;
+    pk_labels_id labels;
+    int64_t bytes, observations; /* these and the next are changes */
+    double variance;
+};
+
+PK_MUST_USE bool pk_events_level(struct pk_events *events, int64_t time_ns, uint32_t measure,
+                                 const struct pk_level_step *step, struct pk_error *err);
+
+/* The label of a lost block: whether it heads a structure, or only lost blocks point to it. */
+#define PK_LABEL_LEAK "leak"
+#define PK_LEAK_DIRECT "direct"
+#define PK_LEAK_INDIRECT "indirect"
 
 /* Counters and marks. */
 

@@ -64,7 +64,7 @@ bool pk_journal_add(struct pk_journal_writer *writer, struct pk_run *run, const 
         writer->latest = record->time;
     pk_out_zigzag(&writer->plain, record->time - (is_first ? 0 : writer->previous));
     writer->previous = record->time;
-    if (writer->kind == PK_CHUNK_TICKS)
+    if (writer->kind != PK_CHUNK_READINGS)
         write_tick(writer, record);
     else
         write_reading(&writer->plain, record);
@@ -104,7 +104,7 @@ bool pk_journal_next(struct pk_journal_reader *reader, struct pk_error *err) {
             continue;
         }
         pk_cursor_step(&reader->cur, &record->time);
-        (reader->kind == PK_CHUNK_TICKS ? read_tick : read_reading)(reader->run, &reader->cur, record);
+        (reader->kind != PK_CHUNK_READINGS ? read_tick : read_reading)(reader->run, &reader->cur, record);
         if (!pk_cursor_ok(&reader->cur))
             return pk_fail_damaged(err);
         if (record->time >= reader->from && record->time < reader->to)

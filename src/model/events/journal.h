@@ -7,7 +7,7 @@
 
 struct pk_record {
     int64_t time;
-    /* PK_CHUNK_TICKS */
+    /* PK_CHUNK_TICKS and PK_CHUNK_LEVELS */
     pk_stack_id stack;
     pk_labels_id labels;
     uint32_t measure;

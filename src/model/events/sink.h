@@ -9,7 +9,7 @@
 #include "base/containers/map.h"
 #include "base/io/spool.h"
 #include "model/events/events.h"
-#include "model/events/journal.h"
+#include "model/events/levels.h"
 #include "model/events/segment.h"
 
 /* A spooled word is a segment's code, with a lifetime and a shape in place of the cell. A pk_charge follows it if it
@@ -74,7 +74,9 @@ struct pk_events {
     struct pk_run *run;
     struct pk_events_options options;
     struct pk_blocks blocks;
-    struct pk_journal_writer ticks, readings;
+    struct pk_journal_writer ticks, readings, level_journal;
+    PK_VEC(struct pk_level_cells) levels; /* by measure */
+    int64_t level_time;
     uint64_t tick_measures;
     int64_t last_time;
     /* A counter's sum and each process's share of it, by name and by name and process. Map ids are one more. */
@@ -88,6 +90,9 @@ PK_MUST_USE bool pk_blocks_end_process(struct pk_events *events, int64_t time, u
 /* Releases what only the first pass needs. */
 void pk_blocks_forget_live(struct pk_blocks *blocks);
 void pk_blocks_fini(struct pk_blocks *blocks);
+
+/* Reads the levels back, so the clock must have been written. */
+PK_MUST_USE bool pk_levels_finish(struct pk_events *events, struct pk_error *err);
 
 /* The second pass. Sets `clock->peak_time`, and writes the clock. */
 PK_MUST_USE bool pk_heap_write(struct pk_events *events, struct pk_clock *clock, struct pk_error *err);

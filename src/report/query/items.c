@@ -6,6 +6,7 @@
 #include "model/totals.h"
 #include "report/query/group.h"
 #include "report/time/heap_query.h"
+#include "report/time/level_query.h"
 #include "report/time/series.h"
 
 const struct pk_note_kind pk_note_which_dump = {"series.dump", PK_NOTE_HINT, .wording = "This is dump {} of {}, {}."};
@@ -119,8 +120,9 @@ static bool add_events(const struct request *request, struct pk_error *err) {
         struct pk_clock clock;
         if (!pk_profile_has(run, i, request->stored) || !pk_clock_read(run, i, &clock))
             continue;
-        if (!(of_heap && clock.has_heap ? pk_heap_items(run, i, of_heap, request->question, window, request->out, err)
-                                        : add_ticks(request, i, err)))
+        if (!(request->type->moment       ? pk_level_items(run, i, request->stored, window, request->out, err)
+              : of_heap && clock.has_heap ? pk_heap_items(run, i, of_heap, request->question, window, request->out, err)
+                                          : add_ticks(request, i, err)))
             return false;
     }
     if (!check_magnitude(request->out, err))

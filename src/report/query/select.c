@@ -103,7 +103,7 @@ static bool check_group_fits(const struct pk_selection *selection, struct pk_err
     const struct pk_run *run = selection->run;
     const struct pk_group *group = pk_group_of_measure(selection->group);
     if (!selection->items.count || !group || !pk_source_has(run, group->measure) ||
-        (selection->type->is_heap && pk_measure_type(group->measure)->blocks))
+        (selection->type->is_heap && !selection->type->moment && pk_measure_type(group->measure)->blocks))
         return true;
     pk_string_id key = pk_label_key(run, pk_text_of(group->label));
     for (size_t i = 0; i < selection->items.count; i++)

@@ -1,6 +1,6 @@
 #include "report/time/slices.h"
 
-#include "model/events/journal.h"
+#include "model/events/levels.h"
 #include "report/query/pipeline.h"
 #include "report/time/heap_query.h"
 #include "report/time/series.h"
@@ -92,6 +92,44 @@ static bool scan_ticks(const struct scan *scan, uint32_t profile, struct pk_erro
     return ok;
 }
 
+typedef PK_VEC(struct pk_level_change) level_changes;
+
+static bool visit_changes(const struct scan *scan, const struct pk_level_walk *walk, size_t slice,
+                          enum pk_slice_part part, const level_changes *changes, size_t count, struct pk_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const struct pk_level_cell *cell = &walk->cells.list.items[changes->items[i].cell];
+        if (!visit(scan, slice, part, (struct pk_sample){walk->reader.profile, cell->stack, cell->labels},
+                   changes->items[i].weight, err))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_levels(const struct scan *scan, uint32_t profile, struct pk_error *err) {
+    const int64_t *edges = scan->edges->items;
+    struct pk_level_walk walk;
+    level_changes changes = {0};
+    bool ok = pk_level_walk_open(scan->run, profile, scan->measure, &walk, err);
+    for (size_t slice = 0; ok && slice + 1 < scan->edges->count; slice++) {
+        size_t to_highest = changes.count = 0;
+        for (pk_weight highest = walk.total; ok && walk.next_time < edges[slice + 1];) {
+            bool is_before = walk.next_time <= edges[slice];
+            ok = pk_level_walk_step(&walk, err);
+            for (size_t i = 0; ok && i < walk.changes.count; i++)
+                ok = pk_vec_push(&changes, walk.changes.items[i], err);
+            if (is_before || walk.total > highest) {
+                highest = walk.total;
+                to_highest = changes.count;
+            }
+        }
+        ok = ok && visit_changes(scan, &walk, slice, PK_SLICE_RISE, &changes, to_highest, err) &&
+             visit_changes(scan, &walk, slice, PK_SLICE_SUM, &changes, changes.count, err);
+    }
+    pk_vec_free(&changes);
+    pk_level_walk_close(&walk);
+    return ok;
+}
+
 /* Hands the tally over and clears it. */
 static bool visit_tally(const struct scan *scan, struct pk_heap_view *view, size_t slice, enum pk_slice_part part,
                         struct pk_error *err) {
@@ -134,7 +172,7 @@ static bool scan_dumps(const struct scan *scan, const struct pk_time_axis *axis,
     const struct pk_run *run = scan->run;
     const struct pk_measure *measure = &run->measures.items[scan->measure];
     const pk_edges *edges = scan->edges;
-    bool is_live = scan->of_heap && scan->of_heap->flow == PK_FLOW_LIVE;
+    bool is_live = pk_measure_type(pk_run_text(run, measure->name))->form == PK_FORM_LEVEL;
     bool replaces = is_live || pk_series_is_cumulative(run, pk_run_text(run, measure->name));
     bool ok = pk_run_read_measure(scan->run, scan->measure, err);
     for (size_t i = 0; ok && i < measure->weights.count; i++) {
@@ -162,7 +200,9 @@ bool pk_slices_visit(struct pk_run *run, const struct pk_query *query, const cha
     for (uint32_t i = 0; ok && !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
         if (pk_profile_has(run, i, scan.measure) && pk_clock_read(run, i, &clock))
-            ok = scan.of_heap && clock.has_heap ? scan_heap(&scan, i, err) : scan_ticks(&scan, i, err);
+            ok = pk_measure_type(measure)->moment ? scan_levels(&scan, i, err)
+                 : scan.of_heap && clock.has_heap ? scan_heap(&scan, i, err)
+                                                  : scan_ticks(&scan, i, err);
     }
     pk_pipeline_fini(&scan.pipeline);
     return ok;

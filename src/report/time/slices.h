@@ -17,10 +17,10 @@ PK_MUST_USE bool pk_slices_edges(const struct pk_run *run, const struct pk_query
 size_t pk_slices_find(const pk_edges *edges, int64_t time);
 
 enum pk_slice_part {
-    /* What `top` gives for the slice's window. For live and live-objects, that is the growth: the sum of slices 0 to N
+    /* What `top` gives for the slice's window. For a level such as live, that is the growth: the sum of slices 0 to N
      * is what is live at the end of slice N (slice 0 also brings what was live before it). */
     PK_SLICE_SUM,
-    /* Only for live and live-objects: the growth from the start of the slice to its highest moment (in slice 0, from
+    /* Only for a level: the growth from the start of the slice to its highest moment (in slice 0, from
      * nothing). The peak of a window is in its first slice with the highest total: add this to the sums of all the
      * slices before that one. In a run of several parts or repeats, each profile has its own highest moment in each
      * slice. */

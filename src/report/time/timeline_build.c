@@ -1,5 +1,6 @@
 #include "report/time/timeline_build.h"
 
+#include "model/events/levels.h"
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
 #include "report/time/bands.h"
@@ -16,6 +17,7 @@ struct builder {
     const struct pk_query *query;
     struct pk_timeline *timeline;
     uint32_t measure;
+    const struct pk_measure_type *type;
     const struct pk_heap_measure *of_heap; /* NULL if it is none of the heap's */
     struct pk_window window;
     pk_edges edges;
@@ -43,8 +45,8 @@ size_t pk_timeline_quick_points(const struct pk_run *run, size_t wanted) {
     return checkpoints >= MANY_CHECKPOINTS && wanted > PK_GRID_SLICES ? PK_GRID_SLICES : wanted;
 }
 
-static bool is_live(const struct builder *b) {
-    return b->of_heap && b->of_heap->flow == PK_FLOW_LIVE;
+static bool is_level(const struct builder *b) {
+    return b->type->form == PK_FORM_LEVEL;
 }
 
 /* A timeline shows every dump. */
@@ -70,9 +72,13 @@ static bool select_measure(struct builder *b, struct pk_error *err) {
     bool exists = pk_run_find_measure(run, measure, &b->measure);
     if (exists && !pk_measure_has_time(run, b->measure))
         return pk_fail_timeless(run, measure, err);
+    b->type = pk_measure_type(measure);
     b->of_heap = pk_heap_measure_named(measure);
+    /* Resident memory is split by its kinds, unless something else is asked for. */
+    if (!query.group && b->type->moment == PK_MOMENT_HIGHEST)
+        query.group = PK_LABEL_MEMORY;
     query.by = measure;
-    query.at = exists && is_live(b) ? "peak" : NULL;
+    query.at = exists && is_level(b) ? "peak" : NULL;
     return pk_select(run, &query, &b->timeline->selection, err) &&
            drop_dump_notes(&b->timeline->selection.notes, err) && pk_window_parse(run, b->query, &b->window, err);
 }
@@ -207,17 +213,95 @@ static bool trace_snapshots(struct builder *b, struct tracer *t, struct pk_error
     return timeline->points.count || pk_fail(err, PK_E_USAGE, "no snapshot with stacks lies in the window");
 }
 
+/* What a cell of a level is shown as, and how far it has moved since it was last shown. */
+struct level_share {
+    pk_weight unshown;
+    uint32_t member;
+};
+
+struct level_tracer {
+    struct pk_level_walk walk;
+    PK_VEC(struct level_share) shares; /* by cell */
+    PK_VEC(uint32_t) moved;            /* the cells that may have something unshown */
+    pk_weight total;                   /* of those that the filters keep */
+};
+
+static bool step_level(struct builder *b, struct level_tracer *t, struct pk_error *err) {
+    if (!pk_level_walk_step(&t->walk, err))
+        return false;
+    while (t->shares.count < t->walk.cells.list.count) {
+        const struct pk_level_cell *cell = &t->walk.cells.list.items[t->shares.count];
+        struct pk_sample sample = {t->walk.reader.profile, cell->stack, cell->labels};
+        struct level_share share = {.member = LEFT_OUT};
+        if ((pk_pipeline_pass(&b->pipeline, &sample) &&
+             !pk_banding_member(&b->banding, sample.stack, sample.labels, &share.member, err)) ||
+            !pk_vec_push(&t->shares, share, err))
+            return false;
+    }
+    for (size_t i = 0; i < t->walk.changes.count; i++) {
+        const struct pk_level_change *change = &t->walk.changes.items[i];
+        struct level_share *share = &t->shares.items[change->cell];
+        if (share->member == LEFT_OUT)
+            continue;
+        if (!share->unshown && !pk_vec_push(&t->moved, change->cell, err))
+            return false;
+        share->unshown += change->weight;
+        t->total += change->weight;
+    }
+    return true;
+}
+
+/* Makes `point` show the present state. */
+static bool show_level(struct builder *b, struct level_tracer *t, size_t point, struct pk_error *err) {
+    while (t->moved.count) {
+        struct level_share *share = &t->shares.items[t->moved.items[--t->moved.count]];
+        if (share->unshown && !pk_banding_add(&b->banding, point, share->member, share->unshown, err))
+            return false;
+        share->unshown = 0;
+    }
+    return true;
+}
+
+static bool trace_level(struct builder *b, uint32_t profile, struct pk_error *err) {
+    struct level_tracer t = {0};
+    bool ok = pk_level_walk_open(b->run, profile, b->measure, &t.walk, err);
+    for (size_t i = 0; ok && i < b->timeline->points.count; i++) {
+        struct pk_timeline_point *point = &b->timeline->points.items[i];
+        while (ok && t.walk.next_time <= point->start)
+            ok = step_level(b, &t, err);
+        pk_weight highest = t.total, lowest = t.total;
+        b->highest_times[i] = point->start;
+        ok = ok && show_level(b, &t, i, err);
+        while (ok && t.walk.next_time < point->end) {
+            int64_t time = t.walk.next_time;
+            ok = step_level(b, &t, err) && (t.total <= highest || show_level(b, &t, i, err));
+            b->highest_times[i] = t.total > highest ? time : b->highest_times[i];
+            highest = t.total > highest ? t.total : highest;
+            lowest = t.total < lowest ? t.total : lowest;
+        }
+        point->lowest += lowest;
+    }
+    pk_level_walk_close(&t.walk);
+    pk_vec_free(&t.shares);
+    pk_vec_free(&t.moved);
+    return ok;
+}
+
+static bool trace_heap(struct builder *b, uint32_t profile, struct pk_error *err) {
+    struct tracer t;
+    bool ok = open_tracer(b, profile, &t, err) &&
+              (b->timeline->kind == PK_TIMELINE_DUMPS ? trace_snapshots(b, &t, err) : trace_slices(b, &t, err));
+    close_tracer(&t);
+    return ok;
+}
+
 static bool trace_profiles(struct builder *b, struct pk_error *err) {
     bool by_snapshot = b->timeline->kind == PK_TIMELINE_DUMPS;
-    bool ok = pk_pipeline_init(&b->pipeline, b->run, b->query, b->of_heap->name, NULL, err) &&
+    bool ok = pk_pipeline_init(&b->pipeline, b->run, b->query, b->type->name, NULL, err) &&
               (by_snapshot || (add_points(b, err) && pk_array_new(b->highest_times, b->timeline->points.count, err)));
-    for (uint32_t i = 0; ok && i < b->run->profiles.count; i++) {
-        if (!pk_profile_has(b->run, i, b->measure))
-            continue;
-        struct tracer t;
-        ok = open_tracer(b, i, &t, err) && (by_snapshot ? trace_snapshots(b, &t, err) : trace_slices(b, &t, err));
-        close_tracer(&t);
-    }
+    for (uint32_t i = 0; ok && i < b->run->profiles.count; i++)
+        if (pk_profile_has(b->run, i, b->measure))
+            ok = b->of_heap ? trace_heap(b, i, err) : trace_level(b, i, err);
     return ok;
 }
 
@@ -256,10 +340,10 @@ static void settle_points(struct builder *b) {
 
 static enum pk_timeline_kind choose_kind(const struct builder *b) {
     struct pk_clock clock;
-    if (b->window.axis.is_series ||
-        (is_live(b) && b->run->profiles.count == 1 && pk_clock_read(b->run, 0, &clock) && clock.has_snapshots))
+    if (b->window.axis.is_series || (is_level(b) && b->of_heap && b->run->profiles.count == 1 &&
+                                     pk_clock_read(b->run, 0, &clock) && clock.has_snapshots))
         return PK_TIMELINE_DUMPS;
-    return is_live(b) ? PK_TIMELINE_LEVEL : PK_TIMELINE_RATE;
+    return is_level(b) ? PK_TIMELINE_LEVEL : PK_TIMELINE_RATE;
 }
 
 static bool build(struct builder *b, struct pk_timeline_options options, struct pk_error *err) {
@@ -276,10 +360,10 @@ static bool build(struct builder *b, struct pk_timeline_options options, struct 
         !pk_banding_init(&b->banding, timeline, err))
         return false;
     struct pk_slice_visitor visitor = {add_slice_weight, &b->banding};
-    bool ok = is_live(b) && !is_series
+    bool ok = is_level(b) && !is_series
                   ? trace_profiles(b, err)
                   : add_points(b, err) && pk_slices_visit(b->run, b->query, measure, &b->edges, visitor, err);
-    bool are_changes = is_live(b) || (is_series && pk_series_is_cumulative(b->run, measure));
+    bool are_changes = is_level(b) || (is_series && pk_series_is_cumulative(b->run, measure));
     if (!ok || !pk_banding_finish(&b->banding, options.top, are_changes, err))
         return false;
     settle_points(b);

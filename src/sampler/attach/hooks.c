@@ -16,11 +16,11 @@ enum { ALL_ENTRY_POINTS(AS_INDEX) ENTRY_POINTS };
 
 static entry_function *_Atomic originals[ENTRY_POINTS];
 
-PK_THREAD_LOCAL void *volatile pk_preload_last_block;
+PK_THREAD_LOCAL volatile bool pk_preload_got_block;
 
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     int saved_errno = errno;
-    pk_preload_last_block = block;
+    pk_preload_got_block = block != NULL;
     uint64_t samples = block ? pk_heap_count_down(size) : 0;
     if (samples)
         pk_heap_alloc(&pk_malloc_pool, block, size, samples, PROFKIT_SOURCE_NORMAL, &site);

@@ -46,7 +46,8 @@ static int set_path(struct pk_pkp_file *file, const char *path) {
 
 /* Takes over `fd`. */
 static int map_header(struct pk_pkp_file *file, int fd) {
-    void *header = mmap(NULL, sizeof *file->header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *header =
+        mmap(pk_os_own_address(sizeof *file->header), sizeof *file->header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     int error = header == MAP_FAILED ? errno : 0;
     if (error) {
         pk_os_close(fd);
@@ -144,7 +145,8 @@ struct pkp_chunk *pk_pkp_file_add_chunk(struct pk_pkp_file *file, size_t bytes, 
     uint64_t offset = atomic_fetch_add(&header->end, bytes);
     int error = stream >= PKP_MAX_STREAMS ? EOVERFLOW : reserve(fd, offset, bytes);
     struct pkp_chunk *chunk =
-        error ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+        error ? MAP_FAILED
+              : mmap(pk_os_own_address(bytes), bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
     if (chunk == MAP_FAILED) {
         header->failure = (uint32_t)(error ? error : errno);
         return NULL;

@@ -5,9 +5,6 @@
 #include "sampler/heap/live.h"
 #include "sampler/memory.h"
 
-/* A slot is a key above 14 bits of size and two flags. A longer size goes on in slots whose keys are the addresses that
- * follow, which lie inside the block and so are no other's. */
-enum { KEY_SHIFT = 16, SIZE_BITS = 14, SIZE_MASK = (1 << SIZE_BITS) - 1, GOES_ON = 1 << 14, IS_SEQUEL = 1 << 15 };
 enum { MOST_SLOTS_OF_BLOCK = 5, FIRST_CAPACITY = 16 };
 
 struct shard {
@@ -18,11 +15,12 @@ struct shard {
 };
 
 static struct shard shards[PK_SHARDS];
+_Static_assert((int)PK_SHARDS == PKP_SLOT_TABLES, "a request for a search lists every shard");
 
 /* The slot of the key, or the empty one where it belongs. */
 static uint64_t *slot_of(const struct shard *shard, uintptr_t key) {
     uint32_t at = pk_live_home(key, shard->capacity);
-    while (shard->slots[at] && shard->slots[at] >> KEY_SHIFT != key)
+    while (shard->slots[at] && shard->slots[at] >> PKP_SLOT_KEY_SHIFT != key)
         at = (at + 1) & (shard->capacity - 1);
     return &shard->slots[at];
 }
@@ -34,7 +32,7 @@ static __attribute__((noinline)) bool grow(struct shard *shard) {
         return false;
     for (size_t i = 0; i < shard->capacity; i++)
         if (shard->slots[i])
-            *slot_of(&larger, shard->slots[i] >> KEY_SHIFT) = shard->slots[i];
+            *slot_of(&larger, shard->slots[i] >> PKP_SLOT_KEY_SHIFT) = shard->slots[i];
     pk_memory_free(shard->slots, shard->capacity * sizeof *shard->slots);
     shard->slots = larger.slots;
     shard->capacity = larger.capacity;
@@ -44,7 +42,8 @@ static __attribute__((noinline)) bool grow(struct shard *shard) {
 static void empty_slot(struct shard *shard, const uint64_t *slot) {
     uint32_t mask = shard->capacity - 1, hole = (uint32_t)(slot - shard->slots);
     for (uint32_t at = (hole + 1) & mask; shard->slots[at]; at = (at + 1) & mask) {
-        if (((at - pk_live_home(shard->slots[at] >> KEY_SHIFT, shard->capacity)) & mask) >= ((at - hole) & mask)) {
+        if (((at - pk_live_home(shard->slots[at] >> PKP_SLOT_KEY_SHIFT, shard->capacity)) & mask) >=
+            ((at - hole) & mask)) {
             shard->slots[hole] = shard->slots[at];
             hole = at;
         }
@@ -56,13 +55,13 @@ static void empty_slot(struct shard *shard, const uint64_t *slot) {
 /* Removes the block whose first slot is `slot`, and returns its size. */
 static size_t remove_block(struct shard *shard, const uint64_t *slot) {
     size_t size = 0;
-    for (unsigned shift = 0; *slot && shift < 64; shift += SIZE_BITS) {
+    for (unsigned shift = 0; *slot && shift < 64; shift += PKP_SLOT_SIZE_BITS) {
         uint64_t word = *slot;
-        size |= (word & SIZE_MASK) << shift;
+        size |= (word & PKP_SLOT_SIZE_MASK) << shift;
         empty_slot(shard, slot);
-        if (!(word & GOES_ON))
+        if (!(word & PKP_SLOT_GOES_ON))
             break;
-        slot = slot_of(shard, (word >> KEY_SHIFT) + 1);
+        slot = slot_of(shard, (word >> PKP_SLOT_KEY_SHIFT) + 1);
     }
     return size;
 }
@@ -80,7 +79,7 @@ static struct shard *lock_shard(uintptr_t address) {
 }
 
 static enum pk_placing place(struct shard *shard, uintptr_t address, size_t size) {
-    if (PK_UNLIKELY(address >> (64 - KEY_SHIFT)) ||
+    if (PK_UNLIKELY(address >> (64 - PKP_SLOT_KEY_SHIFT)) ||
         (PK_UNLIKELY(shard->count + MOST_SLOTS_OF_BLOCK > shard->capacity / 4 * 3) && !grow(shard)))
         return PK_NOT_PLACED;
     uint64_t *slot = slot_of(shard, address);
@@ -91,10 +90,11 @@ static enum pk_placing place(struct shard *shard, uintptr_t address, size_t size
     } else {
         pk_live_count(address, 1);
     }
-    for (uint64_t sequel = 0;; sequel = IS_SEQUEL, slot = slot_of(shard, ++address)) {
+    for (uint64_t sequel = 0;; sequel = PKP_SLOT_IS_SEQUEL, slot = slot_of(shard, ++address)) {
         shard->count += !*slot;
-        *slot = address << KEY_SHIFT | sequel | (size > SIZE_MASK ? GOES_ON : 0) | (size & SIZE_MASK);
-        if (!(size >>= SIZE_BITS))
+        *slot = address << PKP_SLOT_KEY_SHIFT | sequel | (size > PKP_SLOT_SIZE_MASK ? PKP_SLOT_GOES_ON : 0) |
+                (size & PKP_SLOT_SIZE_MASK);
+        if (!(size >>= PKP_SLOT_SIZE_BITS))
             return placing;
     }
 }
@@ -110,7 +110,7 @@ enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_n
 bool pk_addresses_take(uintptr_t address, size_t *size, uint64_t *now_ns) {
     struct shard *shard = lock_shard(address);
     const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
-    bool found = slot && *slot && !(*slot & IS_SEQUEL);
+    bool found = slot && *slot && !(*slot & PKP_SLOT_IS_SEQUEL);
     if (found) {
         *size = remove_block(shard, slot);
         pk_live_count(address, -1);
@@ -142,6 +142,18 @@ void pk_addresses_clear(void) {
         shard->time_ns = 0;
         pk_lock_release(&shard->lock);
     }
+}
+
+void pk_addresses_freeze(struct pkp_array tables[PKP_SLOT_TABLES]) {
+    for (size_t i = 0; i < PK_SHARDS; i++) {
+        pk_lock_acquire(&shards[i].lock);
+        tables[i] = (struct pkp_array){(uintptr_t)shards[i].slots, shards[i].capacity};
+    }
+}
+
+void pk_addresses_thaw(void) {
+    for (size_t i = 0; i < PK_SHARDS; i++)
+        pk_lock_release(&shards[i].lock);
 }
 
 void pk_addresses_reset(void) {

@@ -3,6 +3,7 @@
 #ifndef PK_SAMPLER_HEAP_ADDRESSES_H
 #define PK_SAMPLER_HEAP_ADDRESSES_H
 
+#include "sampler/memory_format.h"
 #include "sampler/os.h"
 
 bool pk_addresses_has(uintptr_t address);
@@ -18,6 +19,9 @@ void pk_addresses_order(uintptr_t address, uint64_t *now_ns);
 
 /* Forgets every block, between two recordings. */
 void pk_addresses_clear(void);
+/* Says where the tables are, and keeps every thread out of them until they are thawed. */
+void pk_addresses_freeze(struct pkp_array tables[PKP_SLOT_TABLES]);
+void pk_addresses_thaw(void);
 
 /* In a forked child, without reading the table. */
 void pk_addresses_reset(void);

@@ -2,6 +2,7 @@
 
 #include "sampler/api/consumers.h"
 #include "sampler/heap/addresses.h"
+#include "sampler/heap/looks.h"
 #include "sampler/ticks/ticks.h"
 
 /* What the tracker is to be told once the thread has left the sampler. */
@@ -93,6 +94,12 @@ static uint64_t address_step(struct pk_stream *stream, uintptr_t address) {
     return (uint64_t)step << 1 ^ (uint64_t)(step >> 63);
 }
 
+/* Roughly, the bytes that a recorded block stands for. */
+static uint64_t weight_of(size_t size) {
+    uint64_t interval = pk_peek(&pk_session.heap_interval);
+    return size > interval ? size : interval;
+}
+
 /* Each of these two writes a new block's record, and returns its name. */
 
 static uint64_t write_placed(struct pk_thread *thread, const struct birth *birth, uint32_t stack_id, uint32_t origin) {
@@ -108,6 +115,7 @@ static uint64_t write_placed(struct pk_thread *thread, const struct birth *birth
     pk_stream_write(stream, PKP_BLOCK,
                     PK_NUMBERS(stack_id, pk_thread_state(thread), birth->size, origin, address_step(stream, address)));
     stream->blocks++;
+    pk_look_taking(weight_of(birth->size));
     return address;
 }
 
@@ -178,6 +186,9 @@ struct pk_heap_claim pk_heap_release(const void *address) {
     bool is_held = pk_peek(&pk_session.heap_interval) == 1 || pk_addresses_has((uintptr_t)address);
     bool is_open = is_held && pk_thread_stamp(thread);
     if (is_held && pk_addresses_take((uintptr_t)address, &claim.size, &stream->now_ns) && is_open) {
+        /* The free is dated after a look that it has asked for. */
+        if (pk_look_releasing(weight_of(claim.size)) && pk_thread_stamp(thread))
+            pk_addresses_order((uintptr_t)address, &stream->now_ns);
         claim.address = (uintptr_t)address;
         claim.time_ns = stream->now_ns;
         pk_stream_write(stream, PKP_BLOCK_FREE,

@@ -49,8 +49,11 @@ static inline bool pk_preload_passes(size_t size) {
 /* Counts a block that the allocator has returned, and passes it on. */
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site);
 
-/* The block that the function above was last given on this thread. */
-extern PK_THREAD_LOCAL void *volatile pk_preload_last_block;
+/* Whether the function above was given a block when this thread last called it. */
+extern PK_THREAD_LOCAL volatile bool pk_preload_got_block;
+
+/* Whether this thread is in a call of an allocator that is none of the known ones. */
+bool pk_preload_is_inside_allocator(void);
 
 struct pk_heap_claim pk_preload_note_free(void *block);
 

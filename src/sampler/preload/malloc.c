@@ -82,19 +82,23 @@ static bool has_allocator(void) {
     return pk_real.malloc;
 }
 
-PK_THREAD_LOCAL void *volatile pk_preload_last_block;
+bool pk_preload_is_inside_allocator(void) {
+    return is_inside_allocator;
+}
+
+PK_THREAD_LOCAL volatile bool pk_preload_got_block;
 
 bool pk_preload_sees_malloc(void) {
     void *(*allocate)(size_t) = (void *(*)(size_t))dlsym(RTLD_DEFAULT, "malloc");
     void (*release)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, "free");
-    pk_preload_last_block = NULL;
+    pk_preload_got_block = false;
     release(allocate(1));
-    return pk_preload_last_block;
+    return pk_preload_got_block;
 }
 
 void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     int saved_errno = errno;
-    pk_preload_last_block = block;
+    pk_preload_got_block = block != NULL;
     if (block && !is_inside_allocator && pk_preload_ready()) {
         /* Finds threads that libc started without pthread_create. */
         if (PK_UNLIKELY(!pk_self.record) && pk_session.on)
@@ -120,8 +124,18 @@ void pk_preload_undo_resize(const struct pk_heap_claim *claim) {
     errno = saved_errno;
 }
 
+/* The pointers that a block's earlier owners left in it would hide leaks. Pages that were never written stay so. */
+static void *scrubbed(uintptr_t *block, size_t size) {
+    enum { MOST_BYTES = 128 * 1024 };
+    if (block && pk_session.on && pk_session.file.header->modes & PKP_MODE_LEAKS)
+        for (size_t i = 0; i < (size < MOST_BYTES ? size : MOST_BYTES) / sizeof *block; i++)
+            if (block[i])
+                block[i] = 0;
+    return block;
+}
+
 SLOW_PATH void *slow_malloc(size_t size) {
-    return has_allocator() ? pk_preload_allocated(pk_real.malloc(size), size, PK_CALL_SITE()) : NULL;
+    return has_allocator() ? pk_preload_allocated(scrubbed(pk_real.malloc(size), size), size, PK_CALL_SITE()) : NULL;
 }
 
 PK_EXPORT void *malloc(size_t size) {

@@ -6,6 +6,7 @@
 
 #include "sampler/api/engine.h"
 #include "sampler/preload/heirs.h"
+#include "sampler/preload/mappings.h"
 #include "sampler/preload/preload.h"
 #include "sampler/stacks/modules.h"
 #include "sampler/ticks/lookout.h"
@@ -102,6 +103,7 @@ bool pk_preload_ready(void) {
     if (!environ || !atomic_compare_exchange_strong(&stage, &untouched, STARTING))
         return false;
     start();
+    pk_mappings_catch_up();
     stage = READY;
     errno = saved_errno;
     return true;

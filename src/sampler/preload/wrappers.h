@@ -16,12 +16,12 @@ static inline size_t product(size_t count, size_t size) {
 /* An entry point may come back through another, as jemalloc's aligned `new` does, and the block is then counted there.
  * That is found out afterwards, because `new` may throw and never return. */
 static inline uint64_t before_call(void) {
-    pk_preload_last_block = NULL;
+    pk_preload_got_block = false;
     return profkit_thread_.bytes_left;
 }
 
 static inline bool is_due(uint64_t before, size_t size) {
-    return !pk_preload_last_block && before == profkit_thread_.bytes_left && !pk_preload_passes(size);
+    return !pk_preload_got_block && before == profkit_thread_.bytes_left && !pk_preload_passes(size);
 }
 
 #define CALL original(a, b, c, d, e, f)

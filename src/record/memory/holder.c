@@ -1,0 +1,220 @@
+#include "record/memory/holder.h"
+
+#include "record/proc.h"
+
+#include <unistd.h>
+
+enum { RUNS_PER_RECORD = 64 };
+
+static uint64_t status_bytes(struct pk_text status, const char *key) {
+    const char *at = pk_text_find(status, key);
+    struct pk_text rest = at ? pk_text_after(status, (size_t)(at - status.at) + strlen(key)) : (struct pk_text){0};
+    uint64_t kib;
+    return at && pk_text_take_decimal(&rest, &kib) ? kib * 1024 : 0;
+}
+
+static bool read_usage(const struct pk_holder *holder, struct pk_usage *usage) {
+    char buffer[4096];
+    struct pk_text status = pk_proc_read(holder->process->proc_fd, "status", buffer, sizeof buffer);
+    *usage = (struct pk_usage){status_bytes(status, "\nVmRSS:"), status_bytes(status, "\nRssAnon:"),
+                               status_bytes(status, "\nRssShmem:"), status_bytes(status, "\nVmHWM:"), usage->faults};
+    return usage->resident;
+}
+
+bool pk_holder_poll(struct pk_holder *holder) {
+    struct pk_proc_stat stat;
+    struct pk_usage usage = holder->now;
+    if (!pk_proc_stat(holder->process->proc_fd, &stat))
+        return false;
+    holder->is_at_rest = stat.faults == usage.faults;
+    usage.faults = stat.faults;
+    if (!read_usage(holder, &usage))
+        return false;
+    holder->is_at_rest &= usage.resident == holder->now.resident;
+    holder->now = usage;
+    return true;
+}
+
+static uint64_t bytes_of(uint64_t mask) {
+    return (uint64_t)__builtin_popcountll(mask) * (uint64_t)getpagesize();
+}
+
+/* The page of zeros stands in for what was read and never written. It looks like a page from before a `fork`, but the
+ * kernel does not count it. Returns the bytes that are left. */
+static uint64_t drop_zero_pages(pk_page_words *words, const struct pk_usage *usage) {
+    uint64_t all = 0, aliased = 0, of_files = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        all += bytes_of(words->items[i].present);
+        aliased += bytes_of(words->items[i].aliased);
+        of_files += bytes_of(words->items[i].of_file);
+    }
+    if (usage->anonymous >= all - of_files - aliased / 2)
+        return all;
+    for (size_t i = 0; i < words->count; i++) {
+        words->items[i].present &= ~words->items[i].aliased;
+        words->items[i].aliased = 0;
+    }
+    return all - aliased;
+}
+
+bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
+    struct pk_areas areas = {0};
+    pk_page_words pages = {0};
+    struct pk_usage after = holder->now;
+    uint64_t found = 0;
+    int proc_fd = holder->process->proc_fd;
+    bool ok = pk_areas_read(&areas, proc_fd, module_bytes);
+    /* Pages that were there are taken to be so still, unless that makes more than the kernel counts. A write that
+     * ends their sharing changes no count, so a process with kin is read in full. */
+    for (bool trusts = holder->is_scanned && !holder->has_kin && after.resident >= holder->at_scan.resident; ok;
+         trusts = false) {
+        ok = pk_pages_read(&pages, proc_fd, &areas, trusts ? &holder->pages : NULL) && read_usage(holder, &after);
+        found = ok ? drop_zero_pages(&pages, &after) : 0;
+        if (!trusts || found <= after.resident + after.resident / 256)
+            break;
+    }
+    if (!ok) {
+        pk_areas_fini(&areas);
+        pk_vec_free(&pages);
+        return false;
+    }
+    pk_areas_fini(&holder->areas);
+    pk_vec_free(&holder->pages);
+    holder->areas = areas;
+    holder->pages = pages;
+    /* The process may have run on meanwhile. */
+    uint64_t least = after.resident < holder->now.resident ? after.resident : holder->now.resident;
+    holder->unfound_bytes = least > found ? least - found : 0;
+    holder->at_scan = holder->now;
+    holder->at_scan.resident = found + holder->unfound_bytes;
+    holder->now = after;
+    return holder->is_scanned = true;
+}
+
+/* Claims the pages of `mask`, of which bit 0 is page `first` of an object. Returns those that were taken already. */
+static uint64_t claim(struct pk_map *claims, uint64_t object, uint64_t first, uint64_t mask) {
+    struct pk_error ignored;
+    uint64_t taken = 0;
+    for (unsigned bit = 0; bit < PKP_WORD_PAGES && mask >> bit;) {
+        uint64_t page = first + bit, key = object * UINT64_C(0xd6e8feb86659fd93) + page / 32;
+        unsigned shift = page % 32;
+        uint32_t wanted = (uint32_t)(mask >> bit << shift), had = wanted ? pk_map_get(claims, key) : 0;
+        taken |= (uint64_t)((had & wanted) >> shift) << bit;
+        if (wanted & ~had && !pk_map_set(claims, key, had | wanted, &ignored))
+            break;
+        bit += 32 - shift;
+    }
+    return taken;
+}
+
+/* A page of a file is known by its place in that, and one from before a `fork` by its address. */
+static uint64_t count_in_area(const struct pk_holder *holder, const struct pk_page_word *word,
+                              const struct pk_area *area, struct pk_map *claims) {
+    uint64_t mask = area->is_own ? 0 : word->present & pk_pages_within(word->index, area);
+    uint64_t page = (uint64_t)getpagesize(), first = word->index * PKP_WORD_PAGES;
+    if (claims && area->object)
+        mask &= ~claim(claims, area->object, first + area->offset / page - area->start / page, mask & word->of_file);
+    return claims ? mask & ~claim(claims, holder->family, first, mask & word->aliased) : mask;
+}
+
+void pk_holder_count(struct pk_holder *holder, struct pk_map *claims) {
+    struct pk_error ignored;
+    const struct pk_area *areas = holder->areas.list.items;
+    size_t count = holder->areas.list.count, first = 0;
+    uint64_t word_bytes = pk_pages_word_bytes();
+    holder->counted.count = 0;
+    holder->counted_bytes = holder->unfound_bytes;
+    for (size_t i = 0; i < holder->pages.count; i++) {
+        const struct pk_page_word *word = &holder->pages.items[i];
+        struct pk_page_word counted = {.index = word->index};
+        while (first < count && areas[first].end <= word->index * word_bytes)
+            first++;
+        for (size_t j = first; j < count && areas[j].start < (word->index + 1) * word_bytes; j++)
+            counted.present |= count_in_area(holder, word, &areas[j], claims);
+        if (counted.present && pk_vec_push(&holder->counted, counted, &ignored))
+            holder->counted_bytes += bytes_of(counted.present);
+    }
+}
+
+static void write_area(struct pk_holder *holder, const struct pk_area *area, struct pk_stream *stream) {
+    struct pk_error ignored;
+    struct pk_extent range = {area->start, area->end, (int64_t)pk_hash(area->name.at, area->name.length), area->kind};
+    const struct pk_extent *old = pk_extents_find(&holder->written_areas, area->start);
+    if (old && old->end >= range.end && old->time == range.time && old->value == range.value)
+        return;
+    size_t length = area->name.length < PKP_MAX_TEXT ? area->name.length : PKP_MAX_TEXT;
+    unsigned char *at = pk_stream_begin(stream, PKP_AREA, 4 * PK_VARINT_BYTES + length);
+    if (!at || !pk_extents_put(&holder->written_areas, range, &ignored))
+        return;
+    at = pk_put(pk_put(pk_put(at, area->start), area->end - area->start), area->kind);
+    pk_stream_commit(stream, pk_put_bytes(at, area->name.at, length));
+}
+
+/* Gathers words with the same mask into runs, and runs into records. */
+struct run_writer {
+    struct pk_stream *stream;
+    uint64_t runs[RUNS_PER_RECORD][3]; /* the first word, their number, the mask */
+    size_t count;
+    bool any;
+};
+
+static void flush_runs(struct run_writer *writer) {
+    unsigned char *at =
+        writer->count ? pk_stream_begin(writer->stream, PKP_PAGES, writer->count * 3 * PK_VARINT_BYTES) : NULL;
+    for (uint64_t i = 0, previous = 0; at && i < writer->count; previous = writer->runs[i++][0])
+        at = pk_put(pk_put(pk_put(at, writer->runs[i][0] - previous), writer->runs[i][1]), writer->runs[i][2]);
+    if (at)
+        pk_stream_commit(writer->stream, at);
+    writer->count = 0;
+}
+
+static void add_word(struct run_writer *writer, uint64_t index, uint64_t mask) {
+    enum { LONGEST_RUN = 4096 };
+    uint64_t *last = writer->count ? writer->runs[writer->count - 1] : NULL;
+    writer->any = true;
+    if (last && last[0] + last[1] == index && last[2] == mask && last[1] < LONGEST_RUN) {
+        last[1]++;
+        return;
+    }
+    if (writer->count == RUNS_PER_RECORD)
+        flush_runs(writer);
+    memcpy(writer->runs[writer->count++], (uint64_t[]){index, 1, mask}, sizeof *writer->runs);
+}
+
+bool pk_holder_write(struct pk_holder *holder, struct pk_stream *stream) {
+    struct pk_error ignored;
+    const pk_page_words *now = &holder->counted;
+    pk_page_words *old = &holder->written;
+    if (!pk_vec_reserve(old, now->count, &ignored))
+        return false;
+    uint64_t word_bytes = pk_pages_word_bytes();
+    for (size_t i = 0, at = 0; i < holder->areas.list.count; i++) {
+        const struct pk_area *area = &holder->areas.list.items[i];
+        while (at < now->count && (now->items[at].index + 1) * word_bytes <= area->start)
+            at++;
+        if (!area->is_own && at < now->count && now->items[at].index * word_bytes < area->end)
+            write_area(holder, area, stream);
+    }
+    struct run_writer writer = {.stream = stream};
+    for (size_t i = 0, j = 0; i < now->count || j < old->count;) {
+        uint64_t of_now = i < now->count ? now->items[i].index : UINT64_MAX;
+        uint64_t of_old = j < old->count ? old->items[j].index : UINT64_MAX, index = of_now < of_old ? of_now : of_old;
+        uint64_t is = of_now == index ? now->items[i++].present : 0,
+                 was = of_old == index ? old->items[j++].present : 0;
+        if (is != was)
+            add_word(&writer, index, is);
+    }
+    flush_runs(&writer);
+    if ((old->count = now->count))
+        memcpy(old->items, now->items, now->count * sizeof *now->items);
+    return writer.any;
+}
+
+void pk_holder_free(struct pk_holder *holder) {
+    pk_areas_fini(&holder->areas);
+    pk_vec_free(&holder->pages);
+    pk_vec_free(&holder->counted);
+    pk_vec_free(&holder->written);
+    pk_vec_free(&holder->written_areas);
+    free(holder);
+}

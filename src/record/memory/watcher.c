@@ -1,0 +1,317 @@
+/* The kernel's totals are cheap, and are polled. Pages are scanned when those have moved, as far as a budget allows. */
+#include "record/memory/watcher.h"
+
+#include "record/memory/bell.h"
+#include "record/memory/holder.h"
+#include "record/memory/leaks.h"
+#include "record/proc.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MS UINT64_C(1000000)
+#define MIB (UINT64_C(1) << 20)
+
+enum { POLL_SHARE = 400 }; /* polls take one part in so many of the time */
+
+/* Why a process is scanned, the weakest first. Each has a budget: a sum to begin with, and a share of the time. */
+enum reason { ROUTINE, HAS_SETTLED, HAS_JUMPED, IS_ASKED, REASONS };
+static const struct {
+    uint64_t first_ns, share;
+} budgets[REASONS] = {[ROUTINE] = {MS / 2, 1000},
+                      [HAS_SETTLED] = {40 * MS, 300},
+                      [HAS_JUMPED] = {40 * MS, 100},
+                      [IS_ASKED] = {100 * MS, 50}};
+
+struct state {
+    struct pk_bell bell;
+    struct pk_map module_bytes;
+    bool writes_pages; /* and not only the rss counter */
+    bool must_count;   /* pages may have passed from one process to another */
+    uint64_t spent_ns[REASONS];
+    enum reason last_reason;
+    uint64_t rounds, polled_ns, next_review_ns;
+};
+
+/* One turn of the watcher. */
+struct round {
+    struct pk_watch *watch;
+    struct state *state;
+    uint64_t now_ns;
+    bool is_asked, is_racing;
+};
+
+static struct pk_holder *holder_at(const struct pk_watch *watch, size_t index) {
+    return watch->monitor->processes.items[index]->own[watch->index];
+}
+
+static uint64_t distance(uint64_t a, uint64_t b) {
+    return a > b ? a - b : b - a;
+}
+
+static uint64_t excess(uint64_t a, uint64_t b) {
+    return a > b ? a - b : 0;
+}
+
+static bool start(struct pk_watch *watch, struct pk_error *err) {
+    struct pkp_header *header = watch->monitor->file->header;
+    struct state *state;
+    if (!pk_array_new(state, 1, err))
+        return false;
+    if (!pk_bell_open(&state->bell, header, err)) {
+        free(state);
+        return false;
+    }
+    header->first_pid = (uint32_t)watch->monitor->pid;
+    watch->state = state;
+    watch->fd = state->bell.fd;
+    return true;
+}
+
+static void add(struct pk_watch *watch, struct pk_process *process) {
+    struct pk_holder *holder = process->own[watch->index] = calloc(1, sizeof *holder);
+    struct pk_proc_stat stat;
+    if (!holder)
+        return;
+    holder->process = process;
+    holder->family = process->image;
+    /* Of a process that was not seen to begin, it is not known whether it has called `exec`. Addresses tell. */
+    bool is_adopted = !watch->monitor->launched || watch->monitor->file->header->modes & PKP_MODE_OUTSIDE;
+    const struct pk_process *parent =
+        (is_adopted || process->flags & PKP_IMAGE_FORKED) && pk_proc_stat(process->proc_fd, &stat)
+            ? pk_monitor_find(watch->monitor, stat.parent)
+            : NULL;
+    struct pk_holder *elder = parent ? parent->own[watch->index] : NULL;
+    if (elder) {
+        holder->family = elder->family;
+        holder->has_kin = elder->has_kin = true;
+    }
+    if (!watch->monitor->launched && pk_holder_poll(holder))
+        holder->highest_written = holder->now.highest;
+}
+
+/* Each fault may have brought a page in place of another, or ended the sharing of one. */
+static uint64_t movement(const struct pk_holder *holder) {
+    uint64_t moved = distance(holder->now.resident, holder->at_scan.resident);
+    uint64_t faulted = (holder->now.faults - holder->at_scan.faults) * (uint64_t)getpagesize();
+    return moved > faulted ? moved : faulted;
+}
+
+static bool is_current(const struct pk_holder *holder) {
+    return holder->is_scanned && movement(holder) <= holder->now.resident / 200;
+}
+
+static enum reason reason_for(const struct round *round, const struct pk_holder *holder) {
+    uint64_t size = holder->at_scan.resident, moved = distance(holder->now.resident, size);
+    if (round->is_asked)
+        return IS_ASKED;
+    if (round->state->writes_pages && moved > size / (round->is_racing ? 50 : 8) + 3 * MIB)
+        return HAS_JUMPED;
+    return holder->is_at_rest && holder->now.resident > 4 * MIB ? HAS_SETTLED : ROUTINE;
+}
+
+/* The strongest reason up to that one whose budget is not spent, or REASONS. */
+static enum reason find_budget(const struct round *round, enum reason strongest) {
+    for (int reason = (int)strongest; reason >= 0; reason--)
+        if (round->state->spent_ns[reason] < budgets[reason].first_ns + round->now_ns / budgets[reason].share)
+            return (enum reason)reason;
+    return REASONS;
+}
+
+static uint64_t cpu_ns(void) {
+    return pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static struct pk_stream *stream_of(const struct round *round, const struct pk_holder *holder) {
+    struct pk_stream *stream = pk_monitor_stream(round->watch->monitor, holder->process);
+    stream->now_ns = round->now_ns > stream->written_ns ? round->now_ns : stream->written_ns;
+    return stream;
+}
+
+static void write_rss(const struct round *round, struct pk_holder *holder, uint64_t bytes) {
+    if (bytes != holder->written_rss)
+        pk_stream_write(stream_of(round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss = bytes));
+}
+
+/* Says that the kernel has counted `highest` bytes, if that is well above all that was written. */
+static void write_missed_peak(const struct round *round, struct pk_holder *holder, uint64_t highest) {
+    bool may_be_anothers = holder->now.shared && round->watch->monitor->processes.count > 1;
+    if (highest <= holder->highest_written + holder->highest_written / 32 + MIB || may_be_anothers ||
+        (!holder->is_scanned && holder->has_kin))
+        return;
+    uint64_t missed = excess(highest, holder->at_scan.resident);
+    holder->highest_written = highest;
+    write_rss(round, holder, holder->counted_bytes + missed);
+    if (round->state->writes_pages)
+        pk_stream_write(stream_of(round, holder), PKP_LOOK,
+                        PK_NUMBERS((uint64_t)getpagesize(), missed, PKP_LOOK_MISSED));
+}
+
+/* What the process counts for, going by its last scan and by how it has changed since. */
+static uint64_t estimate(const struct round *round, const struct pk_holder *holder) {
+    const struct pk_usage *now = &holder->now, *then = &holder->at_scan;
+    if (round->watch->monitor->processes.count == 1)
+        return excess(holder->counted_bytes + now->resident, then->resident);
+    if (!holder->is_scanned && holder->has_kin)
+        return 0;
+    return excess(holder->counted_bytes + now->anonymous, then->anonymous);
+}
+
+static void poll_all(struct round *round) {
+    uint64_t grown = 0, elapsed_ns = round->now_ns - round->state->polled_ns;
+    round->state->polled_ns = round->now_ns;
+    for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
+        struct pk_holder *holder = holder_at(round->watch, i);
+        uint64_t before = holder ? holder->now.resident : 0;
+        if (!holder || !pk_holder_poll(holder))
+            continue;
+        grown += before ? excess(holder->now.resident, before) : 0;
+        if (holder->now.highest > holder->now.resident + holder->now.resident / 32)
+            write_missed_peak(round, holder, holder->now.highest);
+    }
+    /* At this pace, 250 MB/s, a program may soon be killed, and scans cost little beside its page faults. */
+    round->is_racing = round->state->writes_pages && grown > elapsed_ns / 4 && grown > MIB;
+}
+
+static void scan_all(struct round *round) {
+    const struct pk_monitor *monitor = round->watch->monitor;
+    for (size_t n = 0; n < monitor->processes.count; n++) {
+        /* Each has its turn to be first, should the budget not reach them all. */
+        size_t i = (n + round->state->rounds) % monitor->processes.count;
+        struct pk_holder *holder = holder_at(round->watch, i);
+        enum reason reason = !holder || is_current(holder) ? REASONS : find_budget(round, reason_for(round, holder));
+        if (reason == REASONS)
+            continue;
+        uint64_t start_ns = cpu_ns();
+        round->state->last_reason = reason;
+        round->state->must_count |= pk_holder_scan(holder, &round->state->module_bytes);
+        /* Which pages are shared is only known of kin that were scanned since the `fork`. */
+        for (size_t j = 0; holder->has_kin && !holder->written.count && j < i; j++) {
+            struct pk_holder *elder = holder_at(round->watch, j);
+            if (elder && elder->family == holder->family && elder->youngest_kin < holder->process->image) {
+                elder->youngest_kin = monitor->file->header->images;
+                pk_holder_scan(elder, &round->state->module_bytes);
+            }
+        }
+        round->state->spent_ns[reason] += cpu_ns() - start_ns;
+    }
+    round->state->rounds++;
+}
+
+static void write_all(struct round *round) {
+    struct state *state = round->state;
+    size_t count = round->watch->monitor->processes.count;
+    struct pk_map claims = {0};
+    /* Blocks come and go in pages that stay, so the reader is told to look again now and then. */
+    bool reviews = round->is_asked || round->now_ns >= state->next_review_ns;
+    if (reviews)
+        state->next_review_ns = round->now_ns + 30 * MS + round->now_ns / 100;
+    for (size_t i = 0; i < count; i++) {
+        struct pk_holder *holder = holder_at(round->watch, i);
+        if (!holder)
+            continue;
+        if (state->must_count)
+            pk_holder_count(holder, count > 1 ? &claims : NULL);
+        bool has_changed =
+            state->must_count && state->writes_pages && pk_holder_write(holder, stream_of(round, holder));
+        if (state->writes_pages && (has_changed || (reviews && is_current(holder))))
+            pk_stream_write(stream_of(round, holder), PKP_LOOK,
+                            PK_NUMBERS((uint64_t)getpagesize(), holder->unfound_bytes, 0));
+        if (holder->at_scan.resident > holder->highest_written)
+            holder->highest_written = holder->at_scan.resident;
+        write_rss(round, holder, estimate(round, holder));
+    }
+    pk_map_fini(&claims);
+    state->must_count = false;
+}
+
+/* Returns how long to wait for the next. */
+static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
+    const struct pkp_header *header = watch->monitor->file->header;
+    struct round round = {watch, watch->state, pk_monitor_now_ns(watch->monitor), is_asked, false};
+    round.state->writes_pages = header->heap_interval || header->modes & (PKP_MODE_OUTSIDE | PKP_MODE_ATTACHED);
+    uint64_t start_ns = cpu_ns();
+    poll_all(&round);
+    uint64_t polled_ns = cpu_ns();
+    scan_all(&round);
+    uint64_t counting_ns = round.state->must_count ? cpu_ns() : 0;
+    round.now_ns = pk_monitor_now_ns(watch->monitor);
+    write_all(&round);
+    round.state->spent_ns[round.state->last_reason] += counting_ns ? cpu_ns() - counting_ns : 0;
+    uint64_t pause_ns = (polled_ns - start_ns) * POLL_SHARE, usual_ns = round.now_ns < 20 * MS ? 5 * MS : 20 * MS;
+    return round.is_racing ? 5 * MS : pause_ns < usual_ns ? usual_ns : pause_ns < 500 * MS ? pause_ns : 500 * MS;
+}
+
+static void serve_search(struct pk_watch *watch) {
+    struct pkp_header *header = watch->monitor->file->header;
+    struct pk_process *process = NULL;
+    uint32_t image = header->searched_image;
+    for (size_t i = 0; i < watch->monitor->processes.count; i++)
+        if (watch->monitor->processes.items[i]->image == image)
+            process = watch->monitor->processes.items[i];
+    if (!image || (process && !header->search_request))
+        return;
+    if (process)
+        pk_leaks_search(watch->monitor, process, &((struct state *)watch->state)->module_bytes);
+    header->search_request = 0;
+    header->searched_image = 0;
+}
+
+static uint64_t look(struct pk_watch *watch) {
+    struct state *state = watch->state;
+    uint32_t ticket;
+    bool is_asked = pk_bell_has_rung(&state->bell, &ticket);
+    if (is_asked)
+        pk_monitor_call_roll(watch->monitor);
+    uint64_t pause_ns = pk_monitor_is_paused(watch->monitor) ? 20 * MS : take_round(watch, is_asked);
+    if (is_asked) {
+        serve_search(watch);
+        pk_bell_answer(&state->bell, ticket);
+    }
+    return pause_ns;
+}
+
+/* The kernel tells the parent the high-water mark of a command that was killed, but mixes in its children's, and that
+ * of this program, which it was before `exec`. */
+static uint64_t final_high_water(const struct pk_monitor *monitor, const struct pk_process *process) {
+    siginfo_t info = {0};
+    struct rusage usage = {0};
+    if (!monitor->launched || process->pid != monitor->pid || monitor->file->header->images > 1 ||
+        syscall(SYS_waitid, P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 || !info.si_pid)
+        return 0;
+    struct rusage own;
+    return getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss ? (uint64_t)usage.ru_maxrss * 1024 : 0;
+}
+
+static void remove_process(struct pk_watch *watch, struct pk_process *process) {
+    struct pk_holder *holder = process->own[watch->index];
+    struct round round = {.watch = watch, .state = watch->state, .now_ns = pk_monitor_now_ns(watch->monitor)};
+    if (!holder)
+        return;
+    uint64_t highest = final_high_water(watch->monitor, process);
+    if (!pk_monitor_is_paused(watch->monitor))
+        write_missed_peak(&round, holder, highest > holder->now.highest ? highest : holder->now.highest);
+    /* A reader takes an image to have ended with its last record. */
+    if (holder->written_rss)
+        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss));
+    round.state->must_count |= holder->is_scanned;
+    pk_holder_free(holder);
+    process->own[watch->index] = NULL;
+}
+
+static void finish(struct pk_watch *watch) {
+    if (watch->monitor->processes.count && !pk_monitor_is_paused(watch->monitor))
+        take_round(watch, true);
+}
+
+static void stop(struct pk_watch *watch) {
+    struct state *state = watch->state;
+    pk_bell_close(&state->bell);
+    pk_map_fini(&state->module_bytes);
+    free(state);
+}
+
+const struct pk_watcher pk_memory_watcher = {
+    .start = start, .add = add, .look = look, .remove = remove_process, .finish = finish, .stop = stop};

@@ -1,0 +1,73 @@
+/* At a clean exit, lets `record` look at the resident pages a last time and, under --leaks, search for lost blocks. */
+#include <stdlib.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include "sampler/heap/addresses.h"
+#include "sampler/heap/looks.h"
+#include "sampler/preload/mappings.h"
+#include "sampler/preload/preload.h"
+#include "sampler/session.h"
+
+/* The many small processes of a build are not held up. */
+enum { WORTH_A_LOOK_BYTES = 8 << 20 };
+
+#if defined(__x86_64__)
+static const int preserved_registers[] = {3, 6, 12, 13, 14, 15}; /* as DWARF numbers them */
+#else
+static const int preserved_registers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+#endif
+
+static struct pkp_leak_request request;
+
+/* The frames from `exit` down lie where earlier calls have left their pointers, which would hide leaks. */
+static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, void *passed_exit) {
+    if (!*(bool *)passed_exit) {
+        *(bool *)passed_exit = _Unwind_GetRegionStart(context) == (uintptr_t)PK_NEXT(exit);
+        return _URC_NO_REASON;
+    }
+    request.stack_pointer = _Unwind_GetCFA(context);
+    for (size_t i = 0; i < sizeof preserved_registers / sizeof *preserved_registers; i++)
+        request.registers[i] = _Unwind_GetGR(context, preserved_registers[i]);
+    return _URC_END_OF_STACK;
+}
+
+static void ask_for_search(int status, void *unused) {
+    (void)status, (void)unused;
+    struct pkp_header *header = pk_session.file.header;
+    int saved_errno = errno;
+    bool passed_exit = false, is_watched = true;
+    __builtin_unwind_init(); /* puts the registers on the stack, should `exit` not be found */
+    request.stack_pointer = (uintptr_t)&passed_exit;
+    request.tid = (uint64_t)gettid();
+    request.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    request.has_every_block = !pk_session.forked && !header->lost_events && !header->control;
+    _Unwind_Backtrace(find_caller_of_exit, &passed_exit);
+    /* One process is searched at a time. */
+    while (is_watched && !atomic_compare_exchange_strong(&header->searched_image, &(uint32_t){0}, pk_session.image))
+        is_watched = pk_look_ask(UINT64_MAX);
+    if (is_watched) {
+        pk_addresses_freeze(request.tables);
+        request.map_events = pk_mappings_log();
+        header->searched_thread = request.tid;
+        header->search_request = (uintptr_t)&request;
+        while (header->searched_image == pk_session.image && pk_look_ask(UINT64_MAX))
+            continue;
+        pk_addresses_thaw();
+    }
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void bid_farewell(void) {
+    if (!pk_session.on || !*pk_session.unforked)
+        return;
+    int saved_errno = errno;
+    const struct pkp_header *header = pk_session.file.header;
+    bool has_heap = pk_session.heap_interval;
+    if (header->first_pid == (uint32_t)pk_session.pid || (has_heap && pk_session_resident_bytes() > WORTH_A_LOOK_BYTES))
+        pk_look_ask(PK_NS_PER_S);
+    /* A handler that is registered now runs after the other libraries' destructors. */
+    if (has_heap && header->modes & PKP_MODE_LEAKS)
+        on_exit(ask_for_search, NULL);
+    errno = saved_errno;
+}

@@ -1,0 +1,182 @@
+"""`resident` and `mapped`, on programs whose memory is known by construction and against the kernel's figure."""
+
+import struct
+import subprocess
+
+import pytest
+from harness import FIXTURES
+from recording import cum, notes, own, program, record
+
+MIB = 1 << 20
+THREE = ["jemalloc", "tcmalloc_minimal", "mimalloc"]
+
+
+def host(*libraries):
+    return program("resident.c", "resident" + "".join(libraries), "-fno-builtin", "-Wl,--no-as-needed", *libraries)
+
+
+def numbers(done):
+    return [int(word) for word in done.stdout.split() if word.isdigit()]
+
+
+def unrecorded(pk, *command):
+    return numbers(subprocess.run(command, cwd=pk.folder, capture_output=True, text=True, check=True))[0]
+
+
+def mib(amount, tolerance=0.1):
+    return pytest.approx(amount * MIB, rel=tolerance)
+
+
+def total(pk, *args):
+    return pk.top("--by=resident", *args)["total"]
+
+
+def rss(pk):
+    return next(counter for counter in pk.json("info")["counters"] if counter["name"] == "rss")
+
+
+def record_with_times(pk, scenario):
+    """The ends of the scenario's rests, as values for --at."""
+    done = record(pk, "-o", "run.pkp", host(), scenario)
+    pk("import", "run.pkp")
+    (start,) = struct.unpack_from("<Q", (pk.folder / "run.pkp").read_bytes(), 24)
+    return [f"{time - start}ns" for time in numbers(done)]
+
+
+@pytest.mark.parametrize("modes", [[], ["--heap=exact"]])
+def test_every_kind_of_memory_is_on_its_site(pk, modes):
+    record(pk, *modes, host(), "kinds")
+    assert total(pk) == pytest.approx(unrecorded(pk, host(), "kinds"), rel=0.02)
+    rows = own(pk, "resident")
+    for name, size in {
+        "large_block": 40,
+        "half_touched_mapping": 24,
+        "cut_mapping": 20,
+        "advised_mapping": 10,
+        "grown_mapping": 12,
+        "moved_break": 8,
+        "shared_mapping": 18,
+        "file_mapping": 6,
+        "[static data: resident]": 16,
+        "[thread stacks]": 4,
+    }.items():
+        assert rows[name] == mib(size), name
+    assert rows["small_blocks"] == mib(32, 0.15)
+    assert rows.get("untouched_block", 0) < 3 * MIB and rows.get("[unexplained]", 0) < MIB
+    assert not [name for name in rows if "profkit" in name or ".pkp" in name]
+    kinds = own(pk, "resident", "--group=memory")
+    assert kinds["mapping"] == mib(74) and kinds["shared"] == mib(18) and kinds["heap"] == mib(72)
+    assert own(pk, "mapped") == {
+        "half_touched_mapping": 48 * MIB,
+        "advised_mapping": 30 * MIB,
+        "cut_mapping": 20 * MIB,
+        "shared_mapping": 18 * MIB,
+        "grown_mapping": 12 * MIB,
+        "moved_break": 8 * MIB,
+        "file_mapping": 6 * MIB,
+    }
+    assert own(pk, "live")["untouched_block"] == 200 * MIB
+    sections = [section["id"] for section in pk.json("info")["sections"] if section["measure"] != "cpu"]
+    assert sections[:2] == ["memory", "resident"]
+
+
+@pytest.mark.parametrize("allocator", THREE)
+def test_an_allocators_mappings_do_not_count_on_top_of_its_blocks(pk, allocator):
+    done = record(pk, host(f"-l{allocator}"), "blocks")
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
+    kinds, rows = own(pk, "resident", "--group=memory"), cum(pk, "resident")
+    assert rows["large_block"] == mib(40) and rows["small_blocks"] == mib(32, 0.15)
+    assert kinds["mapping"] == mib(24) and kinds.get("unexplained", 0) < MIB
+    assert own(pk, "mapped") == {"half_touched_mapping": 48 * MIB}
+
+
+@pytest.mark.parametrize("allocator", [[], *([f"-l{name}"] for name in THREE)], ids=["glibc", *THREE])
+def test_survivors_pin_the_allocators_free_memory(pk, allocator):
+    record(pk, "--heap=exact", host(*allocator), "fragments")
+    rows = own(pk, "resident", "--at=end")
+    assert rows["survivor"] == mib(15.6) and "passer" not in rows
+    assert 44 * MIB < rows["[allocator free]"] < 60 * MIB
+    pinned = next(section for section in pk.json("info")["sections"] if section["id"] == "pinned")
+    assert pinned["rows"][0]["name"] == "survivor" and pinned["rows"][0]["self"] == mib(46)
+
+
+def test_a_peak_that_lasts_no_time_has_its_holder(pk):
+    done = record(pk, host(), "spike")
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
+    assert own(pk, "resident")["large_block"] == mib(40, 0.01)
+    assert total(pk, "--at=end") < 5 * MIB
+
+
+def test_a_peak_that_no_call_announces_is_found_by_the_high_water_mark(pk):
+    done = record(pk, host(), "raw_spike")
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.1)
+    assert rss(pk)["highest"] == pytest.approx(numbers(done)[0], rel=0.1)
+
+
+def test_what_cannot_be_placed_is_not_spread_around(pk):
+    record(pk, host(), "raw")
+    rows = own(pk, "resident")
+    assert rows["[unexplained]"] == mib(30, 0.02) and rows["large_block"] == mib(40, 0.01)
+    assert "--by=resident" not in notes(pk, "--by=peak")
+
+
+def test_a_heap_that_explains_little_says_so(pk):
+    record(pk, host(), "raw_spike")
+    for measure in ("peak", "live", "bytes", "leaked"):
+        assert "--by=resident" in notes(pk, f"--by={measure}")
+    assert "--by=resident" not in notes(pk, "--by=resident") + notes(pk, "--by=cpu")
+
+
+def test_moments_growth_and_the_timeline(pk):
+    first, second, third = record_with_times(pk, "phases")
+    assert cum(pk, "resident", f"--at={first}")["main"] == mib(40, 0.01)
+    assert cum(pk, "resident", f"--at={second}")["main"] == mib(64, 0.01) == cum(pk, "resident")["main"]
+    assert cum(pk, "resident", f"--at={third}")["main"] == mib(24, 0.01)
+    assert cum(pk, "resident", f"--to={first}")["main"] < 65 * MIB
+    grown = own(pk, "resident", f"--from={first}", f"--to={third}")
+    assert grown["half_touched_mapping"] == mib(24, 0.01) and grown["large_block"] == mib(-40, 0.01)
+    assert "growth from" in notes(pk, "--by=resident", f"--from={first}")
+    assert own(pk, "mapped", f"--from={second}") == {} and own(pk, "mapped") == {"half_touched_mapping": 48 * MIB}
+
+    timeline = pk.json("timeline", "--by=resident")
+    assert timeline["group"] == "memory" and timeline["peak"]["total"] == total(pk)
+    assert {"heap", "mapping", "file"} <= {band["name"] for band in timeline["bands"]}
+    assert pk.json("timeline", "--by=resident", "--focus=large_block")["peak"]["total"] == mib(40, 0.01)
+    assert pk.json("timeline", "--by=mapped")["peak"]["total"] == 48 * MIB
+    for command in ("tree", "flame", "report", "export --format=folded", "callers large_block", "timeline"):
+        assert pk(*command.split(), "--by=resident").stdout
+
+
+def test_diff_names_what_holds_more(pk):
+    record(pk, "--name=before", host(), "spike")
+    record(pk, "--name=after", host(), "blocks")
+    rows = {row["name"]: row["self_delta"] for row in pk.json("diff", "before", "after", "--by=resident")["rows"]}
+    assert rows["half_touched_mapping"] == mib(24, 0.01) and abs(rows.get("large_block", 0)) < MIB
+
+
+def test_a_page_that_processes_share_counts_once(pk):
+    (rested,) = record_with_times(pk, "family")
+    rows = own(pk, "resident", f"--at={rested}")
+    assert rows["large_block"] == mib(60, 0.02) and rows["shared_mapping"] == mib(18, 0.02)
+    assert rows["of_child"] == mib(32, 0.02)
+    assert total(pk) == mib(112, 0.03) and rss(pk)["highest"] == mib(112, 0.05)
+
+
+def test_a_killed_program_says_who_held_memory(pk):
+    done = pk("record", host(), "killed", status=137)
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
+    rows = own(pk, "resident", "--at=end")
+    assert rows["large_block"] == mib(40, 0.01) and rows["small_blocks"] == mib(32, 0.15)
+
+
+@pytest.mark.parametrize("mode", ["--cpu", "--heap=exact"])
+def test_the_rss_counter_is_the_unrecorded_programs(pk, mode):
+    record(pk, mode, host(), "blocks")
+    assert rss(pk)["highest"] == pytest.approx(unrecorded(pk, host(), "blocks"), rel=0.02)
+
+
+def test_a_run_without_it_says_how_to_record_it(pk):
+    record(pk, "--cpu", host(), "spike")
+    assert "profkit record --heap" in pk.refuses("top", "--by=resident")
+    old = min(FIXTURES.glob("compat/**/*.pkp"))
+    assert "profkit record --heap" in pk.refuses("top", old, "--by=resident")

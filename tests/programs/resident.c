@@ -1,0 +1,248 @@
+/* Memory that is known by construction. Each scenario prints the kernel's figure, in bytes, while it holds most. */
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MIB ((size_t)1 << 20)
+#define SITE static __attribute__((noinline, noclone))
+
+static void *volatile kept[1 << 20];
+static size_t kept_count;
+static char table[16 * MIB];
+
+static char *keep(void *block) {
+    if (!block || block == MAP_FAILED)
+        abort();
+    kept[kept_count++ % (1 << 20)] = block;
+    return block;
+}
+
+static char *fill(void *pages, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += 1024)
+        ((volatile char *)pages)[i] = 1;
+    return pages;
+}
+
+#define ANONYMOUS(bytes, sharing) keep(mmap(NULL, bytes, PROT_READ | PROT_WRITE, (sharing) | MAP_ANONYMOUS, -1, 0))
+
+static void print_resident(void) {
+    char text[128] = {0}, *rest;
+    int fd = open("/proc/self/statm", O_RDONLY);
+    if (read(fd, text, sizeof text - 1) <= 0 || close(fd) != 0 || !strtol(text, &rest, 10))
+        abort();
+    printf("%ld\n", strtol(rest, NULL, 10) * getpagesize());
+    fflush(stdout);
+}
+
+/* Prints the time on CLOCK_MONOTONIC at the end of a rest. */
+static void rest(void) {
+    struct timespec now;
+    usleep(600 * 1000);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    printf("%lld\n", now.tv_sec * 1000000000LL + now.tv_nsec);
+    fflush(stdout);
+}
+
+SITE char *large_block(void) {
+    return fill(keep(malloc(40 * MIB)), 40 * MIB);
+}
+
+SITE void small_blocks(void) {
+    for (size_t i = 0; i < 32 * MIB / 1000; i++)
+        fill(keep(malloc(1000)), 1000);
+}
+
+SITE void untouched_block(void) {
+    const volatile char *block = keep(calloc(200, MIB));
+    for (size_t i = 0; i < 20 * MIB; i += 4096)
+        kept_count += (size_t)block[i];
+}
+
+SITE void half_touched_mapping(void) {
+    fill(ANONYMOUS(48 * MIB, MAP_PRIVATE), 24 * MIB);
+}
+
+SITE void cut_mapping(void) {
+    munmap(fill(ANONYMOUS(30 * MIB, MAP_PRIVATE), 30 * MIB) + 8 * MIB, 10 * MIB);
+}
+
+SITE void advised_mapping(void) {
+    madvise(fill(ANONYMOUS(30 * MIB, MAP_PRIVATE), 30 * MIB), 20 * MIB, MADV_DONTNEED);
+}
+
+SITE void grown_mapping(void *pages) {
+    fill(keep(mremap(pages, 4 * MIB, 12 * MIB, MREMAP_MAYMOVE)), 12 * MIB);
+}
+
+SITE void moved_break(void) {
+    fill(keep(sbrk(14 * MIB)), 14 * MIB);
+    keep(sbrk(-6 * (intptr_t)MIB));
+}
+
+SITE char *shared_mapping(void) {
+    return fill(ANONYMOUS(18 * MIB, MAP_SHARED), 18 * MIB);
+}
+
+SITE void file_mapping(void) {
+    int fd = open("mapped.bin", O_RDWR | O_CREAT, 0600);
+    if (ftruncate(fd, 6 * MIB) != 0)
+        abort();
+    fill(keep(mmap(NULL, 6 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)), 6 * MIB);
+}
+
+static pthread_barrier_t barrier;
+
+static void *deep_thread(void *unused) {
+    char frame[4 * MIB];
+    keep(fill(frame, sizeof frame));
+    pthread_barrier_wait(&barrier);
+    pause();
+    return unused;
+}
+
+static void kinds(void) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    cut_mapping();
+    advised_mapping();
+    moved_break();
+    grown_mapping(fill(ANONYMOUS(4 * MIB, MAP_PRIVATE), 4 * MIB));
+    large_block();
+    small_blocks();
+    untouched_block();
+    half_touched_mapping();
+    shared_mapping();
+    file_mapping();
+    keep(fill(table, sizeof table));
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 8 * MIB);
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, &attributes, deep_thread, NULL);
+    pthread_barrier_wait(&barrier);
+    print_resident();
+}
+
+static void *blocks_in_thread(void *unused) {
+    small_blocks();
+    return unused;
+}
+
+static void blocks(void) {
+    pthread_t thread;
+    large_block();
+    pthread_create(&thread, NULL, blocks_in_thread, NULL);
+    pthread_join(thread, NULL);
+    half_touched_mapping();
+    print_resident();
+}
+
+static void spike(void) {
+    char *block = large_block();
+    print_resident();
+    free(block);
+}
+
+/* Neither call passes the sampler. */
+static char *raw_pages(size_t bytes) {
+    return fill((void *)syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                bytes);
+}
+
+static void raw(void) {
+    large_block();
+    raw_pages(30 * MIB);
+    print_resident();
+}
+
+static void raw_spike(void) {
+    char *pages = raw_pages(30 * MIB);
+    print_resident();
+    syscall(SYS_munmap, pages, 30 * MIB);
+}
+
+SITE void *survivor(void) {
+    return fill(keep(malloc(1000)), 1000);
+}
+
+SITE void *passer(void) {
+    return fill(keep(malloc(999)), 999);
+}
+
+static void fragments(void) {
+    enum { COUNT = 64 * 1024 };
+    for (size_t i = 0; i < COUNT; i++)
+        i % 4 == 3 ? survivor() : passer();
+    for (size_t i = 0; i < COUNT; i++)
+        if (i % 4 != 3)
+            free(kept[i]);
+    print_resident();
+    rest();
+}
+
+static void phases(void) {
+    char *block = large_block();
+    rest();
+    half_touched_mapping();
+    rest();
+    free(block);
+    rest();
+}
+
+SITE void of_child(void) {
+    fill(keep(malloc(8 * MIB)), 8 * MIB);
+}
+
+/* Each of four children reads what is shared, and has 8 MiB of its own. The last also writes to half of the block. */
+static void family(void) {
+    char *block = large_block(), *shared = shared_mapping(), byte;
+    int ready[2], finished[2];
+    if (pipe(ready) != 0 || pipe(finished) != 0)
+        abort();
+    for (int i = 0; i < 4; i++) {
+        if (fork() != 0)
+            continue;
+        close(finished[1]);
+        fill(shared, 18 * MIB);
+        fill(block, i == 3 ? 20 * MIB : 0);
+        of_child();
+        _exit(write(ready[1], "", 1) != 1 || read(finished[0], &byte, 1) != 0);
+    }
+    for (int i = 0; i < 4; i++)
+        if (read(ready[0], &byte, 1) != 1)
+            abort();
+    rest();
+    close(finished[1]);
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static void killed(void) {
+    large_block();
+    small_blocks();
+    print_resident();
+    rest();
+    raise(SIGKILL);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {{"kinds", kinds},   {"blocks", blocks},       {"spike", spike},
+                     {"raw", raw},       {"raw_spike", raw_spike}, {"fragments", fragments},
+                     {"phases", phases}, {"family", family},       {"killed", killed}};
+    for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
+        if (strcmp(argv[1], scenarios[i].name) == 0)
+            scenarios[i].run();
+    puts("done");
+    return 0;
+}
