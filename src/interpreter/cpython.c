@@ -48,13 +48,13 @@ static const struct cpython *own(const struct pk_interpreter *interpreter) {
 }
 
 static bool has(const struct pk_exports *exports, const char *function) {
-    return pk_exported_function(exports, function).address;
+    return pk_exported(exports, function).address;
 }
 
 /* Before 3.11 only a call gives the version, but each added functions. */
 static enum pkp_unread read_version(struct pk_interpreter *interpreter, const struct pk_exports *exports) {
     enum { RELEASE_CANDIDATE = 0xc };
-    uint64_t version = pk_host_word(exports->memory, pk_exported_variable(exports, "Py_Version"));
+    uint64_t version = pk_host_word(exports->memory, pk_exported(exports, "Py_Version").address);
     if (!version)
         version = has(exports, "Py_NewRef") ? 0x030a00f0 : has(exports, "PyFrame_GetCode") ? 0x030900f0 : 0;
     interpreter->major = version >> 24 & 0xff;
@@ -68,15 +68,17 @@ static enum pkp_unread read_version(struct pk_interpreter *interpreter, const st
     return has(exports, "_Py_MergeZeroLocalRefcount") ? PKP_UNREAD_FREE_THREADED : 0;
 }
 
-static void take_listed_offsets(struct cpython *python, struct pk_host_memory *memory, const struct layout *places) {
+static void take_listed_offsets(struct cpython *python, const struct pk_exports *exports, const struct layout *places) {
+    struct pk_host_memory *memory = exports->memory;
+    uint64_t table = pk_exported(exports, "_PyRuntime").address;
     uint16_t offsets[sizeof *places / sizeof(uint16_t)], listed[sizeof *places / sizeof(uint16_t)];
-    if (pk_host_word(memory, python->runtime) != pk_word_in((const unsigned char *)"xdebugpy", 0))
+    if (pk_host_word(memory, table) != pk_word_in((const unsigned char *)"xdebugpy", 0))
         return;
     memcpy(offsets, &python->at, sizeof offsets);
     memcpy(listed, places, sizeof listed);
     for (size_t i = 0; i < sizeof listed / sizeof *listed; i++)
         if (listed[i])
-            offsets[i] = (uint16_t)pk_host_word(memory, python->runtime + listed[i]);
+            offsets[i] = (uint16_t)pk_host_word(memory, table + listed[i]);
     memcpy(&python->at, offsets, sizeof offsets);
 }
 
@@ -98,15 +100,15 @@ static bool open_cpython(struct pk_interpreter *interpreter, const struct pk_exp
     if ((interpreter->unread = read_version(interpreter, exports)))
         return true;
     const char *is_finalizing = interpreter->minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing";
-    *python = (struct cpython){
-        .at = layouts[interpreter->minor - OLDEST],
-        .runtime = pk_exported_variable(exports, "_PyRuntime"),
-        .code_type = pk_exported_variable(exports, "PyCode_Type"),
-        .this_thread = (uint64_t(*)(void))pk_exported_function(exports, "PyGILState_GetThisThreadState").address,
-        .is_finalizing = (int (*)(void))pk_exported_function(exports, is_finalizing).address,
-        .evaluate = pk_exported_function(exports, "_PyEval_EvalFrameDefault")};
+    *python = (struct cpython){.at = layouts[interpreter->minor - OLDEST],
+                               .runtime = pk_exported_variable(exports, "_PyRuntime"),
+                               .code_type = pk_exported_variable(exports, "PyCode_Type"),
+                               .this_thread =
+                                   (uint64_t(*)(void))pk_exported(exports, "PyGILState_GetThisThreadState").address,
+                               .is_finalizing = (int (*)(void))pk_exported(exports, is_finalizing).address,
+                               .evaluate = pk_exported(exports, "_PyEval_EvalFrameDefault")};
     if (interpreter->minor >= 13)
-        take_listed_offsets(python, exports->memory, &listed_at[interpreter->minor - 13]);
+        take_listed_offsets(python, exports, &listed_at[interpreter->minor - 13]);
     const struct layout *at = &python->at;
     python->frame_bytes = at->owner ? (uint16_t)(at->owner + 1) : (uint16_t)(at->position + sizeof(uint64_t));
     if (!python->runtime || !python->code_type || !python->is_finalizing || python->frame_bytes > PK_MAX_VIEW_BYTES ||

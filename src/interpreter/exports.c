@@ -28,7 +28,7 @@ static bool is_named(const struct pk_exports *exports, const Elf64_Sym *symbol, 
     return found && memcmp(found, name, bytes) == 0;
 }
 
-struct pk_export pk_exported_function(const struct pk_exports *exports, const char *name) {
+struct pk_export pk_exported(const struct pk_exports *exports, const char *name) {
     struct pk_host_memory *memory = exports->memory;
     struct {
         uint32_t buckets, first_symbol, filter_words;
@@ -55,6 +55,6 @@ struct pk_export pk_exported_function(const struct pk_exports *exports, const ch
 }
 
 uint64_t pk_exported_variable(const struct pk_exports *exports, const char *name) {
-    uint64_t taken = exports->program ? pk_exported_function(exports->program, name).address : 0;
-    return taken ? taken : pk_exported_function(exports, name).address;
+    uint64_t taken = exports->program ? pk_exported(exports->program, name).address : 0;
+    return taken ? taken : pk_exported(exports, name).address;
 }

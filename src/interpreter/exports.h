@@ -1,5 +1,5 @@
-/* The symbols that a loaded module exports, which stripping leaves. They are read from the host's memory, so this needs
- * neither the file nor the loader, and is safe in a signal handler. */
+/* The symbols that a loaded module exports, which stripping leaves. This needs no help from the loader, and
+ * is safe in a signal handler. */
 #ifndef PK_INTERPRETER_EXPORTS_H
 #define PK_INTERPRETER_EXPORTS_H
 
@@ -19,7 +19,9 @@ struct pk_export {
 /* `dynamic` is the run-time address of the module's dynamic section. What cannot be read exports nothing. */
 struct pk_exports pk_exports_of(struct pk_host_memory *memory, uint64_t bias, uint64_t dynamic);
 
-struct pk_export pk_exported_function(const struct pk_exports *exports, const char *name);
+/* The module's own definition: of a function, or of a variable for its first value. */
+struct pk_export pk_exported(const struct pk_exports *exports, const char *name);
+/* Where the variable is that the process uses. */
 uint64_t pk_exported_variable(const struct pk_exports *exports, const char *name);
 
 #endif

@@ -40,7 +40,7 @@ struct pk_interpreter {
 
 struct pk_interpreter_kind {
     enum pkp_language language;
-    /* False if the module is not this interpreter. */
+    /* False if the module is not this interpreter. Only what its file holds can be read here. */
     bool (*open)(struct pk_interpreter *interpreter, const struct pk_exports *exports);
 
     /* These two give what `walk` takes, or 0 for a thread that the interpreter does not know. The first is for the

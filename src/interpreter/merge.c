@@ -49,8 +49,7 @@ size_t pk_merge_stacks(struct pk_merge *merge, const struct pk_native_stack *nat
     return count;
 }
 
-void pk_write_unread(struct pk_stream *stream, const struct pk_interpreter *interpreter) {
-    pk_stream_write(
-        stream, PKP_UNREAD_INTERPRETER,
-        PK_NUMBERS(interpreter->kind->language, interpreter->unread, interpreter->major, interpreter->minor));
+void pk_write_unread(struct pk_stream *stream, const struct pk_interpreter *interpreter, enum pkp_unread unread) {
+    pk_stream_write(stream, PKP_UNREAD_INTERPRETER,
+                    PK_NUMBERS(interpreter->kind->language, unread, interpreter->major, interpreter->minor));
 }

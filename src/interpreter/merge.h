@@ -29,7 +29,7 @@ struct pk_merge {
  * itself, since an interpreter may need several native frames for a call. Sets `*cut` if any are left out. */
 size_t pk_merge_stacks(struct pk_merge *merge, const struct pk_native_stack *native, size_t max_depth, bool *cut);
 
-/* Records that the interpreter's stacks are not read, and why. */
-void pk_write_unread(struct pk_stream *stream, const struct pk_interpreter *interpreter);
+/* Records what is not read of the interpreter, or why nothing is. */
+void pk_write_unread(struct pk_stream *stream, const struct pk_interpreter *interpreter, enum pkp_unread unread);
 
 #endif

@@ -26,25 +26,39 @@ static const unsigned char *view(struct pk_host_memory *memory, uint64_t address
     return remote->bytes + (address - remote->start);
 }
 
-static struct pk_exports exports_of(struct pk_host_memory *memory, const struct pk_placed *placed) {
-    const struct pk_elf *elf = placed->binary->elf;
-    uint64_t bias = placed->start - placed->link_start;
-    for (size_t i = 0; elf && i < elf->segments.count; i++)
-        if (elf->segments.items[i].p_type == PT_DYNAMIC)
-            return pk_exports_of(memory, bias, bias + elf->segments.items[i].p_vaddr);
-    return (struct pk_exports){.memory = memory};
+/* A binary as its file has it, which can be read even if the process is closed to us or gone. */
+struct file_memory {
+    struct pk_host_memory memory;
+    const struct pk_placed *placed;
+};
+
+static const unsigned char *view_file(struct pk_host_memory *memory, uint64_t address, size_t bytes) {
+    const struct pk_placed *placed = ((struct file_memory *)memory)->placed;
+    struct pk_text rest = pk_mapped_binary_bytes(placed->binary, pk_placed_link_address(placed, address));
+    return rest.length >= bytes ? (const unsigned char *)rest.at : NULL;
 }
 
-static void examine(struct pk_remote_interpreter *remote, const struct pk_space *space, struct pk_host_memory *memory,
-                    const struct pk_placed *placed, struct pk_stream *stream) {
+static struct pk_exports exports_of(struct file_memory *file, const struct pk_placed *placed) {
+    const struct pk_elf *elf = placed->binary->elf;
+    uint64_t bias = placed->start - placed->link_start;
+    *file = (struct file_memory){.memory.view = view_file, .placed = placed};
+    for (size_t i = 0; elf && elf->word_bytes == sizeof bias && i < elf->segments.count; i++)
+        if (elf->segments.items[i].p_type == PT_DYNAMIC)
+            return pk_exports_of(&file->memory, bias, bias + elf->segments.items[i].p_vaddr);
+    return (struct pk_exports){.memory = &file->memory};
+}
+
+static void examine(struct pk_remote_interpreter *remote, const struct pk_space *space, const struct pk_placed *placed,
+                    struct pk_stream *stream) {
     struct pk_error forgotten;
     if (pk_map_get(&remote->examined, placed->id) || !pk_map_set(&remote->examined, placed->id, 1, &forgotten))
         return;
-    struct pk_exports exports = exports_of(memory, placed), program;
+    struct file_memory file, program_file;
+    struct pk_exports exports = exports_of(&file, placed), program;
     for (size_t i = 0; i < space->ranges.count && !exports.program; i++) {
         const struct pk_placed *each = space->ranges.items[i].placed;
         if (each && each->is_program) {
-            program = exports_of(memory, each);
+            program = exports_of(&program_file, each);
             exports.program = &program;
         }
     }
@@ -52,7 +66,15 @@ static void examine(struct pk_remote_interpreter *remote, const struct pk_space 
         return;
     remote->placed = placed;
     if (remote->interpreter.unread)
-        pk_write_unread(stream, &remote->interpreter);
+        pk_write_unread(stream, &remote->interpreter, remote->interpreter.unread);
+}
+
+bool pk_remote_interpreter_find(struct pk_remote_interpreter *remote, const struct pk_space *space,
+                                const struct pk_walk *walk, struct pk_stream *stream) {
+    for (size_t i = 0; i < walk->count && !remote->interpreter.kind; i++)
+        if (walk->frames[i].placed && (!i || walk->frames[i].placed != walk->frames[i - 1].placed))
+            examine(remote, space, walk->frames[i].placed, stream);
+    return remote->interpreter.kind && !remote->interpreter.unread;
 }
 
 /* glibc gives the kernel a list that lies in each thread's descriptor. Unlike a thread's id, its address is the same
@@ -92,10 +114,7 @@ const struct pk_walk *pk_remote_interpreter_merge(struct pk_remote_interpreter *
     const struct pk_interpreter *interpreter = &remote->interpreter;
     memory.tid = tid;
     memory.held = 0;
-    for (size_t i = 0; i < walk->count && !interpreter->kind; i++)
-        if (walk->frames[i].placed && (!i || walk->frames[i].placed != walk->frames[i - 1].placed))
-            examine(remote, space, merge.memory, walk->frames[i].placed, stream);
-    if (!interpreter->kind || interpreter->unread || !walk->cfas || !may_have_calls(remote, walk))
+    if (!pk_remote_interpreter_find(remote, space, walk, stream) || !walk->cfas || !may_have_calls(remote, walk))
         return walk;
     uint64_t thread = find_thread(remote, merge.memory, tid);
     merge.call_count =

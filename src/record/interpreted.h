@@ -16,6 +16,10 @@ struct pk_remote_interpreter {
 
 void pk_remote_interpreter_fini(struct pk_remote_interpreter *remote);
 
+/* Whether the process has an interpreter whose calls can be read, as far as this stack and the earlier ones show. */
+bool pk_remote_interpreter_find(struct pk_remote_interpreter *remote, const struct pk_space *space,
+                                const struct pk_walk *walk, struct pk_stream *stream);
+
 /* Returns `walk` with the thread's calls, which are defined in `stream`, or `walk` itself if it has none. The result
  * lasts until the next call, for any process. A thread that has run on since its walk has the calls that it has now. */
 const struct pk_walk *pk_remote_interpreter_merge(struct pk_remote_interpreter *remote, const struct pk_space *space,

@@ -66,7 +66,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 endif()
 
 file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
-add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/rebind.c)
+add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/python.c preload/rebind.c)
 sampler_library(profkit_attach profkit-attach attach/attach.map)
 
 # `record` creates the file with the sampler's own code, and is no use without the library.

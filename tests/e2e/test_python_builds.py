@@ -64,8 +64,8 @@ def test_python_as_a_plugin(pk, python):
     code = "def grind():\n for i in range(5000000): pass\ngrind()"
     (library,) = python.parents[1].glob("lib/libpython3.*.so.1.0")
     host = program("python_host.c", "python_host")
-    record(pk, "--cpu=1000", "--", host, library, code, env={"PYTHONHOME": str(python.parents[1])})
-    assert cum(pk, "cpu")["grind"] > 0.01e9
+    record(pk, "--cpu=1000", "--heap", "--", host, library, code, env={"PYTHONHOME": str(python.parents[1])})
+    assert cum(pk, "cpu")["grind"] > 0.01e9 and "PYTHONMALLOC=malloc" in notes(pk, "--by=bytes")
 
 
 def test_a_program_can_still_use_tracemalloc(pk):

@@ -75,15 +75,33 @@ def waits():
     inbox.put(1)
 
 
-def serve():
-    """Runs until its input ends."""
-    reader = threading.Thread(target=sys.stdin.read)
-    reader.start()
-    threading.Thread(target=listen, args=[queue.Queue()], daemon=True).start()
+def answer():
+    for _ in range(40):
+        squeeze(0.005)
+        spin(0.01)
+
+
+def requests():
     print("ready", flush=True)
-    while reader.is_alive():
-        squeeze(0.02)
-        spin(0.02)
+    return sys.stdin
+
+
+def serve():
+    threading.Thread(target=listen, args=[queue.Queue()], daemon=True).start()
+    for _ in requests():
+        answer()
+        print("served", flush=True)
+
+
+def store():
+    """Keeps more for each request, and answers with the functions of Python's allocator."""
+    import ctypes
+
+    kept, allocator = [], (ctypes.c_void_p * 5)()
+    for _ in requests():
+        kept.append(hoard(5000))
+        ctypes.pythonapi.PyMem_GetAllocator(2, allocator)
+        print(*allocator, flush=True)
 
 
 def grow():

@@ -27,7 +27,7 @@ static const struct pk_note_kind rough_faults = {
 static const struct pk_note_kind kernel_row = {
     "outside.kernel-row", PK_NOTE_HINT,
     .wording = "[kernel] is the time in system calls and page faults. It has stacks only for root, or where "
-               "kernel.perf_event_paranoid is below 2, and only with perf events.",
+               "kernel.perf_event_paranoid is below 2, only with perf events, and not in Python.",
     .concerns = "cpu"};
 static const struct pk_note_kind unseen_time = {
     "outside.unseen-time", PK_NOTE_CAUTION,

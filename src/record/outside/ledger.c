@@ -55,7 +55,7 @@ bool pk_ledger_read_thread(struct pk_tasks *tasks, struct pk_task *task, struct 
     add_difference(owed, &usage, &thread->read);
     thread->read = usage;
     struct pk_usage kernel = {.cpu_ns = least(owed->cpu_ns, owed->kernel_ns)};
-    if (tasks->sees_kernel || tasks->is_paused || !tasks->period_ns || kernel.cpu_ns <= 0 ||
+    if ((tasks->sees_kernel && !task->is_interpreted) || tasks->is_paused || !tasks->period_ns || kernel.cpu_ns <= 0 ||
         !pk_task_stream(tasks, task, thread))
         return true;
     write_unsampled(&task->stream, PKP_UNSAMPLED_KERNEL, thread->tid, kernel);

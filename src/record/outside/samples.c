@@ -1,5 +1,6 @@
 #include "record/outside/samples.h"
 
+#include "record/outside/interpreters.h"
 #include "record/outside/ledger.h"
 
 #include <stdio.h>
@@ -139,7 +140,8 @@ static void take_fault(struct pk_perf_events *events, struct pk_task *task, stru
     }
     events->faults_this_second += faults;
     if (faults && !events->tasks->is_paused && !pk_walk_is_samplers(walk) &&
-        pk_task_stream(events->tasks, task, thread))
+        pk_task_stream(events->tasks, task, thread) &&
+        !pk_task_defers(events->tasks, task, thread, walk, PK_DEBT_FAULTS))
         pk_task_write_faults(events->tasks, task, thread, pk_process_stacks_id(&task->stacks, thread->tid, walk),
                              (int64_t)faults, page_bytes ? page_bytes : (uint64_t)getpagesize());
 }
@@ -155,7 +157,8 @@ static void take_sample(struct pk_perf_events *events, struct pk_task *task, str
         return;
     if (kind != PK_EVENT_CLOCK)
         take_fault(events, task, thread, kind, &walk, pk_cursor_u64(&record->fields));
-    else if (!tasks->is_paused && pk_task_stream(tasks, task, thread))
+    else if (!tasks->is_paused && pk_task_stream(tasks, task, thread) &&
+             !pk_task_defers(tasks, task, thread, &walk, PK_DEBT_TIME))
         pk_task_write_time(tasks, task, thread, pk_process_stacks_id(&task->stacks, thread->tid, &walk),
                            (int64_t)tasks->period_ns);
 }

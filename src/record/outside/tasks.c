@@ -26,6 +26,7 @@ static void begin_image(struct pk_tasks *tasks, struct pk_task *task) {
     task->former_image = task->image ? task->image : task->former_image;
     task->image = 0;
     task->writing_tid = 0;
+    task->is_interpreted = false;
     task->began_ns = tasks->now_ns;
     pk_process_stacks_init(&task->stacks, &tasks->monitor->binaries, task->pid, &task->stream,
                            pk_tasks_header(tasks)->max_depth);

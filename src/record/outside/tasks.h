@@ -12,6 +12,8 @@ struct pk_usage {
     int64_t faults;
 };
 
+enum pk_debt { PK_DEBT_TIME = 1, PK_DEBT_FAULTS = 2 };
+
 struct pk_task_thread {
     pid_t tid;
     pid_t source; /* the thread whose perf events count for this one, or 0 for any */
@@ -19,6 +21,7 @@ struct pk_task_thread {
     bool is_named; /* in the present image */
     bool is_busy;  /* it ran lately */
     bool is_runnable;
+    unsigned due;           /* each pk_debt that its next stop is to pay, if its process is interpreted */
     struct pk_usage read;   /* at the last reading */
     struct pk_usage owed;   /* read, and not yet written; samples can be ahead of it */
     uint64_t single_faults; /* written one by one, and still to be taken off a periodic sample */
@@ -30,6 +33,7 @@ struct pk_task {
     char name[16];
     bool is_launcher; /* it is our own child, before its `exec` */
     bool is_forked;
+    bool is_interpreted;                   /* see interpreters.h */
     uint64_t began_ns;                     /* of its image */
     uint32_t image, former_image;          /* 0 until it has one */
     PK_VEC(struct pk_task_thread) threads; /* by tid */

@@ -22,6 +22,9 @@ static bool owes_faults(const struct pk_tasks *tasks, const struct pk_task_threa
 static void take_sample(struct pk_tasks *tasks, const struct pk_traced *traced, const struct user_regs_struct *at) {
     struct pk_task *task = pk_tasks_find(tasks, traced->pid);
     struct pk_task_thread *thread = task ? pk_task_find_thread(task, traced->tid) : NULL;
+    unsigned due = thread && task->is_interpreted ? thread->due : PK_DEBT_TIME | PK_DEBT_FAULTS;
+    if (thread)
+        thread->due = 0;
     if (!thread || pk_stop_is_in_call(at) || !pk_task_stream(tasks, task, thread))
         return;
     const struct pk_walk *walk =
@@ -29,9 +32,9 @@ static void take_sample(struct pk_tasks *tasks, const struct pk_traced *traced, 
     if (!pk_space_find(&task->stacks.space, at->rip) || pk_walk_is_samplers(walk))
         return;
     uint32_t stack = pk_process_stacks_id(&task->stacks, thread->tid, walk);
-    if (owes_time(tasks, thread))
+    if (due & PK_DEBT_TIME && owes_time(tasks, thread))
         pk_task_write_time(tasks, task, thread, stack, thread->owed.cpu_ns - thread->owed.kernel_ns);
-    if (owes_faults(tasks, thread))
+    if (due & PK_DEBT_FAULTS && owes_faults(tasks, thread))
         pk_task_write_faults(tasks, task, thread, stack, thread->owed.faults, (uint64_t)getpagesize());
 }
 
@@ -95,6 +98,22 @@ static void visit(struct pk_tracer *tracer, struct pk_task *task) {
             pk_task_remove_thread(task, thread->tid);
         else if (thread->is_runnable && !task->is_launcher && (owes_time(tasks, thread) || owes_faults(tasks, thread)))
             request_stop(tracer, task->pid, thread->tid);
+    }
+}
+
+void pk_tracer_stop_due(struct pk_tracer *tracer) {
+    struct pk_tasks *tasks = tracer->tasks;
+    attend_all(tracer, false);
+    for (size_t i = 0; i < tasks->all.count; i++) {
+        struct pk_task *task = tasks->all.items[i];
+        for (size_t j = 0; task->is_interpreted && j < task->threads.count; j++) {
+            struct pk_task_thread *thread = &task->threads.items[j];
+            thread->is_busy |= thread->due != 0;
+            if (thread->due && pk_ledger_read_thread(tasks, task, thread) && thread->is_runnable)
+                request_stop(tracer, task->pid, thread->tid);
+            else
+                thread->due = 0;
+        }
     }
 }
 

@@ -23,6 +23,8 @@ struct pk_tracer {
 
 /* Call it after SIGCHLD too. Returns how long to wait. */
 uint64_t pk_tracer_look(struct pk_tracer *tracer);
+/* In its place where there are perf events: samples only the threads that are `due`. */
+void pk_tracer_stop_due(struct pk_tracer *tracer);
 /* Lets every thread go. */
 void pk_tracer_fini(struct pk_tracer *tracer);
 

@@ -43,11 +43,11 @@ static bool begin_sampling(struct pk_watch *watch, struct pk_task *task, struct 
     pk_task_list_threads(task);
     outside->denial = pk_perf_events_open(&outside->events, tasks, task);
     pk_ledger_open(task);
+    outside->tracer.tasks = tasks;
+    watch->on_signal = true;
     if (outside->denial) {
         pk_perf_events_close(&outside->events);
         tasks->sees_kernel = false;
-        outside->tracer.tasks = tasks;
-        watch->on_signal = true;
         return pk_refusal_check_tracing(task->pid, outside->denial, err);
     }
     watch->fd = outside->events.rings.poll_fd;
@@ -90,6 +90,7 @@ static bool start(struct pk_watch *watch, struct pk_error *err) {
 static uint64_t take_events(struct outside *outside) {
     struct pk_tasks *tasks = &outside->tasks;
     pk_samples_take(&outside->events, tasks->now_ns);
+    pk_tracer_stop_due(&outside->tracer);
     if (tasks->now_ns >= outside->next_reading_ns) {
         uint64_t before_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         pk_ledger_read_all(tasks);
@@ -120,9 +121,8 @@ static void finish(struct pk_watch *watch) {
     struct pk_tasks *tasks = &outside->tasks;
     struct pk_proc_stat stat;
     tasks->now_ns = pk_monitor_now_ns(watch->monitor);
-    if (outside->denial)
-        pk_tracer_fini(&outside->tracer);
-    else
+    pk_tracer_fini(&outside->tracer);
+    if (!outside->denial)
         pk_samples_take(&outside->events, tasks->now_ns);
     for (size_t i = tasks->all.count; i--;) {
         struct pk_task *task = tasks->all.items[i];

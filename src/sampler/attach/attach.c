@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "sampler/attach/hooks.h"
+#include "sampler/attach/interpreters.h"
 #include "sampler/heap/addresses.h"
 #include "sampler/heap/live.h"
 #include "sampler/session.h"
@@ -27,6 +28,7 @@ __attribute__((constructor)) static void on_load(void) {
 
 /* A forked child has the hooks and no session. */
 static void end(void) {
+    pk_interpreters_clear();
     pk_hooks_clear();
     if (pk_session.on)
         pk_session_close();
@@ -47,6 +49,7 @@ static int begin(const char *path, int fd) {
         return error;
     pk_session.joined_image = 1;
     pk_session_open(0);
+    pk_interpreters_set();
     pk_hooks_set();
     return 0;
 }

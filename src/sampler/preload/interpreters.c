@@ -5,16 +5,26 @@
 #include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/modules.h"
 
+static bool needs_wrappers;
+
+static bool adopt_python(const struct link_map *module) {
+    return pk_interpreted_adopt(module) && pk_process_interpreter->kind == &pk_cpython &&
+           pk_session.file.header->heap_interval;
+}
+
+static void adopt_late(const struct link_map *module) {
+    if (adopt_python(module) && needs_wrappers)
+        pk_interpreted_lack(PKP_UNREAD_OBJECTS);
+}
+
 __attribute__((constructor)) static void find_interpreter(void) {
     int saved_errno = errno;
     if (!pk_preload_ready() || !pk_session.on)
         return;
-    for (const struct link_map *module = _r_debug.r_map; module && !pk_process_interpreter; module = module->l_next) {
-        pk_interpreted_adopt(module);
-        const struct pk_interpreter *found = pk_process_interpreter;
-        if (found && found->kind == &pk_cpython && !found->unread && pk_session.file.header->heap_interval)
-            pk_python_count_objects(module);
-    }
-    pk_modules_on_new(pk_interpreted_adopt);
+    needs_wrappers = pk_python_has_own_heap();
+    for (const struct link_map *module = _r_debug.r_map; module && !pk_process_interpreter; module = module->l_next)
+        if (adopt_python(module) && !pk_python_count_objects(module) && needs_wrappers)
+            pk_interpreted_lack(PKP_UNREAD_OBJECTS);
+    pk_modules_on_new(adopt_late);
     errno = saved_errno;
 }

@@ -19,6 +19,8 @@ struct pk_interpreted_space {
 const struct pk_interpreter *_Atomic pk_process_interpreter;
 static struct dl_find_object provider;
 static _Atomic bool has_eras;
+static _Atomic enum pkp_unread lacking;
+static _Atomic uint32_t told_image;
 static _Atomic uint32_t eras[ERAS];
 
 static bool is_readable(struct pk_host_memory *memory, uintptr_t address) {
@@ -45,7 +47,12 @@ struct pk_exports pk_own_exports(const struct link_map *module) {
     return pk_exports_of(&memory, module->l_addr, (uintptr_t)module->l_ld);
 }
 
-void pk_interpreted_adopt(const struct link_map *module) {
+void pk_interpreted_lack(enum pkp_unread unread) {
+    told_image = 0;
+    lacking = unread;
+}
+
+bool pk_interpreted_adopt(const struct link_map *module) {
     static struct pk_interpreter adopted;
     static atomic_flag is_taken;
     struct pk_interpreter found;
@@ -53,17 +60,19 @@ void pk_interpreted_adopt(const struct link_map *module) {
     exports.program = &program;
     if (pk_peek(&pk_process_interpreter) || !pk_interpreter_open(&found, &exports) ||
         atomic_flag_test_and_set(&is_taken) || _dl_find_object(module->l_ld, &provider) != 0)
-        return;
+        return false;
     adopted = found;
+    pk_interpreted_lack(found.unread);
     pk_process_interpreter = &adopted;
+    return !found.unread;
 }
 
 static _Atomic uint32_t *era_of(uintptr_t code) {
     return &eras[code / 16 % ERAS];
 }
 
-void pk_interpreted_remember_codes(void) {
-    has_eras = true;
+void pk_interpreted_remember_codes(bool promised) {
+    has_eras = promised;
 }
 
 void pk_interpreted_forget(const void *code) {
@@ -78,9 +87,8 @@ static bool is_still_loaded(void) {
 }
 
 static void tell_unread(struct pk_stream *stream) {
-    static _Atomic uint32_t told_image;
     if (pk_peek(&told_image) != stream->image && atomic_exchange(&told_image, stream->image) != stream->image)
-        pk_write_unread(stream, pk_process_interpreter);
+        pk_write_unread(stream, pk_process_interpreter, lacking);
 }
 
 /* A signal can come while the interpreter is half way through changing its stack, with pointers to what it has freed.
@@ -88,10 +96,10 @@ static void tell_unread(struct pk_stream *stream) {
 static struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
                                    bool quick) {
     const struct pk_interpreter *interpreter = pk_process_interpreter;
-    if (PK_UNLIKELY(interpreter->unread)) {
+    if (PK_UNLIKELY(pk_peek(&lacking)))
         tell_unread(stream);
+    if (PK_UNLIKELY(interpreter->unread))
         return NULL;
-    }
     bool remembers = pk_peek(&has_eras);
     uint64_t thread = remembers || is_still_loaded() ? interpreter->kind->own_thread(interpreter, &quick) : 0;
     if (!thread || (!space->interpreted && !(space->interpreted = pk_os_map(sizeof *space->interpreted))))

@@ -11,8 +11,11 @@
 /* NULL until pk_interpreted_adopt has found one. A process has one at most. */
 extern const struct pk_interpreter *_Atomic pk_process_interpreter;
 
-/* Takes the module as the process's interpreter, if it is one and there is none. */
-void pk_interpreted_adopt(const struct link_map *module);
+/* Takes the module as the process's interpreter, if it is one and there is none. True if it did, and can read it. */
+bool pk_interpreted_adopt(const struct link_map *module);
+
+/* Has the recording say that this is missing, once for each image. 0 is nothing. */
+void pk_interpreted_lack(enum pkp_unread unread);
 
 /* The exports of a module of this process. */
 struct pk_exports pk_own_exports(const struct link_map *module);
@@ -27,7 +30,7 @@ uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream 
 
 /* Promises a call of pk_interpreted_forget for every code that the interpreter frees. Until then a code's address says
  * nothing, and its names are read for each stack. */
-void pk_interpreted_remember_codes(void);
+void pk_interpreted_remember_codes(bool promised);
 void pk_interpreted_forget(const void *code);
 
 #endif

@@ -1,0 +1,30 @@
+#include "sampler/attach/interpreters.h"
+
+#include "sampler/preload/python.h"
+#include "sampler/preload/rebind.h"
+#include "sampler/stacks/interpreted.h"
+#include "sampler/stacks/modules.h"
+
+static const struct link_map *permanent_python;
+
+static int adopt(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size, (void)context;
+    const struct link_map *module = pk_rebind_module(info->dlpi_phdr);
+    if (module && pk_interpreted_adopt(module) && pk_process_interpreter->kind == &pk_cpython) {
+        const struct pk_module *known = pk_module_at((uintptr_t)info->dlpi_phdr);
+        permanent_python = known && known->permanent ? module : NULL;
+    }
+    return pk_process_interpreter != NULL;
+}
+
+void pk_interpreters_set(void) {
+    if (!dl_iterate_phdr(adopt, NULL))
+        return;
+    enum pkp_unread unread = pk_process_interpreter->unread;
+    bool counts_objects = permanent_python && pk_python_attach(permanent_python);
+    pk_interpreted_lack(unread || counts_objects || !pk_python_has_own_heap() ? unread : PKP_UNREAD_OBJECTS);
+}
+
+void pk_interpreters_clear(void) {
+    pk_python_detach();
+}
