@@ -19,7 +19,11 @@ from harness import PROFKIT, ROOT, Command, print_table, run, scratch, verdict
 
 PROGRAMS = ROOT / "tests" / "programs"
 PATIENCE_S = 60
-WAYS = list(itertools.product(["nothing", "perf"], ["--heap", "--faults", "--heap=exact"], [signal.SIGINT] * 3 + [signal.SIGKILL]))
+WAYS = list(
+    itertools.product(
+        ["nothing", "perf"], ["--heap", "--faults", "--heap=exact"], [signal.SIGINT] * 3 + [signal.SIGKILL]
+    )
+)
 
 
 def compile_helper(folder: Path, name: str) -> Path:

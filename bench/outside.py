@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attach import ask, compile_helper, hear, started
 from harness import PROFKIT, Command, print_table, run, scratch, verdict
+
 from sampler import CLOSE_ROUNDS, INPUTS, ONE_CORE, recorded, together
 
 SQLITE = ["sqlite3", ":memory:"]
@@ -55,7 +56,12 @@ def aftermath_row(folder: Path) -> list[str]:
                 print(file=copy.stdin, flush=True)
             rounds.append([float(hear(copy)) for copy in copies])
     added, noise = (statistics.median(times[i] / times[1] - 1 for times in rounds) for i in (0, 2))
-    return ["`--heap`, once it has ended", "added CPU time of `malloc` and `free`", f"{added:+.1%}", f"twin: {noise:+.1%}"]
+    return [
+        "`--heap`, once it has ended",
+        "added CPU time of `malloc` and `free`",
+        f"{added:+.1%}",
+        f"twin: {noise:+.1%}",
+    ]
 
 
 def main() -> None:

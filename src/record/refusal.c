@@ -30,6 +30,13 @@ int64_t pk_status_number(pid_t pid, const char *name) {
     return pk_text_take_decimal(&line, &number) ? (int64_t)number : -1;
 }
 
+uint64_t pk_status_mask(pid_t pid, const char *name) {
+    char buffer[STATUS_BYTES];
+    struct pk_text line = status_line(pid, name, buffer);
+    uint64_t mask;
+    return pk_text_take_hex(&line, &mask) ? mask : 0;
+}
+
 bool pk_status_has(pid_t pid, const char *name, const char *word) {
     char buffer[STATUS_BYTES];
     return pk_text_find(status_line(pid, name, buffer), word);

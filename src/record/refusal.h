@@ -9,6 +9,8 @@
 
 /* The first number after "NAME:" in /proc/PID/status, or -1. */
 int64_t pk_status_number(pid_t pid, const char *name);
+/* The same, of a set of signals; 0 if it is not there. */
+uint64_t pk_status_mask(pid_t pid, const char *name);
 /* Whether that line holds the word. */
 bool pk_status_has(pid_t pid, const char *name, const char *word);
 

@@ -28,12 +28,11 @@ static bool look(struct pk_kernel_frames *kernel, struct pk_error *err) {
     kernel->has_looked = true;
     kernel->shift = running.text_start - kernel->recorded.text_start;
     kernel->is_same_boot = !kernel->shift;
-    if (has_ids && strcmp(running.build_id, kernel->recorded.build_id) != 0)
+    bool is_hidden = !running.text_start || !kernel->recorded.text_start;
+    if (has_ids ? strcmp(running.build_id, kernel->recorded.build_id) != 0 : !is_hidden && kernel->shift)
         kernel->shortfall = &other_kernel;
-    else if (!running.text_start || !kernel->recorded.text_start)
+    else if (is_hidden)
         kernel->shortfall = &hidden;
-    else if (!has_ids && kernel->shift)
-        kernel->shortfall = &other_kernel;
     return kernel->shortfall || pk_kernel_symbols_read(&kernel->symbols, "/proc/kallsyms", err);
 }
 

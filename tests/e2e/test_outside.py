@@ -78,6 +78,12 @@ def test_ptrace_shortens_and_interrupts_no_call(pk):
     assert run(pk, "perf", "--outside", "--cpu=5000", "--", truth(), "long_calls").stdout == "done\n"
 
 
+def test_ptrace_does_not_turn_an_ignored_sigchld_into_another_threads_eintr(pk):
+    total, _, end = run(pk, "perf", "--outside", "--cpu=5000", "--", truth(), "busy_parent").stdout.split()
+    assert end == "done" and "thread with child processes" in notes(pk)
+    assert pk.top("--by=cpu")["total"] == pytest.approx(float(total) * 1e9, rel=0.15)
+
+
 @ways
 def test_a_stripped_go_program_is_recorded_without_being_asked(pk, how):
     build_go(pk, PROGRAMS / "outside_mill.go", "mill")

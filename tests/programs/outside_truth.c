@@ -16,6 +16,8 @@
 
 #include "scenario.h"
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): some scenarios leak on purpose
+
 enum { PAGE = 4096, MIB = 1 << 20 };
 
 static void say(const char *word) {
@@ -206,6 +208,30 @@ static void long_calls(void) {
     }
 }
 
+/* Nothing handles SIGCHLD here, so no call may fail because of it. */
+
+static void *wait_for_input(void *unused) {
+    struct epoll_event event = {.events = EPOLLIN};
+    int poller = epoll_create1(0);
+    CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, channel[0], &event) == 0 && epoll_wait(poller, &event, 1, -1) == 1);
+    return unused;
+}
+
+static void busy_parent(void) {
+    pthread_t thread;
+    CHECK(pipe(channel) == 0 && pthread_create(&thread, NULL, wait_for_input, NULL) == 0);
+    for (int i = 0; i < 200; i++) {
+        if (fork() == 0) {
+            usleep(i ? 1000 : 200000); /* a thread cannot be known for a parent before its first child */
+            _exit(0);
+        }
+        while (waitpid(-1, NULL, WNOHANG) == 0)
+            spin(0.0002);
+    }
+    CHECK(write(channel[1], "", 1) == 1 && pthread_join(thread, NULL) == 0);
+    tell_cpu();
+}
+
 /* The heap. */
 
 KEPT static void leak(void) {
@@ -230,6 +256,8 @@ static void serve_heap(void) {
     }
 }
 
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
 static void stay_in_handler(int signo) {
     (void)signo;
     while (asked())
@@ -237,7 +265,7 @@ static void stay_in_handler(int signo) {
 }
 
 static void never_safe(void) {
-    signal(SIGUSR1, stay_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stay_in_handler}, NULL);
     raise(SIGUSR1);
     use(NULL);
 }
@@ -256,5 +284,5 @@ static void be_closed(void) {
 
 SCENARIOS(SCENARIO(family), SCENARIO(spin_after_exec), SCENARIO(serve_family), SCENARIO(kernel_time),
           SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps), SCENARIO(serve_naps),
-          SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(serve_heap), SCENARIO(never_safe), SCENARIO(be_traced),
-          SCENARIO(be_closed))
+          SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(busy_parent), SCENARIO(serve_heap), SCENARIO(never_safe),
+          SCENARIO(be_traced), SCENARIO(be_closed))

@@ -45,13 +45,17 @@ static const struct pk_note_kind lost_records = {
 static const struct pk_note_kind refused_stops = {
     "outside.refused-stops", PK_NOTE_CAUTION,
     .wording = "ptrace was refused {count} time{s}, as it is for a setuid program or one that a debugger holds."};
+static const struct pk_note_kind spared_stops = {
+    "outside.spared-stops", PK_NOTE_CAUTION,
+    .wording = "A thread with child processes was left out of {count} sample{s}, since stopping it could have made "
+               "another thread's wait fail. That time is in [unseen]."};
 static const struct pk_note_kind cut_stacks = {
     "outside.cut-stacks", PK_NOTE_CAUTION,
     .wording =
         "Stacks deeper than {count} frames, or too large to be copied whole, were cut, and start at [truncated]."};
 
 struct pkp_outside {
-    uint64_t denial, lost, refusals;
+    uint64_t denial, lost, refusals, spared;
     bool has_older_children, has_touched;
     struct pk_kernel_frames kernel;
     uint32_t touched_measure;
@@ -85,6 +89,7 @@ bool pkp_survey_missed(struct pkp_import *pkp, struct pkp_stream *stream, struct
         return false;
     pkp->outside->lost = pk_cursor_varint(&stream->position.fields);
     pkp->outside->refusals = pk_cursor_varint(&stream->position.fields);
+    pkp->outside->spared = pk_cursor_varint(&stream->position.fields);
     return true;
 }
 
@@ -172,6 +177,7 @@ static bool note_remainders(struct pkp_import *pkp, struct pk_error *err) {
            NOTE_IF(outside->unseen_bytes > outside->touched_bytes / 9, unseen_faults,
                    PK_NOTE_VALUES(PK_REAL(outside->unseen_bytes))) &&
            NOTE_IF(outside->lost, lost_records, PK_NOTE_VALUES(PK_INT(outside->lost))) &&
+           NOTE_IF(outside->spared, spared_stops, PK_NOTE_VALUES(PK_INT(outside->spared))) &&
            NOTE_IF(outside->refusals, refused_stops, PK_NOTE_VALUES(PK_INT(outside->refusals)));
 }
 

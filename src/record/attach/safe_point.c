@@ -176,7 +176,8 @@ pid_t pk_safe_point_seek(struct pk_host *host, unsigned round, struct user_regs_
     pid_t found = 0;
     for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid && is_worth_stopping(host->pid, tid, round) && try_thread(host, tid, registers))
+        if (tid && is_worth_stopping(host->pid, tid, round) &&
+            pk_bystanders_ask(&host->bystanders, host->pid, tid) == PK_LEAVE_GIVEN && try_thread(host, tid, registers))
             found = tid;
     }
     if (folder)

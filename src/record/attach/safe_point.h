@@ -3,6 +3,7 @@
 #ifndef PK_RECORD_ATTACH_SAFE_POINT_H
 #define PK_RECORD_ATTACH_SAFE_POINT_H
 
+#include "record/bystanders.h"
 #include "record/stacks.h"
 #include "record/stop.h"
 
@@ -12,6 +13,7 @@ struct pk_host {
     struct pk_binaries binaries;
     struct pk_process_stacks stacks;
     const struct pk_placed *libc, *sampler; /* NULL if it has none */
+    struct pk_bystanders bystanders;
     bool has_preload, has_own_malloc, is_go;
     PK_VEC(const struct pk_placed *) delicate; /* the loader, allocators and our own libraries */
 };

@@ -3,6 +3,7 @@
 #ifndef PK_RECORD_OUTSIDE_TASKS_H
 #define PK_RECORD_OUTSIDE_TASKS_H
 
+#include "record/bystanders.h"
 #include "record/monitor.h"
 #include "record/proc.h"
 
@@ -43,6 +44,7 @@ struct pk_task {
     struct pk_stream stream;
     struct pk_process_stacks stacks;
     pid_t writing_tid;
+    struct pk_bystanders bystanders;
 };
 
 struct pk_tasks {

@@ -75,12 +75,22 @@ static void attend_all(struct pk_tracer *tracer, bool is_parting) {
             tracer->traced.items[i] = tracer->traced.items[--tracer->traced.count];
 }
 
+/* What a thread uses while it is spared is unseen, and must not go to a later sample. */
+static bool may_stop(struct pk_tracer *tracer, pid_t pid, pid_t tid) {
+    struct pk_task *task = pk_tasks_find(tracer->tasks, pid);
+    enum pk_leave leave = task->threads.count > 1 ? pk_bystanders_ask(&task->bystanders, pid, tid) : PK_LEAVE_GIVEN;
+    tracer->spared += leave == PK_LEAVE_DENIED;
+    if (leave != PK_LEAVE_GIVEN)
+        pk_task_find_thread(task, tid)->owed = (struct pk_usage){0};
+    return leave == PK_LEAVE_GIVEN;
+}
+
 static void request_stop(struct pk_tracer *tracer, pid_t pid, pid_t tid) {
     struct pk_error skipped;
     for (size_t i = 0; i < tracer->traced.count; i++)
         if (tracer->traced.items[i].tid == tid)
             return;
-    if (!pk_vec_reserve(&tracer->traced, tracer->traced.count + 1, &skipped))
+    if (!may_stop(tracer, pid, tid) || !pk_vec_reserve(&tracer->traced, tracer->traced.count + 1, &skipped))
         return;
     if (pk_stop_request(tid))
         tracer->traced.items[tracer->traced.count++] = (struct pk_traced){.pid = pid, .tid = tid};

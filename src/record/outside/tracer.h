@@ -18,7 +18,7 @@ struct pk_tracer {
     struct pk_tasks *tasks;
     PK_VEC(struct pk_traced) traced;
     uint64_t next_ns, next_census_ns, random;
-    uint64_t refusals;
+    uint64_t refusals, spared; /* stops that the kernel denied, and that we did without */
 };
 
 /* Call it after SIGCHLD too. Returns how long to wait. */

@@ -133,9 +133,9 @@ static void finish(struct pk_watch *watch) {
             pk_tasks_end(tasks, task, PKP_END_EXIT);
     }
     pk_ledger_settle(tasks, outside->has_older_children);
-    if (outside->events.lost || outside->tracer.refusals)
+    if (outside->events.lost || outside->tracer.refusals || outside->tracer.spared)
         pk_stream_write(pk_monitor_stream(watch->monitor, NULL), PKP_MISSED,
-                        PK_NUMBERS(outside->events.lost, outside->tracer.refusals));
+                        PK_NUMBERS(outside->events.lost, outside->tracer.refusals, outside->tracer.spared));
     pk_perf_events_close(&outside->events);
     while (tasks->all.count) {
         struct pk_task *task = tasks->all.items[0];
