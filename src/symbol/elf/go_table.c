@@ -163,7 +163,7 @@ int32_t pk_go_table_frame_bytes(const struct pk_go_table *table, uint64_t addres
     if (!table->elf || !find_function(table, address, &function))
         return PK_GO_UNKNOWN_FRAME;
     if (function.flags & (IS_OUTERMOST | SWITCHES_STACKS))
-        return function.flags & IS_OUTERMOST ? PK_GO_OUTERMOST_FRAME : PK_GO_UNKNOWN_FRAME;
+        return PK_GO_OUTERMOST_FRAME;
     int32_t bytes = value_at(table, function.frame_steps, function.entry, address);
     return bytes < 0 ? PK_GO_UNKNOWN_FRAME : bytes;
 }
