@@ -47,6 +47,13 @@ def test_processes_too_short_for_a_sample_are_in_the_total(pk, how):
     assert pk.top("--by=cpu")["total"] == pytest.approx(total * 1e9, rel=0.15)
 
 
+def test_threads_that_are_shorter_than_the_period_are_sampled(pk):
+    need_perf_events()
+    run(pk, "nothing", "--outside", "--", truth(), "short_threads")
+    time = cum(pk, "cpu")
+    assert 0.3e9 < time["request"] < 0.7e9 and time["in_main"] == seconds(0.4, 0.15)
+
+
 @pytest.mark.parametrize("how", ["nothing", "capabilities"])
 @pytest.mark.parametrize("mode", ["--outside", "--faults"])
 def test_touched_is_on_the_stacks_that_touch(pk, how, mode):

@@ -102,6 +102,17 @@ static void kernel_time(void) {
     tell_cpu();
 }
 
+KEPT static void *request(void *unused) {
+    spin(0.004);
+    return use(unused);
+}
+
+static void short_threads(void) {
+    for (int i = 0; i < 150; i++)
+        run_threads(1, request);
+    in_main(NULL);
+}
+
 static void short_children(void) {
     for (int i = 0; i < 150; i++) {
         if (fork() == 0) {
@@ -283,6 +294,6 @@ static void be_closed(void) {
 }
 
 SCENARIOS(SCENARIO(family), SCENARIO(spin_after_exec), SCENARIO(serve_family), SCENARIO(kernel_time),
-          SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps), SCENARIO(serve_naps),
-          SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(busy_parent), SCENARIO(serve_heap), SCENARIO(never_safe),
-          SCENARIO(be_traced), SCENARIO(be_closed))
+          SCENARIO(short_threads), SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps),
+          SCENARIO(serve_naps), SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(busy_parent), SCENARIO(serve_heap),
+          SCENARIO(never_safe), SCENARIO(be_traced), SCENARIO(be_closed))

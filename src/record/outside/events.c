@@ -11,16 +11,22 @@ enum {
     FAULTS_PER_WAKEUP = 8,
     MAX_SINGLE_FAULTS_PER_S = 400, /* each costs about 10 µs */
     MAX_LISTINGS = 8,
+    FINE_PERIOD_NS = 1000 * 1000,
+    ROUND_NS = 2000 * 1000 * 1000,
+    LEAST_EXITS = 8,
 };
 
-static struct perf_event_attr attributes_of(const struct pk_tasks *tasks, enum pk_event_kind kind) {
-    bool is_clock = kind == PK_EVENT_CLOCK;
+static struct perf_event_attr attributes_of(const struct pk_perf_events *events, enum pk_event_kind kind) {
+    const struct pk_tasks *tasks = events->tasks;
+    const uint64_t periods[PK_EVENT_KINDS] = {tasks->period_ns, events->fine_period_ns, PK_FAULT_PERIOD, 1};
+    bool is_clock = pk_event_is_clock(kind);
     /* A minor fault is counted when it has been served, so the size of its page is known. */
     struct perf_event_attr attributes =
         pk_rings_attributes(is_clock ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_PAGE_FAULTS_MIN);
     attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_type |= is_clock ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_DATA_PAGE_SIZE;
-    attributes.sample_period = is_clock ? tasks->period_ns : kind == PK_EVENT_SOME_FAULTS ? PK_FAULT_PERIOD : 1;
+    attributes.sample_period = periods[kind];
+    attributes.disabled = kind == PK_EVENT_FINE_CLOCK;
     attributes.sample_regs_user = REGISTERS_BP_SP_IP;
     attributes.sample_stack_user = is_clock ? CLOCK_STACK_BYTES : FAULT_STACK_BYTES;
     attributes.wakeup_events = kind == PK_EVENT_EACH_FAULT ? FAULTS_PER_WAKEUP : 1;
@@ -33,7 +39,7 @@ static struct perf_event_attr attributes_of(const struct pk_tasks *tasks, enum p
 
 static int add_event(struct pk_perf_events *events, pid_t tid, enum pk_event_kind kind, const struct pk_ring *ring) {
     struct pk_error ignored;
-    struct perf_event_attr attributes = attributes_of(events->tasks, kind);
+    struct perf_event_attr attributes = attributes_of(events, kind);
     if (!pk_vec_reserve(&events->all, events->all.count + 1, &ignored))
         return ENOMEM;
     int fd = pk_perf_open(&attributes, tid, ring->cpu);
@@ -56,6 +62,8 @@ static int add_thread(struct pk_perf_events *events, pid_t tid) {
         const struct pk_ring *ring = &events->rings.all.items[i];
         if (!ring->is_spare && events->tasks->period_ns)
             error = add_event(events, tid, PK_EVENT_CLOCK, ring);
+        if (!error && !ring->is_spare && events->fine_period_ns)
+            error = add_event(events, tid, PK_EVENT_FINE_CLOCK, ring);
         if (!error && faults)
             error = add_event(events, tid, ring->is_spare ? PK_EVENT_EACH_FAULT : PK_EVENT_SOME_FAULTS, ring);
     }
@@ -73,6 +81,7 @@ static bool may_sample_kernel(void) {
 int pk_perf_events_open(struct pk_perf_events *events, struct pk_tasks *tasks, struct pk_task *task) {
     events->tasks = tasks;
     events->each_fault_is_on = pk_tasks_header(tasks)->modes & PKP_MODE_FAULTS;
+    events->fine_period_ns = tasks->period_ns / 2 >= FINE_PERIOD_NS ? FINE_PERIOD_NS : 0;
     tasks->sees_kernel = may_sample_kernel();
     int error = pk_rings_open(&events->rings, events->each_fault_is_on);
     /* A thread that begins meanwhile may inherit all, some or none of the events. It gets its own, which alone count.
@@ -103,7 +112,14 @@ void pk_perf_events_close(struct pk_perf_events *events) {
     pk_rings_close(&events->rings);
 }
 
-void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns) {
+static void turn(const struct pk_perf_events *events, enum pk_event_kind kind, bool *is_on, bool is_wanted) {
+    for (size_t i = 0; is_wanted != *is_on && i < events->all.count; i++)
+        if (events->all.items[i].kind == kind)
+            ioctl(events->all.items[i].fd, is_wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    *is_on = is_wanted;
+}
+
+static void pace_faults(struct pk_perf_events *events, uint64_t now_ns) {
     bool are_few = events->faults_this_second <= MAX_SINGLE_FAULTS_PER_S;
     bool is_wanted = events->each_fault_is_on && are_few;
     if (now_ns - events->second_began_ns >= PK_NS_PER_S) {
@@ -111,8 +127,23 @@ void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns) {
         events->second_began_ns = now_ns;
         events->faults_this_second = 0;
     }
-    for (size_t i = 0; is_wanted != events->each_fault_is_on && i < events->all.count; i++)
-        if (events->all.items[i].kind == PK_EVENT_EACH_FAULT)
-            ioctl(events->all.items[i].fd, is_wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    events->each_fault_is_on = is_wanted;
+    turn(events, PK_EVENT_EACH_FAULT, &events->each_fault_is_on, is_wanted);
+}
+
+/* A thread that ends has half a period unsampled, on average. More than a fifth of the time is too much to lose. */
+static void pace_clock(struct pk_perf_events *events, uint64_t now_ns) {
+    bool loses_much = events->fine_period_ns && events->exits_this_round >= LEAST_EXITS &&
+                      events->exits_this_round * events->tasks->period_ns / 2 > events->sampled_ns_this_round / 5;
+    bool is_wanted = events->fine_clock_is_on || loses_much;
+    if (now_ns - events->round_began_ns >= ROUND_NS) {
+        is_wanted = loses_much;
+        events->round_began_ns = now_ns;
+        events->exits_this_round = events->sampled_ns_this_round = 0;
+    }
+    turn(events, PK_EVENT_FINE_CLOCK, &events->fine_clock_is_on, is_wanted);
+}
+
+void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns) {
+    pace_faults(events, now_ns);
+    pace_clock(events, now_ns);
 }

@@ -2,7 +2,10 @@
  *
  * Page faults are sampled twice: one in PK_FAULT_PERIOD always, and each one while they are few enough to be cheap. A
  * periodic sample stands for those of its faults that were not seen singly, so a slow leak is recorded exactly, and the
- * total is right however the two alternate. */
+ * total is right however the two alternate.
+ *
+ * A new thread's clock starts a whole period afresh, so one that ends sooner is never sampled. While such threads hold
+ * much of the time, a finer clock takes the place of the usual one. */
 #ifndef PK_RECORD_OUTSIDE_EVENTS_H
 #define PK_RECORD_OUTSIDE_EVENTS_H
 
@@ -12,7 +15,7 @@
 /* A prime, so that it keeps no step with a loop. */
 enum { PK_FAULT_PERIOD = 127 };
 
-enum pk_event_kind { PK_EVENT_CLOCK, PK_EVENT_SOME_FAULTS, PK_EVENT_EACH_FAULT, PK_EVENT_KINDS };
+enum pk_event_kind { PK_EVENT_CLOCK, PK_EVENT_FINE_CLOCK, PK_EVENT_SOME_FAULTS, PK_EVENT_EACH_FAULT, PK_EVENT_KINDS };
 
 struct pk_perf_event {
     int fd;
@@ -29,13 +32,21 @@ struct pk_perf_events {
 
     bool each_fault_is_on;
     uint64_t second_began_ns, faults_this_second;
+
+    uint64_t fine_period_ns; /* 0 if the usual one is fine enough */
+    bool fine_clock_is_on;
+    uint64_t round_began_ns, exits_this_round, sampled_ns_this_round;
 };
 
 /* Returns 0 or an errno value. `events` must start zeroed, and is to be closed after a failure too. */
 int pk_perf_events_open(struct pk_perf_events *events, struct pk_tasks *tasks, struct pk_task *task);
 void pk_perf_events_close(struct pk_perf_events *events);
 
-/* Turns the sampling of each fault on or off, by `faults_this_second`. */
+static inline bool pk_event_is_clock(enum pk_event_kind kind) {
+    return kind == PK_EVENT_CLOCK || kind == PK_EVENT_FINE_CLOCK;
+}
+
+/* Turns the sampling of each fault and the fine clock on or off, by what has been counted above. */
 void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns);
 
 #endif

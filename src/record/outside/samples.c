@@ -150,17 +150,21 @@ static void take_sample(struct pk_perf_events *events, struct pk_task *task, str
                         enum pk_event_kind kind, struct pk_ring_record *record) {
     struct pk_tasks *tasks = events->tasks;
     struct pk_walk walk = {frames, task->stacks.max_depth, cfas, 0, PK_WALK_WHOLE};
-    if (kind == PK_EVENT_CLOCK)
+    uint64_t period_ns = kind == PK_EVENT_FINE_CLOCK ? events->fine_period_ns : tasks->period_ns;
+    if (kind == PK_EVENT_CLOCK && events->fine_clock_is_on)
+        return;
+    events->sampled_ns_this_round += pk_event_is_clock(kind) ? period_ns : 0;
+    if (pk_event_is_clock(kind))
         walk.count = read_kernel_frames(&record->fields, walk.capacity / 2);
     walk_copy(task, record, &walk);
     if (!walk.count)
         return;
-    if (kind != PK_EVENT_CLOCK)
+    if (!pk_event_is_clock(kind))
         take_fault(events, task, thread, kind, &walk, pk_cursor_u64(&record->fields));
     else if (!tasks->is_paused && pk_task_stream(tasks, task, thread) &&
              !pk_task_defers(tasks, task, thread, &walk, PK_DEBT_TIME))
         pk_task_write_time(tasks, task, thread, pk_process_stacks_id(&task->stacks, thread->tid, &walk),
-                           (int64_t)tasks->period_ns);
+                           (int64_t)period_ns);
 }
 
 static void take_loss(struct pk_perf_events *events, struct pk_ring_record *record) {
@@ -205,6 +209,7 @@ static void take(struct pk_ring_record *record, void *context) {
     } else if (record->type == PERF_RECORD_FORK) {
         take_fork(tasks, task, thread, &record->fields);
     } else if (record->type == PERF_RECORD_EXIT) {
+        events->exits_this_round++;
         take_exit(tasks, task, record->tid);
     }
 }
