@@ -43,6 +43,15 @@ const struct pk_option pk_gate_options[] = {
     {0},
 };
 
+const struct pk_option pk_base_options[] = {
+    {.name = "base",
+     .kind = PK_OPT_TEXT,
+     .offset = offsetof(struct pk_base_args, run),
+     .value = "RUN",
+     .help = "show what changed since this run"},
+    {0},
+};
+
 bool pk_cli_check_scale(const char *base, const struct pk_diff_options *scale, struct pk_error *err) {
     return base || !(scale->normalize || scale->per || scale->assume) ||
            pk_fail(err, PK_E_USAGE, "--normalize, --per and --assume are for a comparison: add --base=RUN");
@@ -66,6 +75,25 @@ void pk_cli_pair_fini(struct pk_cli_pair *pair) {
     pk_run_free(pair->runs[0]);
     pk_run_free(pair->runs[1]);
     *pair = (struct pk_cli_pair){0};
+}
+
+bool pk_cli_open_versus(struct pk_cli *cli, const struct pk_base_args *base, const char *name,
+                        const struct pk_query *query, struct pk_cli_versus *out, struct pk_error *err) {
+    struct pk_run **run = &out->opened.runs[PK_SIDE_NEW];
+    out->selection = &out->opened.pair.sides[PK_SIDE_NEW];
+    out->diff = base->run ? &out->built : NULL;
+    bool ok = pk_cli_check_scale(base->run, &base->scale, err) &&
+              (out->diff ? pk_cli_open_pair(cli, base->run, name, query, &base->scale, &out->opened, err) &&
+                               pk_diff_build(&out->opened.pair, out->diff, err)
+                         : pk_cli_open_run(cli, name, run, err) && pk_select(*run, query, out->selection, err));
+    if (ok && cli->style.format == PK_FORMAT_CSV)
+        pk_cli_say_notes(out->diff ? &out->diff->notes : &out->selection->notes);
+    return ok;
+}
+
+void pk_cli_versus_fini(struct pk_cli_versus *versus) {
+    pk_diff_fini(&versus->built);
+    pk_cli_pair_fini(&versus->opened);
 }
 
 void pk_cli_show_diff(struct pk_cli *cli, const struct pk_diff *diff, size_t limit) {

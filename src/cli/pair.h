@@ -26,6 +26,32 @@ PK_MUST_USE bool pk_cli_open_pair(struct pk_cli *cli, const char *base, const ch
                                   const struct pk_diff_options *options, struct pk_cli_pair *out, struct pk_error *err);
 void pk_cli_pair_fini(struct pk_cli_pair *pair);
 
+/* --base, with the options that go with it. */
+struct pk_base_args {
+    const char *run;
+    struct pk_diff_options scale;
+};
+
+extern const struct pk_option pk_base_options[];
+// clang-format off
+#define PK_BASE_OPTIONS(type, field) \
+    {pk_base_options, offsetof(type, field), NULL}, \
+    {pk_scale_options, offsetof(type, field) + offsetof(struct pk_base_args, scale), "With --base"}
+// clang-format on
+
+/* What a report that takes --base is about. */
+struct pk_cli_versus {
+    struct pk_cli_pair opened; /* without a base, only its new side is set */
+    struct pk_diff built;
+    struct pk_selection *selection; /* the new side */
+    struct pk_diff *diff;           /* NULL without a base */
+};
+
+/* With CSV output, says the notes. On failure too, release `out`, which must start zeroed. */
+PK_MUST_USE bool pk_cli_open_versus(struct pk_cli *cli, const struct pk_base_args *base, const char *name,
+                                    const struct pk_query *query, struct pk_cli_versus *out, struct pk_error *err);
+void pk_cli_versus_fini(struct pk_cli_versus *versus);
+
 /* Writes up to `limit` rows of the diff in the format asked for, and sets the exit status by its gate. */
 void pk_cli_show_diff(struct pk_cli *cli, const struct pk_diff *diff, size_t limit);
 

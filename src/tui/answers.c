@@ -2,6 +2,7 @@
 
 #include "render/format.h"
 #include "render/text/diff_words.h"
+#include "report/diff/match.h"
 #include "report/diff/names.h"
 #include "report/diff/pair.h"
 
@@ -27,6 +28,7 @@ bool pk_answers_new(const struct pk_tui_runs *runs, const struct pk_query *query
     if (!pk_array_new(answers, 1, err))
         return false;
     answers->has_base = runs->base != NULL;
+    answers->unmatched_base = pk_group_has(query->group, "line") ? NULL : runs->base;
     if (runs->base ? !compare(answers, runs, query, err)
                    : !pk_select(runs->run, query, &answers->pair.sides[PK_SIDE_NEW], err)) {
         pk_answers_free(answers);
@@ -47,6 +49,13 @@ void pk_answers_free(struct pk_answers *answers) {
     pk_diff_fini(&answers->diff);
     pk_diff_pair_fini(&answers->pair);
     free(answers);
+}
+
+bool pk_answers_match_lines(struct pk_answers *answers, struct pk_error *err) {
+    bool ok = !answers->unmatched_base || pk_diff_match_lines(&answers->pair, answers->unmatched_base, err);
+    answers->unmatched_base = NULL;
+    pk_diff_pair_keep_edits(&answers->pair);
+    return ok;
 }
 
 bool pk_answers_tree(struct pk_answers *answers, bool inverted, struct pk_tui_tree **out, struct pk_error *err) {

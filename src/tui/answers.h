@@ -14,7 +14,8 @@ struct pk_tui_runs {
 
 struct pk_answers {
     bool has_base;
-    struct pk_diff_pair pair; /* without a base, only its new side is set */
+    struct pk_run *unmatched_base; /* until its lines have the numbers of the new run */
+    struct pk_diff_pair pair;      /* without a base, only its new side is set */
     struct pk_diff diff;
     struct pk_out headline;      /* the total or, with a base, the verdict */
     struct pk_tui_tree trees[2]; /* from the root, and inverted */
@@ -26,6 +27,9 @@ PK_MUST_USE bool pk_answers_new(const struct pk_tui_runs *runs, const struct pk_
 void pk_answers_free(struct pk_answers *answers);
 PK_MUST_USE bool pk_answers_tree(struct pk_answers *answers, bool inverted, struct pk_tui_tree **out,
                                  struct pk_error *err);
+
+/* Before lines are compared. */
+PK_MUST_USE bool pk_answers_match_lines(struct pk_answers *answers, struct pk_error *err);
 
 static inline const struct pk_selection *pk_answers_selection(const struct pk_answers *answers) {
     return &answers->pair.sides[PK_SIDE_NEW];

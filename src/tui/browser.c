@@ -35,7 +35,7 @@ static bool list_tree(struct pk_tui_list *listing, struct pk_tui_tree *tree, str
     return true;
 }
 
-static bool list_rows(const struct pk_browser *browser, const struct pk_answers *answers, struct pk_tui_list *listing,
+static bool list_rows(const struct pk_browser *browser, struct pk_answers *answers, struct pk_tui_list *listing,
                       struct pk_tui_view *view, struct pk_error *err) {
     if (view->pane != PK_PANE_TABLE && !view->function)
         return pk_fail(err, PK_E_USAGE, "put the cursor on a function first");

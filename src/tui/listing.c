@@ -1,7 +1,6 @@
 #include "tui/listing.h"
 
-#include "report/stacks/annotation.h"
-#include "report/stacks/callers.h"
+#include "report/diff/views.h"
 #include "report/stacks/top.h"
 
 #include <stdio.h>
@@ -32,6 +31,7 @@ static int by_change_in_cum(const void *left, const void *right) {
 static bool list_changes(struct pk_tui_list *listing, const struct pk_diff *diff, bool by_cum, struct pk_error *err) {
     listing->has_base = true;
     for (const struct pk_diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+        enum pk_verdict verdict = by_cum || !pk_verdict_is_change(row->verdict) ? row->cum_verdict : row->verdict;
         struct pk_listed line = {.name = row->name,
                                  .self = row->self[PK_SIDE_NEW],
                                  .cum = row->cum[PK_SIDE_NEW],
@@ -39,9 +39,9 @@ static bool list_changes(struct pk_tui_list *listing, const struct pk_diff *diff
                                  .base_cum = row->cum[PK_SIDE_BASE],
                                  .has_self = true,
                                  .has_cum = true,
-                                 .mark = pk_verdict_is_change(row->verdict) ? '!' : ' '};
-        if (pk_verdict_is_change(row->verdict))
-            line.look = row->verdict == PK_REGRESSED ? PK_LOOK_GREW : PK_LOOK_SHRANK;
+                                 .mark = pk_verdict_is_change(verdict) ? '!' : ' '};
+        if (pk_verdict_is_change(verdict))
+            line.look = verdict == PK_REGRESSED ? PK_LOOK_GREW : PK_LOOK_SHRANK;
         if (!add(listing, line, err))
             return false;
     }
@@ -113,12 +113,26 @@ bool pk_list_tree(struct pk_tui_list *listing, struct pk_tui_tree *tree, bool in
     return ok;
 }
 
+static struct pk_listed with_base(const struct pk_tui_list *listing, struct pk_listed line,
+                                  struct pk_base_figures base) {
+    line.base_self = base.self;
+    line.base_cum = base.cum;
+    if (listing->has_base)
+        line.mark = base.change ? '!' : ' ';
+    if (base.change)
+        line.look = base.change == PK_NODE_GREW ? PK_LOOK_GREW : PK_LOOK_SHRANK;
+    return line;
+}
+
 static bool add_neighbours(struct pk_tui_list *listing, const char *heading, const struct pk_neighbours *neighbours,
                            struct pk_error *err) {
     bool ok = !neighbours->shown || add_heading(listing, heading, err);
     for (const struct pk_neighbour *row = neighbours->rows.items;
          ok && row < neighbours->rows.items + neighbours->shown; row++)
-        ok = add_copy(listing, (struct pk_listed){row->name, .cum = row->weight, .has_cum = true, .depth = 1}, err);
+        ok = add_copy(listing,
+                      with_base(listing, (struct pk_listed){row->name, .cum = row->weight, .has_cum = true, .depth = 1},
+                                row->base),
+                      err);
     return ok;
 }
 
@@ -126,12 +140,16 @@ bool pk_list_callers(struct pk_tui_list *listing, const struct pk_answers *answe
                      struct pk_error *err) {
     listing->heading = "callers and callees";
     struct pk_callers callers = {0};
-    bool ok = pk_callers_build(pk_answers_selection(answers), function, 0, &callers, err) &&
+    listing->has_base = answers->has_base;
+    bool ok = (answers->has_base
+                   ? pk_diff_callers(&answers->pair, function, 0, &callers, err)
+                   : pk_callers_build(pk_one_side(pk_answers_selection(answers)), function, 0, &callers, err)) &&
               add_neighbours(listing, "Called by", &callers.callers, err);
     listing->start = listing->lines.count;
     struct pk_listed line = {callers.name,     .self = callers.self, .cum = callers.cum,
                              .has_self = true, .has_cum = true,      .look = PK_LOOK_HEADING};
-    ok = ok && add_copy(listing, line, err) && add_neighbours(listing, "Calls", &callers.callees, err);
+    ok = ok && add_copy(listing, with_base(listing, line, callers.base), err) &&
+         add_neighbours(listing, "Calls", &callers.callees, err);
     pk_callers_fini(&callers);
     return ok;
 }
@@ -147,18 +165,23 @@ static bool add_source_line(struct pk_tui_list *listing, const struct pk_annotat
                              .has_self = from->weighed,
                              .has_cum = from->weighed,
                              .look = from->weighed ? PK_LOOK_PLAIN : PK_LOOK_FAINT};
-    bool ok = pk_out_flush(&text, err) && (line.text ? add(listing, line, err) : pk_fail_memory(err));
+    bool ok = pk_out_flush(&text, err) &&
+              (line.text ? add(listing, with_base(listing, line, from->base), err) : pk_fail_memory(err));
     pk_out_fini(&text);
     return ok;
 }
 
-bool pk_list_source(struct pk_tui_list *listing, const struct pk_answers *answers, const char *function,
+bool pk_list_source(struct pk_tui_list *listing, struct pk_answers *answers, const char *function,
                     const pk_string_list *folders, struct pk_error *err) {
     struct pk_annotation annotation = {0};
     listing->is_wide = true;
-    bool ok = pk_annotation_build(pk_answers_selection(answers), function, &annotation, err) &&
-              pk_annotation_add_source(&annotation, folders, SOURCE_CONTEXT, &listing->notes, err) &&
-              ((listing->heading = pk_arena_printf(&listing->texts, "%s", annotation.function)) || pk_fail_memory(err));
+    listing->has_base = answers->has_base;
+    bool ok =
+        (answers->has_base
+             ? pk_answers_match_lines(answers, err) && pk_diff_annotation(&answers->pair, function, &annotation, err)
+             : pk_annotation_build(pk_one_side(pk_answers_selection(answers)), function, &annotation, err)) &&
+        pk_annotation_add_source(&annotation, folders, SOURCE_CONTEXT, &listing->notes, err) &&
+        ((listing->heading = pk_arena_printf(&listing->texts, "%s", annotation.function)) || pk_fail_memory(err));
     const struct pk_annotated_line *lines = annotation.lines.items;
     pk_weight most = 0;
     for (size_t i = 0; ok && i < annotation.lines.count; i++) {
@@ -167,8 +190,8 @@ bool pk_list_source(struct pk_tui_list *listing, const struct pk_answers *answer
                              pk_arena_printf(&listing->texts, "%s", *lines[i].file ? lines[i].file : "(no file)"), err);
         else if (lines[i].line > lines[i - 1].line + 1)
             ok = add(listing, (struct pk_listed){.text = "  ...", .look = PK_LOOK_FAINT}, err);
-        if (pk_weight_abs(lines[i].cum) > most) {
-            most = pk_weight_abs(lines[i].cum);
+        if (pk_weight_abs(lines[i].cum - lines[i].base.cum) > most) {
+            most = pk_weight_abs(lines[i].cum - lines[i].base.cum);
             listing->start = listing->lines.count;
         }
         ok = ok && add_source_line(listing, &lines[i], err);

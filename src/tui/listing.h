@@ -34,7 +34,7 @@ PK_MUST_USE bool pk_list_tree(struct pk_tui_list *listing, struct pk_tui_tree *t
                               struct pk_error *err);
 PK_MUST_USE bool pk_list_callers(struct pk_tui_list *listing, const struct pk_answers *answers, const char *function,
                                  struct pk_error *err);
-PK_MUST_USE bool pk_list_source(struct pk_tui_list *listing, const struct pk_answers *answers, const char *function,
+PK_MUST_USE bool pk_list_source(struct pk_tui_list *listing, struct pk_answers *answers, const char *function,
                                 const pk_string_list *folders, struct pk_error *err);
 /* Leaves it empty. */
 void pk_tui_list_fini(struct pk_tui_list *listing);

@@ -126,6 +126,19 @@ def test_a_base_shows_changes(pk, terminal):
     leave(terminal)
 
 
+def test_callers_and_source_show_changes_too(pk, terminal):
+    pk.write("app.py", "".join(f"statement {number}\n" for number in range(1, 20)))
+    pk.write("a.folded", "main (app.py:1);emit (app.py:5) 3000\nmain (app.py:1);emit (app.py:7) 800\n")
+    pk.write("b.folded", "main (app.py:3);emit (app.py:7) 9000\nmain (app.py:3);emit (app.py:9) 800\n")
+    browse(terminal, "./b.folded --base=./a.folded --assume=counts")
+    terminal.wait("! emit")
+    terminal.keys("5")
+    terminal.wait("Called by", "9,800 +6,000 ! main")
+    terminal.keys("6")
+    terminal.wait("9,000 +6,000 9,000 +6,000 ! 7 statement 7", "800 0 800 0 9 statement 9")
+    leave(terminal)
+
+
 def test_the_strip_chooses_a_window_or_the_peak(pk, terminal):
     trace = Trace(rate=1)  # so that a sample is one word
     main = trace.domains[0]

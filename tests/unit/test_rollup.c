@@ -119,7 +119,7 @@ static pk_weight weight_of(const struct pk_neighbours *neighbours, const char *n
 static void check_callers(const struct pk_selection *selection, const struct pk_rollup *all, const struct pk_row *row) {
     struct pk_error err;
     struct pk_callers found;
-    assert_ok(pk_callers_build(selection, row->name, 0, &found, &err));
+    assert_ok(pk_callers_build(pk_one_side(selection), row->name, 0, &found, &err));
     assert_true(found.self == row->self && found.cum == row->cum);
     for (size_t i = 1; i < all->rows.count; i++) {
         const char *other = all->rows.items[i].name;

@@ -148,3 +148,39 @@ bool pk_diff_tally_subtrees(const struct pk_diff_pair *pair, const struct pk_cal
     sums_fini(&rows);
     return ok;
 }
+
+static uint32_t repeat_of(const struct pk_diff_pair *pair, struct pk_row_item member) {
+    const struct pk_selection *selection = &pair->sides[member.side];
+    return selection->divisor == 1 ? 0 : pair->repeats[member.side][selection->items.items[member.item].sample.profile];
+}
+
+bool pk_diff_tally_row_items(const struct pk_diff_pair *pair, const pk_row_items *row_items,
+                             struct pk_diff_tally *tallies, size_t count, struct pk_error *err) {
+    const uint32_t *repeats = pair->model.repeats;
+    uint32_t most = repeats[0] > repeats[1] ? repeats[0] : repeats[1];
+    size_t *firsts = NULL, *nexts = NULL; /* a list for each repeat, of indexes plus one */
+    struct repeat_sums all = {0};
+    bool ok =
+        pk_array_new(firsts, most, err) && pk_array_new(nexts, row_items->count, err) && sums_init(&all, count, err);
+    for (size_t i = 0; ok && i < row_items->count; i++) {
+        size_t *first = &firsts[repeat_of(pair, row_items->items[i])];
+        nexts[i] = *first;
+        *first = i + 1;
+    }
+    for (uint32_t repeat = 0; ok && repeat < most; repeat++) {
+        for (size_t at = firsts[repeat]; at && at <= row_items->count; at = nexts[at - 1]) {
+            struct pk_row_item member = row_items->items[at - 1];
+            const struct pk_item *item = &pair->sides[member.side].items.items[member.item];
+            add_weight(&all, member.row, (int)member.side, item->weight);
+            tallies[member.row].sampling[member.side] +=
+                item->noise.variance / repeats[member.side] / repeats[member.side];
+        }
+        tally_repeat(&all, &pair->model, repeat, NULL, tallies, count);
+    }
+    for (size_t id = 0; ok && id < count; id++)
+        pk_diff_tally_add_zeros(&tallies[id], &pair->model, all.tallied[id], UINT32_MAX);
+    free(firsts);
+    free(nexts);
+    sums_fini(&all);
+    return ok;
+}

@@ -2,6 +2,7 @@
 
 #include "report/diff/moves.h"
 #include "report/diff/tally.h"
+#include "report/query/provenance.h"
 
 #include <math.h>
 
@@ -15,7 +16,7 @@ static double node_delta(const struct pk_calltree *calltree, uint32_t node) {
     return pk_weight_real(calltree->sides[PK_SIDE_NEW].cum[node] - calltree->sides[PK_SIDE_BASE].cum[node]);
 }
 
-static uint8_t change_within(struct pk_interval interval) {
+enum pk_node_change pk_change_within(struct pk_interval interval) {
     const double rounding = 1e-6;
     return interval.low > rounding ? PK_NODE_GREW : interval.high < -rounding ? PK_NODE_SHRANK : PK_NODE_NOISE;
 }
@@ -54,6 +55,37 @@ static bool choose_tests(const struct pk_calltree *calltree, struct tests *tests
     return pk_array_new(tests->tallies, tests->parents.count, err);
 }
 
+/* As pk_diff_judge_cums looks at rows, so that the tree shows the cause that the verdict names. */
+static bool look_again(const struct pk_diff_pair *pair, const struct tests *tests, struct pk_diff_tree *tree,
+                       struct pk_error *err) {
+    const struct pk_calltree *calltree = &tree->calltree;
+    const struct pk_node *nodes = calltree->tree.nodes.items;
+    double alpha = pk_diff_pair_alpha(pair) / PK_SECOND_LOOK_DIVISOR;
+    struct pk_family families[2] = {{.model = &pair->model, .alpha = alpha}, {.model = &pair->model, .alpha = alpha}};
+    enum { UNSEEN, LIBRARY, OWN };
+    uint8_t *owners; /* by key */
+    if (!pk_array_new(owners, pk_strtab_size(&calltree->names), err))
+        return false;
+    for (uint32_t node = 1; node < pk_tree_size(&calltree->tree); node++) {
+        uint32_t key = nodes[node].key;
+        if (!is_tested(tests, calltree, node))
+            continue;
+        const struct pk_frame *frame = key < calltree->frames.count ? calltree->frames.items[key] : NULL;
+        if (!owners[key])
+            owners[key] = frame && !pk_frame_is_library(calltree->runs.items[key], frame) ? OWN : LIBRARY;
+        pk_family_enrol(&families[owners[key] == OWN], &tests->tallies[tests->node_tests[node]]);
+    }
+    for (uint32_t node = 1; node < pk_tree_size(&calltree->tree); node++) {
+        bool is_whole = calltree->sides[0].cum[node] == calltree->sides[0].cum[0] &&
+                        calltree->sides[1].cum[node] == calltree->sides[1].cum[0];
+        if (tree->changes[node] == PK_NODE_NOISE && !is_whole && is_tested(tests, calltree, node))
+            tree->changes[node] = (uint8_t)pk_change_within(pk_family_capped_interval(
+                &families[owners[nodes[node].key] == OWN], &tests->tallies[tests->node_tests[node]]));
+    }
+    free(owners);
+    return true;
+}
+
 static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tree, struct pk_error *err) {
     const struct pk_calltree *calltree = &tree->calltree;
     struct tests tests = {0};
@@ -64,15 +96,18 @@ static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tre
         pk_family_enrol(&family, &tests.tallies[test]);
     /* The whole is tested by itself, as for the verdict, and so is a frame that lies on every stack. */
     if (ok && !pair->options.normalize)
-        tree->changes[0] = change_within(pk_diff_tally_interval(&tests.tallies[0], &pair->model, family.alpha));
+        tree->changes[0] =
+            (uint8_t)pk_change_within(pk_diff_tally_interval(&tests.tallies[0], &pair->model, family.alpha));
     for (uint32_t node = 1; ok && node < pk_tree_size(&calltree->tree); node++) {
         uint32_t parent = calltree->tree.nodes.items[node].parent;
         const pk_weight *new = calltree->sides[PK_SIDE_NEW].cum, *base = calltree->sides[PK_SIDE_BASE].cum;
         if (new[node] == new[parent] && base[node] == base[parent])
             tree->changes[node] = tree->changes[parent];
         else if (is_tested(&tests, calltree, node))
-            tree->changes[node] = change_within(pk_family_interval(&family, &tests.tallies[tests.node_tests[node]]));
+            tree->changes[node] =
+                (uint8_t)pk_change_within(pk_family_interval(&family, &tests.tallies[tests.node_tests[node]]));
     }
+    ok = ok && look_again(pair, &tests, tree, err);
     free(tests.node_tests);
     pk_vec_free(&tests.parents);
     free(tests.item_tests[0]);
@@ -128,7 +163,7 @@ bool pk_diff_tree_build(const struct pk_diff_pair *pair, bool inverted, pk_weigh
               (!out->tested || test_nodes(pair, out, err));
     for (uint32_t node = 0; ok && !out->tested && node < pk_tree_size(&calltree->tree); node++) {
         double delta = node_delta(calltree, node);
-        out->changes[node] = change_within((struct pk_interval){delta, delta});
+        out->changes[node] = (uint8_t)pk_change_within((struct pk_interval){delta, delta});
     }
     if (ok && inverted)
         ok = mark_moved_leaves(out, &moves, err);

@@ -3,14 +3,7 @@
 #define PK_REPORT_DIFF_TREE_H
 
 #include "report/diff/pair.h"
-
-/* Of a node's cumulative weight. */
-enum pk_node_change {
-    PK_NODE_NOISE, /* none, or none that stands out from the noise */
-    PK_NODE_MOVED, /* the same work under another path, as after inlining */
-    PK_NODE_GREW,
-    PK_NODE_SHRANK,
-};
+#include "report/stacks/versus.h"
 
 struct pk_diff_tree {
     struct pk_calltree calltree; /* with both sides */
@@ -25,5 +18,7 @@ struct pk_diff_tree {
 PK_MUST_USE bool pk_diff_tree_build(const struct pk_diff_pair *pair, bool inverted, pk_weight least,
                                     struct pk_diff_tree *out, struct pk_error *err);
 void pk_diff_tree_fini(struct pk_diff_tree *tree);
+
+enum pk_node_change pk_change_within(struct pk_interval interval);
 
 #endif

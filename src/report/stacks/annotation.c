@@ -2,7 +2,6 @@
 
 #include "base/containers/map.h"
 #include "base/io/input.h"
-#include "report/query/find_name.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -19,81 +18,114 @@ static const struct pk_note_kind not_found = {
 static const struct pk_note_kind too_short = {"source.short", PK_NOTE_SERIOUS,
                                               .wording = "{} is shorter than the file that was profiled."};
 
-/* By stack: the weight of the items at or below it, and whether there are any. */
-struct subtree {
-    pk_weight weight;
-    bool used;
+/* Weighs one side. */
+struct weigher {
+    struct pk_annotation *annotation;
+    const struct pk_selection *selection;
+    pk_row_items *row_items;
+    uint32_t side;
+    uint32_t *rows;     /* by frame: the id of its line, for the frames of the function that are in use */
+    pk_weight *weights; /* by stack: of the items at or below it */
 };
 
-static void sum_subtrees(const struct pk_selection *selection, struct subtree *subtrees) {
-    for (size_t i = 0; i < selection->items.count; i++) {
-        struct subtree *subtree = &subtrees[selection->items.items[i].sample.stack];
-        *subtree = (struct subtree){subtree->weight + selection->items.items[i].weight, true};
-    }
-    for (pk_stack_id stack = pk_tree_size(&selection->run->stacks) - 1; stack; stack--) {
-        struct subtree *parent = &subtrees[pk_run_parent(selection->run, stack)];
-        parent->weight += subtrees[stack].weight;
-        parent->used |= subtrees[stack].used;
-    }
+static pk_weight *self_of(const struct weigher *w, uint32_t id) {
+    struct pk_annotation *all = w->annotation;
+    if (w->side == PK_SIDE_NEW)
+        return id ? &all->lines.items[id - 1].self : &all->self;
+    return id ? &all->lines.items[id - 1].base.self : &all->base.self;
 }
 
-/* Sets `rows`, by frame, to one more than the index of its line, for the frames of the function that are in use. */
-static bool choose_lines(const struct pk_selection *selection, const struct subtree *subtrees, const char *typed,
-                         uint32_t *rows, struct pk_annotation *annotation, struct pk_error *err) {
-    const struct pk_run *run = selection->run;
-    struct pk_map places = {0};
-    pk_string_id function = 0;
-    bool *eligible;
-    if (!pk_array_new(eligible, pk_strtab_size(&run->strings), err))
+static pk_weight *cum_of(const struct weigher *w, uint32_t id) {
+    struct pk_annotation *all = w->annotation;
+    if (w->side == PK_SIDE_NEW)
+        return id ? &all->lines.items[id - 1].cum : &all->cum;
+    return id ? &all->lines.items[id - 1].base.cum : &all->base.cum;
+}
+
+/* `places` leads from a file and a number to a line's id. */
+static bool find_line(struct weigher *w, pk_frame_id id, struct pk_map *places, struct pk_error *err) {
+    const struct pk_run *run = w->selection->run;
+    const struct pk_frame *frame = &run->frames.items[id];
+    struct pk_annotation *annotation = w->annotation;
+    uint32_t file;
+    if (!pk_strtab_intern(&annotation->names, pk_strtab_text(&run->strings, frame->file), &file, err))
         return false;
-    for (pk_stack_id stack = 1; stack < pk_tree_size(&run->stacks); stack++) {
-        pk_frame_id frame = run->stacks.nodes.items[stack].key;
-        if (subtrees[stack].used && !selection->hidden[frame])
-            rows[frame] = eligible[run->frames.items[frame].function] = true;
+    if ((w->rows[id] = pk_map_get(places, pk_pair(file, frame->line))))
+        return true;
+    w->rows[id] = (uint32_t)annotation->lines.count + 1;
+    struct pk_annotated_line line = {pk_strtab_get(&annotation->names, file), frame->line, w->rows[id],
+                                     .weighed = true};
+    return pk_vec_push(&annotation->lines, line, err) && pk_map_set(places, pk_pair(file, frame->line), line.id, err);
+}
+
+static bool choose_lines(struct weigher *w, const uint32_t *frame_keys, uint32_t function, struct pk_map *places,
+                         struct pk_error *err) {
+    const struct pk_selection *selection = w->selection;
+    const struct pk_tree *stacks = &selection->run->stacks;
+    bool *used;
+    bool ok = pk_array_new(used, pk_tree_size(stacks), err);
+    for (size_t i = 0; ok && i < selection->items.count; i++) {
+        w->weights[selection->items.items[i].sample.stack] += selection->items.items[i].weight;
+        used[selection->items.items[i].sample.stack] = true;
     }
-    bool ok = pk_find_name(&run->strings, eligible, typed, &function, err);
-    annotation->function = pk_run_text(run, ok ? function : 0);
-    for (size_t i = 1; ok && i < run->frames.count; i++) {
-        const struct pk_frame *frame = &run->frames.items[i];
-        uint64_t place = pk_pair(frame->file, frame->line);
-        if (!rows[i] || frame->function != function) {
-            rows[i] = 0;
-        } else if (!(rows[i] = pk_map_get(&places, place))) {
-            struct pk_annotated_line line = {pk_run_text(run, frame->file), frame->line, .weighed = true};
-            rows[i] = (uint32_t)annotation->lines.count + 1;
-            ok = pk_vec_push(&annotation->lines, line, err) && pk_map_set(&places, place, rows[i], err);
-        }
+    for (pk_stack_id stack = pk_tree_size(stacks) - 1; ok && stack; stack--) {
+        struct pk_node node = stacks->nodes.items[stack];
+        w->weights[node.parent] += w->weights[stack];
+        used[node.parent] |= used[stack];
+        if (used[stack] && frame_keys[node.key] == function && !w->rows[node.key])
+            ok = find_line(w, node.key, places, err);
     }
-    pk_map_fini(&places);
-    free(eligible);
+    free(used);
+    return ok;
+}
+
+/* `outermost` is by stack, and is used up. */
+static bool list_members(struct weigher *w, uint32_t *outermost, struct pk_error *err) {
+    const struct pk_tree *stacks = &w->selection->run->stacks;
+    const struct pk_node *nodes = stacks->nodes.items;
+    uint32_t *last = outermost; /* itself or the nearest ancestor that is the first at its line, or 0 */
+    for (pk_stack_id stack = 1; stack < pk_tree_size(stacks); stack++)
+        last[stack] = last[stack] ? stack : last[nodes[stack].parent];
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < w->selection->items.count; i++) {
+        pk_stack_id stack = last[w->selection->items.items[i].sample.stack];
+        ok = !stack || pk_vec_push(w->row_items, ((struct pk_row_item){0, w->side, i}), err);
+        for (; ok && stack; stack = last[nodes[stack].parent])
+            ok = pk_vec_push(w->row_items, ((struct pk_row_item){w->rows[nodes[stack].key], w->side, i}), err);
+    }
     return ok;
 }
 
 /* A stack counts once in a line, and once in the function, however often it passes through them. */
-static bool weigh_lines(const struct pk_selection *selection, const struct subtree *subtrees, const uint32_t *rows,
-                        struct pk_annotation *annotation, struct pk_error *err) {
+static bool weigh_lines(struct weigher *w, struct pk_error *err) {
+    const struct pk_selection *selection = w->selection;
     const struct pk_tree *stacks = &selection->run->stacks;
     const struct pk_node *nodes = stacks->nodes.items;
-    uint32_t *outermost = NULL;
+    uint32_t *outermost = NULL, ids = (uint32_t)w->annotation->lines.count + 1;
     bool *inside = NULL;
-    bool ok = pk_tree_outermost(stacks, rows, (uint32_t)annotation->lines.count + 1, &outermost, err) &&
-              pk_array_new(inside, pk_tree_size(stacks), err);
+    bool ok =
+        pk_tree_outermost(stacks, w->rows, ids, &outermost, err) && pk_array_new(inside, pk_tree_size(stacks), err);
     for (pk_stack_id stack = 1; ok && stack < pk_tree_size(stacks); stack++) {
-        inside[stack] = inside[nodes[stack].parent] || rows[nodes[stack].key];
+        inside[stack] = inside[nodes[stack].parent] || w->rows[nodes[stack].key];
         if (outermost[stack])
-            annotation->lines.items[outermost[stack] - 1].cum += subtrees[stack].weight;
+            *cum_of(w, outermost[stack]) += w->weights[stack];
         if (inside[stack] && !inside[nodes[stack].parent])
-            annotation->cum += subtrees[stack].weight;
+            *cum_of(w, 0) += w->weights[stack];
     }
     for (size_t i = 0; ok && i < selection->items.count; i++) {
         pk_stack_id stack = selection->items.items[i].sample.stack;
         while (inside[stack] && selection->hidden[nodes[stack].key])
             stack = nodes[stack].parent;
-        if (inside[stack] && rows[nodes[stack].key]) {
-            annotation->lines.items[rows[nodes[stack].key] - 1].self += selection->items.items[i].weight;
-            annotation->self += selection->items.items[i].weight;
+        if (inside[stack] && w->rows[nodes[stack].key]) {
+            *self_of(w, w->rows[nodes[stack].key]) += selection->items.items[i].weight;
+            *self_of(w, 0) += selection->items.items[i].weight;
         }
     }
+    for (uint32_t id = 0; ok && id < ids; id++) {
+        *self_of(w, id) = pk_selection_mean(selection, *self_of(w, id));
+        *cum_of(w, id) = pk_selection_mean(selection, *cum_of(w, id));
+    }
+    ok = ok && (!w->row_items || list_members(w, outermost, err));
     free(outermost);
     free(inside);
     return ok;
@@ -104,24 +136,23 @@ static int compare_lines(const void *left, const void *right) {
     return a->file != b->file ? strcmp(a->file, b->file) : PK_ORDER(a->line, b->line);
 }
 
-bool pk_annotation_build(const struct pk_selection *selection, const char *function, struct pk_annotation *out,
-                         struct pk_error *err) {
-    struct subtree *subtrees = NULL;
-    uint32_t *rows = NULL;
-    bool ok = pk_array_new(subtrees, pk_tree_size(&selection->run->stacks), err) &&
-              pk_array_new(rows, selection->run->frames.count, err);
-    if (ok)
-        sum_subtrees(selection, subtrees);
-    ok = ok && choose_lines(selection, subtrees, function, rows, out, err) &&
-         weigh_lines(selection, subtrees, rows, out, err);
-    free(subtrees);
-    free(rows);
-    out->self = pk_selection_mean(selection, out->self);
-    out->cum = pk_selection_mean(selection, out->cum);
-    for (size_t i = 0; i < out->lines.count; i++) {
-        out->lines.items[i].self = pk_selection_mean(selection, out->lines.items[i].self);
-        out->lines.items[i].cum = pk_selection_mean(selection, out->lines.items[i].cum);
+bool pk_annotation_build(struct pk_sides sides, const char *function, struct pk_annotation *out, struct pk_error *err) {
+    struct pk_grouping groupings[2] = {{0}};
+    struct pk_map places = {0};
+    uint32_t key;
+    bool ok = pk_sides_find_frame(sides, "function", function, groupings, &out->names, &key, err);
+    for (uint32_t side = 0; ok && side < sides.count; side++) {
+        struct weigher w = {out, &sides.selections[side], sides.row_items, .side = side};
+        out->function = pk_strtab_get(&out->names, key);
+        ok = pk_array_new(w.rows, w.selection->run->frames.count, err) &&
+             pk_array_new(w.weights, pk_tree_size(&w.selection->run->stacks), err) &&
+             choose_lines(&w, groupings[side].frame_keys, key, &places, err) && weigh_lines(&w, err);
+        free(w.rows);
+        free(w.weights);
     }
+    pk_grouping_fini(&groupings[0]);
+    pk_grouping_fini(&groupings[1]);
+    pk_map_fini(&places);
     pk_vec_sort(&out->lines, compare_lines);
     return ok;
 }
@@ -207,5 +238,6 @@ bool pk_annotation_add_source(struct pk_annotation *annotation, const pk_string_
 
 void pk_annotation_fini(struct pk_annotation *annotation) {
     pk_vec_free(&annotation->lines);
+    pk_strtab_fini(&annotation->names);
     pk_arena_fini(&annotation->texts);
 }
