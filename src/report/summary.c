@@ -179,7 +179,7 @@ static bool add_rows_of(struct builder *b, const struct pk_selection *selection,
     struct pk_summary_section heading = {.id = "top", .title = "Costliest"};
     const char *measure = selection->measure;
     const struct pk_measure_type *type = selection->type;
-    if (type->blocks == PK_BLOCKS_PROMOTED && pk_source_has(b->run, "bytes"))
+    if (type->blocks == PK_BLOCKS_PROMOTED && pk_run_offers(b->run, "bytes"))
         return add_survival(b, selection, err);
     if (type->moment == PK_MOMENT_HIGHEST)
         return add_resident(b, selection, err);
@@ -210,7 +210,7 @@ static bool add_split(const struct builder *b, struct pk_summary_section heading
     struct pk_selection selection = {0};
     split.query.group = group;
     split.most_rows = MOST_FITTED_ROWS;
-    bool ok = !pk_label_key(b->run, pk_text_of(key)) || !pk_source_has(b->run, heading.measure) ||
+    bool ok = !pk_label_key(b->run, pk_text_of(key)) || !pk_run_offers(b->run, heading.measure) ||
               (select_by(&split, heading.measure, &selection, err) && add_rows(&split, heading, &selection, NULL, err));
     pk_selection_fini(&selection);
     return ok;
@@ -261,7 +261,7 @@ static bool add_measures(struct builder *b, struct pk_error *err) {
     if (!add_measure(b, b->main_measure, err))
         return false;
     const char *name;
-    for (uint32_t i = 0; (name = pk_source_measure_at(run, i)); i++) {
+    for (uint32_t i = 0; (name = pk_run_offered_measure(run, i)); i++) {
         bool is_stored = i < run->measures.count;
         enum pk_measure_form form = pk_measure_type(name)->form;
         bool is_wanted = is_stored

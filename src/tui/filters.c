@@ -49,8 +49,8 @@ bool pk_tui_choose_measure(struct pk_browser *browser, struct pk_error *err) {
     size_t choice = 0;
     bool ok = spell_out(browser, &query, err);
     const char *name;
-    for (size_t i = 0; ok && (name = pk_source_measure_at(runs->run, i)); i++) {
-        if (runs->base && !pk_source_has(runs->base, name))
+    for (size_t i = 0; ok && (name = pk_run_offered_measure(runs->run, i)); i++) {
+        if (runs->base && !pk_run_offers(runs->base, name))
             continue;
         const char *help = pk_measure_type(name)->help;
         const char *line = pk_arena_printf(&browser->arena, "%-13s %s", name, help ? help : "");

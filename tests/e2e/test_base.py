@@ -27,7 +27,7 @@ def test_tree_leads_to_what_changed_most(pk):
         ("lex", 3, 300, "grew"),
         ("old", 1, -5, "shrank"),
         ("parse", 2, -5, "shrank"),
-("skip", 3, -5, "shrank"),
+        ("skip", 3, -5, "shrank"),
     ]
     rows = versus(pk, ["tree"], BEFORE, AFTER, "--limit=0")["rows"]
     assert (sum(row["base_self"] for row in rows), sum(row["self"] for row in rows)) == (1075, 1370)

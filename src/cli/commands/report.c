@@ -46,8 +46,8 @@ static bool add_changes(struct pk_html *html, struct pk_run *base, struct pk_run
     if (!add_change(html, base, run, &first, &args->scale, err))
         return false;
     other.group = pk_query_group(run, &args->query);
-    for (size_t i = 0; (other.by = pk_source_measure_at(run, i)); i++)
-        if (strcmp(other.by, first.by) != 0 && pk_source_has(base, other.by) &&
+    for (size_t i = 0; (other.by = pk_run_offered_measure(run, i)); i++)
+        if (strcmp(other.by, first.by) != 0 && pk_run_offers(base, other.by) &&
             !add_change(html, base, run, &other, &args->scale, err) && err->code != PK_E_USAGE)
             return false;
     return true;

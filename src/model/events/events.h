@@ -4,7 +4,8 @@
  *
  * Times are nanoseconds since the profile's start. Heap events come in the order in which they happened; one dated
  * before its predecessor gets the predecessor's time. Ticks, counters and marks need only be roughly in order.
- * After a failure the sink is only good for pk_events_close. Not thread-safe. docs/events.md has the stored format. */
+ * After a failure the sink is only good for pk_events_close. Not thread-safe. docs/events.md has the stored format,
+ * and defines the words of this folder: shape, piece, cell, charge, tally, swing and segment. */
 #ifndef PK_MODEL_EVENTS_EVENTS_H
 #define PK_MODEL_EVENTS_EVENTS_H
 

@@ -13,7 +13,7 @@ static const struct pk_note_kind rates_differ = {
                "--by={} compares the time itself."};
 
 static bool both_have(struct pk_run *const runs[2], const char *measure) {
-    return measure && pk_source_has(runs[0], measure) && pk_source_has(runs[1], measure);
+    return measure && pk_run_offers(runs[0], measure) && pk_run_offers(runs[1], measure);
 }
 
 static bool is_samples(const char *measure) {
@@ -21,7 +21,7 @@ static bool is_samples(const char *measure) {
 }
 
 static bool has_only_samples(const struct pk_run *run) {
-    return !pk_source_measure_at(run, 1);
+    return !pk_run_offered_measure(run, 1);
 }
 
 static bool refuse_measures(struct pk_run *const runs[2], struct pk_error *err) {
@@ -29,7 +29,7 @@ static bool refuse_measures(struct pk_run *const runs[2], struct pk_error *err) 
     for (int side = PK_SIDE_BASE; side >= PK_SIDE_NEW; side--) {
         pk_error_append(err, "%s '%s' has", side == PK_SIDE_BASE ? "" : ";", pk_run_text(runs[side], runs[side]->name));
         const char *measure;
-        for (size_t i = 0; (measure = pk_source_measure_at(runs[side], i)); i++)
+        for (size_t i = 0; (measure = pk_run_offered_measure(runs[side], i)); i++)
             pk_error_append(err, "%s %s", i ? "," : "", measure);
     }
     if (both_have(runs, "samples"))
@@ -46,7 +46,7 @@ static const char *candidate_at(struct pk_run *const runs[2], const struct pk_qu
     while (pk_preferred_measure(preferred))
         preferred++;
     return index < preferred ? pk_preferred_measure(index)
-                             : pk_source_measure_at(runs[PK_SIDE_BASE], index - preferred);
+                             : pk_run_offered_measure(runs[PK_SIDE_BASE], index - preferred);
 }
 
 static bool choose_measure(struct pk_run *const runs[2], const struct pk_query *query, const char **chosen,

@@ -36,7 +36,7 @@ static bool add_measures(struct pk_page *page, struct pk_run *run, const struct 
     if (!add_measure(page, run, *query, wanted, err))
         return false;
     page->measure = page->measures.items[0].selection.measure;
-    for (size_t i = 0; (name = pk_source_measure_at(run, i)); i++)
+    for (size_t i = 0; (name = pk_run_offered_measure(run, i)); i++)
         if (strcmp(name, page->measure) != 0 && !add_measure(page, run, *query, name, err) && err->code != PK_E_USAGE)
             return false;
     return true;

@@ -19,7 +19,7 @@ static bool can_derive(const struct pk_run *run, const struct pk_measure_type *t
            (!pk_time_axis_of(run).is_series && !pk_measure_endings(run, level, PK_ENDING_UNCLEAN));
 }
 
-const char *pk_source_measure_at(const struct pk_run *run, size_t index) {
+const char *pk_run_offered_measure(const struct pk_run *run, size_t index) {
     if (index < run->measures.count)
         return pk_run_text(run, run->measures.items[index].name);
     index -= run->measures.count;
@@ -30,22 +30,22 @@ const char *pk_source_measure_at(const struct pk_run *run, size_t index) {
     return NULL;
 }
 
-bool pk_source_has(const struct pk_run *run, const char *measure) {
+bool pk_run_offers(const struct pk_run *run, const char *measure) {
     uint32_t stored;
     return pk_run_find_measure(run, measure, &stored) || can_derive(run, pk_measure_type(measure));
 }
 
-const char *pk_source_default_measure(const struct pk_run *run) {
-    if (run->default_measure && pk_source_has(run, pk_run_text(run, run->default_measure)))
+const char *pk_run_default_measure(const struct pk_run *run) {
+    if (run->default_measure && pk_run_offers(run, pk_run_text(run, run->default_measure)))
         return pk_run_text(run, run->default_measure);
     for (size_t i = 0; pk_preferred_measure(i); i++)
-        if (pk_source_has(run, pk_preferred_measure(i)))
+        if (pk_run_offers(run, pk_preferred_measure(i)))
             return pk_preferred_measure(i);
-    return pk_source_measure_at(run, run->measures.count - 1);
+    return pk_run_offered_measure(run, run->measures.count - 1);
 }
 
 static bool by_is_group(const struct pk_run *run, const struct pk_query *query) {
-    return query->by && !pk_source_has(run, query->by) && pk_group_exists(query->by);
+    return query->by && !pk_run_offers(run, query->by) && pk_group_exists(query->by);
 }
 
 const char *pk_query_group(const struct pk_run *run, const struct pk_query *query) {
@@ -54,20 +54,20 @@ const char *pk_query_group(const struct pk_run *run, const struct pk_query *quer
 
 const char *pk_query_measure(const struct pk_run *run, const struct pk_query *query) {
     if (query->by && !by_is_group(run, query))
-        return pk_source_has(run, query->by) ? query->by : pk_measure_own_name(query->by);
+        return pk_run_offers(run, query->by) ? query->by : pk_measure_own_name(query->by);
     const struct pk_group *group = pk_group_of_measure(pk_query_group(run, query));
     const char *implied = group ? group->measure : query->min_size || query->max_size ? "bytes" : NULL;
     /* A moment suits a level, not the blocks that were allocated up to it. */
-    if (query->at && (!implied || pk_measure_type(implied)->blocks) && pk_source_has(run, "live"))
+    if (query->at && (!implied || pk_measure_type(implied)->blocks) && pk_run_offers(run, "live"))
         return "live";
-    return implied && pk_source_has(run, implied) ? implied : pk_source_default_measure(run);
+    return implied && pk_run_offers(run, implied) ? implied : pk_run_default_measure(run);
 }
 
 static bool fail_for_lack(const struct pk_run *run, const char *measure, struct pk_error *err) {
     pk_error_set(err, PK_E_USAGE, "'%s' has no measure '%s'. It has", pk_run_text(run, run->name), measure);
     struct pk_suggestion suggestion = {.typed = measure};
     const char *name;
-    for (size_t i = 0; (name = pk_source_measure_at(run, i)); i++) {
+    for (size_t i = 0; (name = pk_run_offered_measure(run, i)); i++) {
         pk_error_append(err, "%s %s", i ? "," : "", name);
         pk_suggestion_offer(&suggestion, name);
     }

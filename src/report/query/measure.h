@@ -5,9 +5,9 @@
 #include "report/query/query.h"
 
 /* The measures that the run can answer, stored or derived, then NULL. */
-const char *pk_source_measure_at(const struct pk_run *run, size_t index);
-bool pk_source_has(const struct pk_run *run, const char *measure);
-const char *pk_source_default_measure(const struct pk_run *run);
+const char *pk_run_offered_measure(const struct pk_run *run, size_t index);
+bool pk_run_offers(const struct pk_run *run, const char *measure);
+const char *pk_run_default_measure(const struct pk_run *run);
 
 /* The measure that `query->by` means for this run: its default if `by` is NULL or names a group. */
 const char *pk_query_measure(const struct pk_run *run, const struct pk_query *query);

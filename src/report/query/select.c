@@ -102,7 +102,7 @@ static bool add_run_notes(struct pk_selection *selection, struct pk_error *err) 
 static bool check_group_fits(const struct pk_selection *selection, struct pk_error *err) {
     const struct pk_run *run = selection->run;
     const struct pk_group *group = pk_group_of_measure(selection->group);
-    if (!selection->items.count || !group || !pk_source_has(run, group->measure) ||
+    if (!selection->items.count || !group || !pk_run_offers(run, group->measure) ||
         (selection->type->is_heap && !selection->type->moment && pk_measure_type(group->measure)->blocks))
         return true;
     pk_string_id key = pk_label_key(run, pk_text_of(group->label));
@@ -128,7 +128,7 @@ static bool add_sampling_notes(struct pk_selection *selection, const struct pk_q
 bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selection *out, struct pk_error *err) {
     const char *group = pk_query_group(run, query);
     *out = (struct pk_selection){.run = run, .group = group ? group : "function", .divisor = 1};
-    if (query->group && query->by && !pk_source_has(run, query->by) && pk_group_exists(query->by) &&
+    if (query->group && query->by && !pk_run_offers(run, query->by) && pk_group_exists(query->by) &&
         strcmp(query->group, query->by) != 0)
         return pk_fail(err, PK_E_USAGE, "'%s' is a group, not a measure. Did you mean --group=%s,%s?", query->by,
                        query->group, query->by);

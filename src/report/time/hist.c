@@ -158,14 +158,14 @@ bool pk_hist_build(struct pk_run *run, const struct pk_query *asked, struct pk_h
     query.group = group ? group : "size";
     if (!query.by || query.by == group) {
         const char *wanted = query.at ? "live-objects" : "allocs";
-        query.by = pk_source_has(run, wanted) ? wanted : NULL;
+        query.by = pk_run_offers(run, wanted) ? wanted : NULL;
     }
     if (!check_group(run, &b, query.group, err) || !pk_select(run, &query, &out->selection, err) ||
         !check_labels(&b, err))
         return false;
     out->range_unit = b.by_size ? PK_UNIT_BYTES : PK_UNIT_NS;
     query.by = out->selection.type->partner;
-    out->has_both = query.by && pk_source_has(run, query.by);
+    out->has_both = query.by && pk_run_offers(run, query.by);
     add_items(&b, &out->selection);
     struct pk_selection other = {0};
     bool ok = !out->has_both || pk_select(run, &query, &other, err);

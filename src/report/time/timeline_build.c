@@ -28,7 +28,7 @@ struct builder {
 
 static const char *choose_measure(const struct pk_run *run, const char *by) {
     if (!by)
-        return pk_source_has(run, "live") ? "live" : pk_source_default_measure(run);
+        return pk_run_offers(run, "live") ? "live" : pk_run_default_measure(run);
     return pk_measure_type(by)->derived_from ? pk_measure_type(by)->derived_from : by;
 }
 
