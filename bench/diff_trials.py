@@ -1,9 +1,11 @@
 """How often `profkit compare` is right about real programs whose true change is known.
 
 Meant for a noisy machine. docs/diff.md has the results of --trials=100, which takes about 20 minutes of CPU time.
+Ctrl-C shows the results so far.
 """
 
 import argparse
+import contextlib
 import json
 import statistics
 import subprocess
@@ -30,6 +32,7 @@ class Trial:
 class Outcome:
     status: int
     first_row: str
+    cause: str | None
     row_flagged: bool
     repeats: int
 
@@ -60,8 +63,8 @@ def attempt(trial: Trial, folder: Path) -> Outcome:
     if done.returncode not in (0, 1, 3):
         sys.exit(f"{trial.title}: exit {done.returncode}\n{done.stderr}")
     diff = json.loads(done.stdout)
-    flagged = any(row["verdict"] in ("regressed", "improved") for row in diff["rows"])
-    return Outcome(done.returncode, diff["rows"][0]["name"], flagged, diff["base"]["profiles"])
+    flagged = any(row[key] in ("regressed", "improved") for row in diff["rows"] for key in ("verdict", "cum_verdict"))
+    return Outcome(done.returncode, diff["rows"][0]["name"], diff["cause"], flagged, diff["base"]["profiles"])
 
 
 def summarize(trial: Trial, outcomes: list[Outcome]) -> list[str]:
@@ -69,7 +72,9 @@ def summarize(trial: Trial, outcomes: list[Outcome]) -> list[str]:
     percent = 100 / len(outcomes)
     if trial.culprit:
         caught = sum(o.status == 1 and o.first_row == trial.culprit for o in outcomes)
-        rows = f"exit 1 with the culprit first in {caught}"
+        named = sum(o.cause == trial.culprit for o in outcomes)
+        misnamed = sum(o.cause not in (None, trial.culprit) for o in outcomes)
+        rows = f"exit 1 with the culprit first in {caught}; it is the cause in {named}, another in {misnamed}"
         met = caught * percent >= trial.least_percent
     else:
         flagged = sum(o.row_flagged for o in outcomes)
@@ -85,7 +90,7 @@ def main() -> None:
     parser.add_argument("--match", default="", help="only the rows whose title holds this text")
     args = parser.parse_args()
     outcomes: dict[Trial, list[Outcome]] = {trial: [] for trial in TRIALS if args.match in trial.title}
-    with scratch() as name:
+    with scratch() as name, contextlib.suppress(KeyboardInterrupt):
         folder = Path(name)
         for build, flags in BUILDS.items():
             source = ROOT / "bench" / "inputs" / "ledger.c"
@@ -97,7 +102,7 @@ def main() -> None:
             print(f"{done + 1} of {args.trials}", file=sys.stderr, flush=True)
     print_table(
         ["Trial", "Exit 0", "Exit 1", "Exit 3", "Rows", "Mean repeats", "Target"],
-        [summarize(trial, results) for trial, results in outcomes.items()],
+        [summarize(trial, results) for trial, results in outcomes.items() if results],
     )
 
 
