@@ -90,3 +90,11 @@ def test_totals_equal_those_of_top(pk):
         report = pk.json("list", name, profile)
         assert (report["self"], report["cum"]) == (row["self"], row["cum"])
         assert sum(line["self"] for line in report["rows"]) == row["self"]
+
+
+def test_lines_that_a_profile_names_as_functions_are_one_function(pk):
+    path = pk.write("a.folded", "main (a.py:1);load (a.py:3) 2\nmain (a.py:2);load (a.py:5) 4\n")
+    for typed in ("load", "load (a.py:3)"):
+        assert [(row["line"], row["cum"]) for row in pk.json("list", typed, path)["rows"]] == [(3, 2), (5, 4)]
+    assert pk.json("callers", "load", path)["callers"] == [{"name": "main (a.py)", "weight": 6}]
+    assert pk.json("callers", "load (a.py:3)", path)["cum"] == 2

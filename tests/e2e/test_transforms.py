@@ -111,6 +111,13 @@ TEMPLATES = {
 NO_TEMPLATES = ["operator<<(std::ostream&, int)", "<module>", "Cache.<locals>.load", "a<b", "run (app.py:3)"]
 
 
+@pytest.mark.parametrize("option", ["--root={}", "--prune={}", "--show={}", "--rename={}=x"])
+def test_a_transform_that_matches_nothing_says_so(pk, option):
+    path = pk.write("a.folded", "main;parse 5\n")
+    assert any("No function matches 'prase'" in note for note in pk.json("top", path, option.format("prase"))["notes"])
+    assert not any("matches" in note for note in pk.json("top", path, option.format("parse"))["notes"])
+
+
 def test_templates_collapse(pk):
     pk.write("p.folded", folded(dict.fromkeys([*TEMPLATES, *NO_TEMPLATES], 1)))
     assert selves(pk, "p.folded", "--collapse=templates") == Counter([*TEMPLATES.values(), *NO_TEMPLATES])

@@ -98,7 +98,10 @@ static bool totals_of(struct pk_run *const runs[2], struct pk_query query, const
 /* Counts of samples compare only at one rate, which the time that they stand for gives away. */
 static bool match_rates(struct pk_diff_pair *pair, struct pk_run *const runs[2], const struct pk_query *query,
                         struct pk_error *err) {
-    const char *clock = both_have(runs, "cpu") ? "cpu" : both_have(runs, "wall") ? "wall" : NULL;
+    const char *clock = NULL;
+    const struct pk_measure_type *type;
+    for (size_t i = 0; !clock && (type = pk_measure_type_at(i)); i++)
+        clock = type->clock && both_have(runs, type->name) ? type->name : NULL;
     if (!clock)
         return true;
     pk_weight times[2];

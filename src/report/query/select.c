@@ -4,6 +4,7 @@
 #include "report/query/group.h"
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
+#include "report/query/unmatched.h"
 #include "report/query/wrappers.h"
 
 enum { FEW_SAMPLES = 100 };
@@ -33,7 +34,8 @@ static bool find_base_total(struct pk_selection *selection, struct pk_error *err
 static bool pass_items(struct pk_run *run, const struct pk_query *query, struct pk_selection *selection,
                        struct pk_error *err) {
     struct pk_pipeline pipeline;
-    bool ok = pk_pipeline_init(&pipeline, run, query, selection->measure, &selection->notes, err);
+    bool ok = pk_pipeline_init(&pipeline, run, query, selection->measure, &selection->notes, err) &&
+              pk_note_unmatched(run, query, &selection->notes, err);
     size_t kept = 0, before = selection->items.count;
     pk_weight all = 0, total = 0;
     for (size_t i = 0; ok && i < before; i++) {

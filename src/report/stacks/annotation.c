@@ -140,6 +140,7 @@ bool pk_annotation_build(struct pk_sides sides, const char *function, struct pk_
     struct pk_grouping groupings[2] = {{0}};
     struct pk_map places = {0};
     uint32_t key;
+    sides.rename = sides.rename ? sides.rename : pk_rename_without_line;
     bool ok = pk_sides_find_frame(sides, "function", function, groupings, &out->names, &key, err);
     for (uint32_t side = 0; ok && side < sides.count; side++) {
         struct weigher w = {out, &sides.selections[side], sides.row_items, .side = side};

@@ -142,7 +142,15 @@ bool pk_callers_build(struct pk_sides sides, const char *function, uint64_t limi
     struct pk_grouping groupings[2] = {{0}};
     struct walker walkers[2] = {{.names = &out->names}, {.names = &out->names}};
     uint32_t target;
-    bool ok = pk_sides_find_frame(sides, sides.selections->group, function, groupings, &out->names, &target, err);
+    const char *group = sides.selections->group;
+    bool ok = pk_sides_find_frame(sides, group, function, groupings, &out->names, &target, err);
+    /* The several names that fit may be the lines of one function. */
+    if (!ok && err->code == PK_E_USAGE && !sides.rename && groupings->by_frame == PK_BY_FUNCTION &&
+        !groupings->by_label) {
+        pk_grouping_fini(groupings);
+        sides.rename = pk_rename_without_line;
+        ok = pk_sides_find_frame(sides, group, function, groupings, &out->names, &target, err);
+    }
     for (uint32_t side = 0; ok && side < sides.count; side++) {
         struct walker *walker = &walkers[side];
         *walker = (struct walker){&sides.selections[side], &groupings[side], &out->names, sides.row_items, side,

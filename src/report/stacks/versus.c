@@ -2,6 +2,15 @@
 
 #include "report/query/find_name.h"
 
+void pk_rename_without_line(enum pk_frame_group what, const char *name, struct pk_out *out) {
+    const char *colon = what == PK_BY_FUNCTION && strstr(name, " (") ? strrchr(name, ':') : NULL;
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (digits && strcmp(colon + 1 + digits, ")") == 0)
+        pk_out_printf(out, "%.*s)", (int)(colon - name), name);
+    else
+        pk_out_string(out, name);
+}
+
 static bool mark_used(const struct pk_selection *selection, const uint32_t *frame_keys, bool *used_keys,
                       struct pk_error *err) {
     const struct pk_tree *stacks = &selection->run->stacks;

@@ -36,6 +36,9 @@ static inline struct pk_sides pk_one_side(const struct pk_selection *selection) 
     return (struct pk_sides){.selections = selection, .count = 1};
 }
 
+/* A pk_rename_fn for profiles such as py-spy's, in which each line is a function: "f (a.py:12)" becomes "f (a.py)". */
+void pk_rename_without_line(enum pk_frame_group what, const char *name, struct pk_out *out);
+
 /* Gives each side a grouping, with keys in `names`, and finds the key that `typed` means as pk_find_name does, among
  * the frames that any item has. On failure too, release the groupings, which must start zeroed. */
 PK_MUST_USE bool pk_sides_find_frame(struct pk_sides sides, const char *group, const char *typed,
