@@ -4,10 +4,12 @@
 #include "sampler/os.h"
 #include "unwind/remote/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
@@ -42,6 +44,18 @@ bool pk_status_has(pid_t pid, const char *name, const char *word) {
     return pk_text_find(status_line(pid, name, buffer), word);
 }
 
+pid_t pk_living_thread(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = pk_status_has(pid, "State", "zombie") ? opendir(path) : NULL;
+    pid_t found = pid;
+    for (const struct dirent *entry; folder && found == pid && (entry = readdir(folder));)
+        found = pk_is_digit(entry->d_name[0]) ? (pid_t)strtol(entry->d_name, NULL, 10) : pid;
+    if (folder)
+        closedir(folder);
+    return found;
+}
+
 bool pk_refusal_check_process(pid_t pid, struct pk_error *err) {
     int64_t leader = pk_status_number(pid, "Tgid"), owner = pk_status_number(pid, "Uid");
     char path[32];
@@ -55,7 +69,7 @@ bool pk_refusal_check_process(pid_t pid, struct pk_error *err) {
         return pk_fail(err, PK_E_NOT_FOUND, "process %d has ended, and only waits for its parent to notice", pid);
     if (pk_status_number(pid, "Kthread") > 0)
         return pk_fail(err, PK_E_USAGE, "%d is a thread of the kernel, and not a program", pid);
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    snprintf(path, sizeof path, "/proc/%d/maps", pk_living_thread(pid));
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
         return close(fd), true;
@@ -90,7 +104,7 @@ bool pk_refusal_check_tracing(pid_t pid, int denial, struct pk_error *err) {
     int64_t tracer = pk_status_number(pid, "TracerPid");
     char byte;
     /* Reading memory takes the same rights as tracing. A filter of system calls may still tell the two apart. */
-    bool may_read = pk_process_read(pid, 0, &byte, 1) || errno == EFAULT || errno == ESRCH;
+    bool may_read = pk_process_read(pk_living_thread(pid), 0, &byte, 1) || errno == EFAULT || errno == ESRCH;
     bool has_ptrace = ptrace(PTRACE_INTERRUPT, pid, 0L, 0L) == 0 || errno == ESRCH;
     if (tracer <= 0 && may_read && has_ptrace)
         return true;

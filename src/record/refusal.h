@@ -14,6 +14,9 @@ uint64_t pk_status_mask(pid_t pid, const char *name);
 /* Whether that line holds the word. */
 bool pk_status_has(pid_t pid, const char *name, const char *word);
 
+/* The pid, or if its first thread has ended, another's id: only a living thread shows the memory and the mappings. */
+pid_t pk_living_thread(pid_t pid);
+
 /* Fails unless `pid` is a living process that this user may look into. */
 PK_MUST_USE bool pk_refusal_check_process(pid_t pid, struct pk_error *err);
 

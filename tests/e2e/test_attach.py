@@ -62,6 +62,23 @@ def test_elapsed_time_is_on_the_stacks_that_wait_and_that_run(pk, how):
     assert wall["usleep"] > 0.3e9 and wall["in_main"] > 0.25e9
 
 
+@pytest.mark.parametrize("mode", ["--cpu", "--heap=exact"])
+def test_resident_memory_is_split_by_kind_and_has_none_of_the_samplers(pk, mode):
+    with serving(truth(), "serve_pages") as server, attached(pk, "nothing", server.pid, mode):
+        ask(server)
+        kernels = 1024 * int(Path(f"/proc/{server.pid}/smaps_rollup").read_text().split("Rss:")[1].split()[0])
+    kinds = cum(pk, "resident", "--group=memory")
+    assert kinds["mapping"] == pytest.approx(32 << 20, rel=0.01) and kinds["heap"] == pytest.approx(96e5, rel=0.03)
+    assert "[file: libc.so.6]" in cum(pk, "resident") and not any("profkit" in name for name in cum(pk, "resident"))
+    assert mode != "--cpu" or sum(kinds.values()) == pytest.approx(kernels, rel=0.01)
+
+
+def test_a_process_whose_first_thread_has_ended(pk):
+    with serving(truth(), "serve_headless") as server, attached(pk, "nothing", server.pid, "--cpu", "--heap"):
+        ask(server)
+    assert cum(pk, "cpu")["in_main"] == pytest.approx(0.4e9, abs=0.15e9)
+
+
 @pytest.mark.parametrize("mode", ["--cpu", "--heap"])
 @ways
 def test_the_programs_exit_ends_it(pk, how, mode):

@@ -165,6 +165,25 @@ static void serve_naps(void) {
         naps();
 }
 
+static void *go_on_serving(void *unused) {
+    usleep(100000);
+    serve_naps();
+    exit(unused != NULL);
+}
+
+static void serve_headless(void) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, go_on_serving, NULL) == 0);
+    pthread_exit(NULL);
+}
+
+static void serve_pages(void) {
+    touch_less();
+    while (asked())
+        for (int i = 0; i < 100000; i++)
+            use(memset(use(malloc(88)), 1, 88));
+}
+
 KEPT static void big_frame(void) {
     char buffer[100000];
     use(buffer);
@@ -295,5 +314,6 @@ static void be_closed(void) {
 
 SCENARIOS(SCENARIO(family), SCENARIO(spin_after_exec), SCENARIO(serve_family), SCENARIO(kernel_time),
           SCENARIO(short_threads), SCENARIO(short_children), SCENARIO(touches), SCENARIO(serve_drips), SCENARIO(naps),
-          SCENARIO(serve_naps), SCENARIO(big_frames), SCENARIO(long_calls), SCENARIO(busy_parent), SCENARIO(serve_heap),
-          SCENARIO(never_safe), SCENARIO(be_traced), SCENARIO(be_closed))
+          SCENARIO(serve_naps), SCENARIO(serve_headless), SCENARIO(serve_pages), SCENARIO(big_frames),
+          SCENARIO(long_calls), SCENARIO(busy_parent), SCENARIO(serve_heap), SCENARIO(never_safe), SCENARIO(be_traced),
+          SCENARIO(be_closed))

@@ -20,7 +20,7 @@ enum { PATIENCE_S = 3, ROUND_PAUSE_US = 500 };
 #define INSTEAD "Without --heap, `touched` shows what brings memory into RAM"
 
 static const char *find_obstacle(const struct pk_host *host) {
-    pid_t pid = host->pid;
+    pid_t pid = host->tid;
     if (host->is_go)
         return "it is a Go program, which does not allocate with malloc";
     if (!host->libc)
@@ -61,7 +61,7 @@ enum outcome { DONE, FAILED, AGAIN };
 
 static bool call(struct errand *errand, const struct pk_placed *module, const char *name, uint64_t first,
                  uint64_t second, uint64_t *result) {
-    uint64_t function = module ? pk_export_find(errand->host.pid, module, name) : 0;
+    uint64_t function = module ? pk_export_find(errand->host.tid, module, name) : 0;
     return function &&
            pk_borrowed_call(&errand->thread, function, (const uint64_t[PK_BORROWED_ARGUMENTS]){first, second}, result);
 }
@@ -77,7 +77,7 @@ static bool load_by_path(struct errand *errand, const char *library, struct pk_e
     if (path && call(errand, host->libc, "dlopen", path, RTLD_NOW, &handle) && handle)
         return pk_host_read(host, err);
     if (call(errand, host->libc, "dlerror", 0, 0, &message))
-        text[pk_process_read(host->pid, message, text, sizeof text - 1)] = '\0';
+        text[pk_process_read(host->tid, message, text, sizeof text - 1)] = '\0';
     return pk_fail(err, PK_E_USAGE, "process %d cannot load the sampler: %s. " INSTEAD, host->pid, text);
 }
 
@@ -116,7 +116,7 @@ static enum outcome begin(struct errand *errand, int fd, struct pk_error *err) {
 static enum outcome turn_on(struct errand *errand, struct pk_error *err) {
     struct pk_host *host = &errand->host;
     const char *path = errand->file->path;
-    struct pk_handover to = {&errand->thread, host->pid, pk_export_find(host->pid, host->libc, "syscall")};
+    struct pk_handover to = {&errand->thread, host->pid, pk_export_find(host->tid, host->libc, "syscall")};
     if (!to.syscall_function)
         return AGAIN;
     int fd = pk_handover_open(&to, path, O_RDWR);
@@ -148,7 +148,7 @@ static enum outcome at_safe_point(struct errand *errand, enum outcome (*act)(str
             return act == turn_off ? DONE : FAILED;
         if (act == turn_off && !host->sampler)
             return DONE;
-        uint64_t errno_function = host->libc ? pk_export_find(host->pid, host->libc, "__errno_location") : 0;
+        uint64_t errno_function = host->libc ? pk_export_find(host->tid, host->libc, "__errno_location") : 0;
         pid_t tid = errno_function ? pk_safe_point_seek(host, round, &registers) : 0;
         if (tid && pk_borrow(&errand->thread, tid, &registers, errno_function))
             outcome = act(errand, err);

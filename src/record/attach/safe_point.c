@@ -2,6 +2,7 @@
 
 #include "record/attach/exports.h"
 #include "record/proc.h"
+#include "record/refusal.h"
 #include "record/transfer.h"
 
 #include <dirent.h>
@@ -29,11 +30,11 @@ static bool allocates(pid_t pid, const struct pk_placed *module) {
 
 static bool classify(struct pk_host *host, const struct pk_placed *module, struct pk_error *err) {
     const struct pk_elf *elf = module->binary->elf;
-    if (pk_export_find(host->pid, module, "gnu_get_libc_version") && !host->libc) {
+    if (pk_export_find(host->tid, module, "gnu_get_libc_version") && !host->libc) {
         host->libc = module;
         return true;
     }
-    bool is_allocator = allocates(host->pid, module);
+    bool is_allocator = allocates(host->tid, module);
     if (is_named(module, "libprofkit-attach."))
         host->sampler = module;
     host->has_preload |= is_named(module, "libprofkit-preload.");
@@ -48,6 +49,7 @@ bool pk_host_read(struct pk_host *host, struct pk_error *err) {
     if (!host->stacks.space.binaries)
         pk_process_stacks_init(&host->stacks, &host->binaries, host->pid, NULL, PKP_MAX_DEPTH);
     const struct pk_space *space = &host->stacks.space;
+    host->tid = host->stacks.space.pid = pk_living_thread(host->pid);
     host->libc = host->sampler = NULL;
     host->delicate.count = 0;
     bool ok = pk_space_load(&host->stacks.space, err);

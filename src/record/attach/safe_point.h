@@ -10,6 +10,7 @@
 /* What is known of the code in a process. */
 struct pk_host {
     pid_t pid;
+    pid_t tid; /* of a thread through which its memory can be read */
     struct pk_binaries binaries;
     struct pk_process_stacks stacks;
     const struct pk_placed *libc, *sampler; /* NULL if it has none */

@@ -185,6 +185,8 @@ static void take(struct pk_ring_record *record, void *context) {
     struct pk_tasks *tasks = events->tasks;
     uint64_t start_ns = pk_tasks_header(tasks)->start_ns;
     uint32_t number = pk_map_get(&events->by_id, record->event_id);
+    if (record->time_ns < start_ns && record->type == PERF_RECORD_SAMPLE)
+        return;
     tasks->now_ns = record->time_ns > start_ns ? record->time_ns - start_ns : 0;
     if (record->type == PERF_RECORD_LOST)
         take_loss(events, record);

@@ -36,6 +36,12 @@ static void describe_kernel(struct pk_stream *stream) {
     pk_stream_write_named(stream, PKP_KERNEL, PK_NUMBERS(kernel.text_start), kernel.build_id);
 }
 
+/* Opening events on thousands of threads takes a good part of a second, which is not to count as recorded. */
+static void restart_clock(struct pkp_header *header) {
+    header->start_ns = pk_os_clock_ns(CLOCK_MONOTONIC);
+    header->start_unix_ns = pk_os_clock_ns(CLOCK_REALTIME);
+}
+
 static bool begin_sampling(struct pk_watch *watch, struct pk_task *task, struct pk_error *err) {
     struct outside *outside = watch->state;
     struct pk_tasks *tasks = &outside->tasks;
@@ -43,6 +49,8 @@ static bool begin_sampling(struct pk_watch *watch, struct pk_task *task, struct 
     pk_task_list_threads(task);
     outside->denial = pk_perf_events_open(&outside->events, tasks, task);
     pk_ledger_open(task);
+    if (!task->is_launcher)
+        restart_clock(watch->monitor->file->header);
     outside->tracer.tasks = tasks;
     watch->on_signal = true;
     if (outside->denial) {
@@ -54,6 +62,7 @@ static bool begin_sampling(struct pk_watch *watch, struct pk_task *task, struct 
     if (tasks->sees_kernel && tasks->period_ns)
         describe_kernel(pk_monitor_stream(watch->monitor, NULL));
     /* Mappings that are there already get no record, so they are read after the events have begun. */
+    task->stacks.space.pid = pk_living_thread(task->pid);
     return task->is_launcher || pk_space_load(&task->stacks.space, &ended) ||
            pk_fail(err, ended.code, "cannot read process %d: %.900s", task->pid, ended.text);
 }
