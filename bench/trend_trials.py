@@ -37,6 +37,7 @@ HISTORIES = [
     History("steady, 8 runs", runs=8),
     History("8% step", step=0.08, target=90),
     History("8% step, each function's own noise", is_shared=False, step=0.08, target=90),
+    History("8% step, 10% outliers", step=0.08, outliers=0.1),
     History("8% step in all functions", step=0.08, is_spread=True),
     History("5% step", step=0.05),
     History("15% drift", drift=0.15),

@@ -9,10 +9,13 @@ enum { SLOPE_POINTS = 10, NEIGHBOURS = 3, ROUNDS = 4 };
 
 /* The chance of a false change that all the places of a series share. bench/trend_trials.py measures what comes of it.
  */
-#define ALPHA 0.02
+#define ALPHA 0.01
 #define OUTLIER_ALPHA 0.004
 /* Beyond this share, far points are no accidents but the noise itself, as when a benchmark has two modes. */
-#define MOST_OUTLIERS 0.15
+#define MOST_OUTLIERS 0.2
+/* What counts as noise, in standard deviations. Outliers that get into the first guess hide each other and a step. */
+#define GUESS_REACH 2.5
+#define PLACE_REACH 4.0
 #define MOST_CORRELATION 0.9
 /* The standard deviation of a normal variable over the median of its size. */
 #define MEDIAN_TO_DEVIATION 1.4826
@@ -35,9 +38,9 @@ static double median_of_copy(const double *values, size_t count, double *scratch
     return pk_median(scratch, count);
 }
 
-/* The mean square of `sizes`, without those that are far beyond their median. */
-static double robust_square(double *sizes, size_t count) {
-    double limit = 4 * MEDIAN_TO_DEVIATION * pk_median(sizes, count), sum = 0;
+/* The mean square of `sizes`, without those beyond `reach` standard deviations, as their median gives those. */
+static double robust_square(double *sizes, size_t count, double reach) {
+    double limit = reach * MEDIAN_TO_DEVIATION * pk_median(sizes, count), sum = 0;
     size_t kept = 0;
     for (; kept < count && (sizes[kept] <= limit || (double)kept < 0.7 * (double)count - 1); kept++)
         sum += sizes[kept] * sizes[kept];
@@ -101,7 +104,7 @@ static void guess_noise(const struct work *work) {
     size_t count = fit->count;
     for (size_t i = 1; i < count; i++)
         work->scratch[i - 1] = fabs(fit->values[i] - fit->values[i - 1]);
-    fit->variance = fmax(count > 1 ? robust_square(work->scratch, count - 1) / 2 : 0, fit->least_variance);
+    fit->variance = fmax(count > 1 ? robust_square(work->scratch, count - 1, GUESS_REACH) / 2 : 0, fit->least_variance);
     fit->freedom = fmax(1, (double)count - 1);
     fit->inflation = 1;
     for (size_t i = 0; i < count; i++) {
@@ -184,7 +187,8 @@ static void measure_noise(const struct work *work) {
         parameters += 1 + fit->segments.items[s].slopes;
     fit->freedom = fmax(1, kept - parameters);
     fit->variance = fmax(squares / fit->freedom, fit->least_variance);
-    double correlation = squares > 0 ? fmin(fmax(products / squares, 0), MOST_CORRELATION) : 0;
+    /* Each fitted parameter makes the residuals look less alike than the points are. */
+    double correlation = squares > 0 ? fmin(fmax(products / squares + parameters / kept, 0), MOST_CORRELATION) : 0;
     fit->inflation = (1 + correlation) / (1 - correlation);
 }
 
@@ -267,7 +271,7 @@ struct pk_place pk_place_near(const double *values, size_t count, size_t guess, 
     for (int side = 0; side < 2; side++) {
         for (size_t i = sides[side].first; i < sides[side].end; i++)
             scratch[i - sides[side].first] = fabs(values[i] - sides[side].mean);
-        variance = fmax(variance, robust_square(scratch, sides[side].end - sides[side].first));
+        variance = fmax(variance, robust_square(scratch, sides[side].end - sides[side].first, PLACE_REACH));
     }
     return pk_place_between(values, sides, variance);
 }
