@@ -128,7 +128,7 @@ static void real_files(void **state) {
     require(glob(PK_FIXTURES "/{corpus/{folded/weave*,go-text/*,gperftools/{*.heap,ripple.prof},heaptrack/*.gz,"
                              "jemalloc/*sampled*,massif/*,nim/*mem*,pprof/*{block,cpu,sampled}*,speedscope/*},"
                              "cases/sparse-ids*,memtrace/*,perf/{dwarf,events,flat-*,graph-{bare,untimed}}.perf,"
-                             "seeds/*{json,profile},corpus/{pstats,jfr,dhat}/*,misread/"
+                             "seeds/*{json,profile,jfr,callgrind},corpus/{pstats,jfr,dhat}/*,misread/"
                              "{*.{json,cpuprofile,raw,perf,txt,ms,massif,zst},comment.pb}}",
                  GLOB_BRACE, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++)

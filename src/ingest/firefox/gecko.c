@@ -162,9 +162,22 @@ static bool process_thread(struct converter *c, struct pk_error *err) {
     return ok && split_leaves(thread, err);
 }
 
+/* A process that was forked does not know the path of its program. */
+static bool share_paths(struct pk_firefox_file *file, struct pk_error *err) {
+    struct pk_firefox_library *libraries = file->libraries.items;
+    struct pk_map paths = {0}; /* by build id */
+    bool ok = true;
+    for (size_t i = 0; ok && i < file->libraries.count; i++)
+        ok = !libraries[i].path || !libraries[i].build_id || pk_map_set(&paths, libraries[i].build_id, libraries[i].path, err);
+    for (size_t i = 0; i < file->libraries.count; i++)
+        libraries[i].path = libraries[i].path ? libraries[i].path : pk_map_get(&paths, libraries[i].build_id);
+    pk_map_fini(&paths);
+    return ok;
+}
+
 bool pk_gecko_process(struct pk_firefox_file *file, struct pk_error *err) {
     struct converter c = {file, .mapped = file->libraries.count};
-    bool ok = true;
+    bool ok = share_paths(file, err);
     pk_vec_sort(&file->libraries, compare_libraries);
     for (size_t i = 0; ok && i < file->threads.count; i++) {
         c.thread = &file->threads.items[i];
