@@ -168,7 +168,8 @@ static bool share_paths(struct pk_firefox_file *file, struct pk_error *err) {
     struct pk_map paths = {0}; /* by build id */
     bool ok = true;
     for (size_t i = 0; ok && i < file->libraries.count; i++)
-        ok = !libraries[i].path || !libraries[i].build_id || pk_map_set(&paths, libraries[i].build_id, libraries[i].path, err);
+        ok = !libraries[i].path || !libraries[i].build_id ||
+             pk_map_set(&paths, libraries[i].build_id, libraries[i].path, err);
     for (size_t i = 0; i < file->libraries.count; i++)
         libraries[i].path = libraries[i].path ? libraries[i].path : pk_map_get(&paths, libraries[i].build_id);
     pk_map_fini(&paths);

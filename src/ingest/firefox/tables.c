@@ -164,8 +164,11 @@ static bool take_library(struct pk_firefox_file *file, unsigned place, struct pk
     struct pk_firefox_library *library = &file->libraries.items[file->libraries.count - 1];
     if (place == PATH || place == BUILD_ID)
         return pk_run_string(file->run, text, place == PATH ? &library->path : &library->build_id, err);
-    uint64_t *number = place == LIBRARY_START ? &library->start : place == LIBRARY_END ? &library->end : &library->offset;
-    return pk_text_take_decimal(&text, number) || pk_fail(err, PK_E_FORMAT, "a library's \"%s\" is not a number", places[place].key);
+    uint64_t *number = place == LIBRARY_START ? &library->start
+                       : place == LIBRARY_END ? &library->end
+                                              : &library->offset;
+    return pk_text_take_decimal(&text, number) ||
+           pk_fail(err, PK_E_FORMAT, "a library's \"%s\" is not a number", places[place].key);
 }
 
 static bool add_cell(struct pk_firefox_file *file, struct pk_firefox_tables *tables, unsigned place,

@@ -6,7 +6,8 @@
 
 static const struct pk_note_kind exact_note = {
     "calls.exact", PK_NOTE_CAUTION,
-    .wording = CALLS_ONLY ", so whole stacks and exports are estimated. The figures of top, callers, graph and diff are its own."};
+    .wording = CALLS_ONLY
+    ", so whole stacks and exports are estimated. The figures of top, callers, graph and diff are its own."};
 static const struct pk_note_kind counts_note = {
     "calls.counts", PK_NOTE_CAUTION,
     .wording =
