@@ -17,7 +17,11 @@ from pathlib import Path
 
 from harness import PROFKIT, Command, print_table
 
-MODES = {"default": [], "`--wall --heap=exact`": ["--cpu", "--wall", "--heap=exact"], "`--locks`": ["--locks"]}
+MODES: dict[str, list[str]] = {
+    "default": [],
+    "`--wall --heap=exact`": ["--cpu", "--wall", "--heap=exact"],
+    "`--locks`": ["--locks"],
+}
 PYTHON_TESTS = ["test_signal", "test_threading", "test_subprocess", "test_select", "test_poll", "test_epoll"]
 # PostgreSQL refuses to run as root.
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []

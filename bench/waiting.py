@@ -33,7 +33,7 @@ def cost_row(program: Path, file: Path, kind: str, others: int) -> list[str]:
     record: Command = [PROFKIT, "record", "-o", file]
     prefixes: list[Command] = [[], record, [*record, "--locks"]]
     rounds = [[float(output([*each, program, "free", kind, str(others)])) for each in prefixes] for _ in range(3)]
-    native, plain, watched = map(min, zip(*rounds, strict=True))
+    native, plain, watched = (min(times[i] for times in rounds) for i in range(3))
     return [
         f"uncontended {kind} ({native:.1f} ns), {'with' if others else 'no'} other threads",
         f"{watched - native:+.1f} ns with `--locks`, {plain - native:+.1f} ns without",
@@ -46,7 +46,7 @@ def accuracy_rows(program: Path, file: Path, threads: int) -> list[list[str]]:
     waited, share = map(float, printed.split())
     report = json.loads(output([PROFKIT, "top", "--json", "--by=lock-blame", file]))
     error = report["total"] / waited - 1
-    points = 100 * (sum(row["self"] for row in report["rows"] if row["name"] == "long_hold") / report["total"] - share)
+    points = 100 * (sum(row["cum"] for row in report["rows"] if row["name"] == "long_hold") / report["total"] - share)
     return [
         [f"{threads} threads on a mutex, total wait", f"{error:+.1%}", f"within 10%: {verdict(abs(error) <= 0.1)}"],
         [f"a holder's share, {share:.0%}", f"{points:+.1f} points", f"within 5: {verdict(abs(points) <= 5)}"],

@@ -48,7 +48,9 @@ static KEPT void raw_thread(void) {
 }
 
 static KEPT void errand(void) {
-    use(malloc(4242));
+    static void *volatile kept;
+    kept = malloc(4242);
+    use(kept);
 }
 
 /* As servers do it: over the arguments, of which the last is only there to make room. */

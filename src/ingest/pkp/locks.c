@@ -112,6 +112,19 @@ static bool append_frames(struct pk_run *run, pk_stack_id frames, pk_stack_id *s
     return true;
 }
 
+static bool add_release(struct pkp_lock *lock, struct pkp_release release, struct pk_error *err) {
+    if (lock->releases.count) {
+        struct pkp_release *last = &lock->releases.items[lock->releases.count - 1];
+        if (release.point <= last->point)
+            return true;
+        if (last->holder.stack == release.holder.stack && last->holder.labels == release.holder.labels) {
+            last->point = release.point;
+            return true;
+        }
+    }
+    return pk_vec_push(&lock->releases, release, err);
+}
+
 bool pkp_replay_lock_release(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     struct pkp_lock *lock;
@@ -126,12 +139,7 @@ bool pkp_replay_lock_release(struct pkp_import *pkp, struct pkp_stream *stream, 
         !append_frames(pkp->run, lost, &release.holder.stack, err))
         return false;
     release.holder.stack = without_layers(pkp->run, release.holder.stack);
-    struct pkp_release *last = lock->releases.count ? &lock->releases.items[lock->releases.count - 1] : NULL;
-    if (last && last->holder.stack == release.holder.stack && last->holder.labels == release.holder.labels)
-        last->point = release.point > last->point ? release.point : last->point;
-    else if ((!last || release.point > last->point) && !pk_vec_push(&lock->releases, release, err))
-        return false;
-    return blame_unclaimed(pkp, lock, release.holder, err);
+    return add_release(lock, release, err) && blame_unclaimed(pkp, lock, release.holder, err);
 }
 
 /* What follows the last release is the time that the waiter took to wake, unless it has given up waiting. */

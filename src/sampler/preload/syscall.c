@@ -1,10 +1,8 @@
 /* Some programs go round libc's own functions with `syscall`, and so round their wrappers. */
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "sampler/preload/preload.h"
-
-/* unistd.h would declare the next one too. */
-int execve(const char *path, char *const argv[], char *const envp[]);
 
 /* Declared here with all six arguments, which the calling conventions allow, so that passing them on is a jump. */
 long pk_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
