@@ -105,6 +105,7 @@ static void free_space(struct pkp_space *space) {
     pk_vec_free(&space->words);
     pk_map_fini(&space->word_ids);
     pk_level_cells_fini(&space->held);
+    pk_level_cells_fini(&space->pins.cells);
 }
 
 /* What the command held when it ended is the state at the end. */
@@ -146,7 +147,7 @@ static void fini(struct pkp_import *pkp) {
     pk_map_fini(&memory->area_ids);
     pk_map_fini(&memory->row_frames);
     pk_map_fini(&memory->kind_labels);
-    pk_level_cells_fini(&memory->pins);
+    pk_level_cells_fini(&memory->pins.cells);
     pk_vec_free(&memory->suppressions);
     pk_vec_free(&memory->suppressed_stacks);
     pk_vec_free(&memory->suppressed_blocks);

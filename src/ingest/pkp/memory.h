@@ -31,6 +31,12 @@ struct pkp_placed_block {
     struct pk_block block;
 };
 
+/* Which blocks pinned free memory at one look. */
+struct pkp_pins {
+    struct pk_level_cells cells;
+    int64_t bytes, free_bytes, time_ns;
+};
+
 /* The memory of one image. */
 struct pkp_space {
     pk_labels_id labels; /* of the process */
@@ -48,6 +54,9 @@ struct pkp_space {
     struct pk_level_cells held; /* what it has in `resident` now, in whole bytes */
     int64_t missed_bytes;
     double heap_bytes;
+
+    struct pkp_pins pins; /* on trial */
+    int64_t next_pins_ns;
 };
 
 struct pkp_memory {
@@ -63,9 +72,7 @@ struct pkp_memory {
     double heap_bytes;
     bool has_opaque_allocator;
 
-    /* See pinning.c. */
-    struct pk_level_cells pins;
-    int64_t pinned_bytes, tried_free_bytes, pinned_time;
+    struct pkp_pins pins; /* the most that lasted */
 
     /* See lost.c. */
     PK_VEC(pk_string_id) suppressions;
@@ -109,6 +116,8 @@ bool pkp_is_allocators(const struct pkp_memory *memory, const struct pkp_space *
 /* pinning.c */
 PK_MUST_USE bool pkp_pins_consider(struct pkp_import *pkp, uint32_t image, int64_t time_ns, int64_t free_bytes,
                                    int64_t used_bytes, struct pk_error *err);
+/* Comes first at each look. */
+void pkp_pins_confirm(struct pkp_memory *memory, struct pkp_space *space, int64_t time_ns);
 PK_MUST_USE bool pkp_pins_finish(struct pkp_import *pkp, struct pk_error *err);
 
 /* lost.c */

@@ -47,51 +47,70 @@ static bool charge_gaps(const struct pkp_memory *memory, const struct pkp_space 
     return true;
 }
 
-/* Keeps the look at which most was pinned. Sorting is dear, so it tries only when much more is free than before. */
+/* A program that tears a structure down passes through fragments, so only those count that last this long. */
+static int64_t trial_ns(int64_t time_ns) {
+    const int64_t longest_ns = 5000000000;
+    return time_ns / 12 < longest_ns ? time_ns / 12 : longest_ns;
+}
+
+static void drop(struct pkp_pins *pins) {
+    pk_level_cells_fini(&pins->cells);
+    *pins = (struct pkp_pins){0};
+}
+
+void pkp_pins_confirm(struct pkp_memory *memory, struct pkp_space *space, int64_t time_ns) {
+    if (space->pins.bytes <= memory->pins.bytes || time_ns - space->pins.time_ns < trial_ns(time_ns))
+        return;
+    drop(&memory->pins);
+    memory->pins = space->pins;
+    space->pins = (struct pkp_pins){.free_bytes = space->pins.free_bytes};
+}
+
+/* Sorting is dear, so it tries only when much more is free than before, and rests after a trial that failed. */
 bool pkp_pins_consider(struct pkp_import *pkp, uint32_t image, int64_t time_ns, int64_t free_bytes, int64_t used_bytes,
                        struct pk_error *err) {
     struct pkp_memory *memory = pkp->memory;
-    if (free_bytes < LEAST_BYTES || free_bytes < used_bytes / 2 || free_bytes < memory->tried_free_bytes / 8 * 9)
+    struct pkp_space *space = &memory->spaces[image];
+    struct pkp_pins *pins = &space->pins;
+    if (free_bytes < pins->free_bytes / 4 * 3) {
+        drop(pins);
+        space->next_pins_ns = time_ns + trial_ns(time_ns) / 2;
+    }
+    if (free_bytes < LEAST_BYTES || free_bytes < used_bytes / 4 || free_bytes < pins->free_bytes / 8 * 9 ||
+        free_bytes < memory->pins.bytes / 8 * 9 || time_ns < space->next_pins_ns)
         return true;
-    memory->tried_free_bytes = free_bytes;
+    drop(pins);
+    *pins = (struct pkp_pins){.free_bytes = free_bytes, .time_ns = time_ns};
     survivors list = {0};
-    struct pk_level_cells pins = {0};
     pk_weight total = 0;
     bool ok = pkp_blocks_visit(pkp, image, add_survivor, &list, err);
     pk_vec_sort(&list, compare_survivors);
-    ok = ok && charge_gaps(memory, &memory->spaces[image], &list, &pins, err);
-    for (size_t i = 0; i < pins.list.count; i++)
-        total += pins.list.items[i].weight;
-    if (ok && pk_weight_round(total) > memory->pinned_bytes) {
-        struct pk_level_cells old = memory->pins;
-        memory->pins = pins;
-        memory->pinned_bytes = pk_weight_round(total);
-        memory->pinned_time = time_ns;
-        pins = old;
-    }
-    pk_level_cells_fini(&pins);
+    ok = ok && charge_gaps(memory, space, &list, &pins->cells, err);
+    for (size_t i = 0; i < pins->cells.list.count; i++)
+        total += pins->cells.list.items[i].weight;
+    pins->bytes = pk_weight_round(total);
     pk_vec_free(&list);
     return ok;
 }
 
 bool pkp_pins_finish(struct pkp_import *pkp, struct pk_error *err) {
     static const struct pk_note_kind when = {"memory.pinned-at", PK_NOTE_HINT, .concerns = "pinned",
-                                             .wording = "Free memory was pinned most at {ns}."};
+                                             .wording = "The allocator could not give back {bytes} of free memory at {ns}, because live blocks lay between. --by=pinned shows which."};
     const struct pkp_memory *memory = pkp->memory;
     uint32_t measure, sample;
-    if (memory->pinned_bytes < LEAST_BYTES)
+    if (memory->pins.bytes < LEAST_BYTES)
         return true;
     bool ok = pk_run_measure(pkp->run, "pinned", PK_UNIT_BYTES,
                              pkp->reader.header.heap_interval > 1 ? PK_UNKNOWN : PK_EXACT, &measure, err) &&
-              pk_run_add_note(pkp->run, &when, PK_NOTE_VALUES(PK_INT(memory->pinned_time)), err);
+              pk_run_add_note(pkp->run, &when, PK_NOTE_VALUES(PK_INT(memory->pins.bytes), PK_INT(memory->pins.time_ns)), err);
     /* The sites that are packed tightly come out a little below nothing, which the others make up for. */
     double positive = 0;
-    for (size_t i = 0; i < memory->pins.list.count; i++)
-        positive += memory->pins.list.items[i].weight > 0 ? pk_weight_real(memory->pins.list.items[i].weight) : 0;
-    for (size_t i = 0; ok && i < memory->pins.list.count; i++) {
-        const struct pk_level_cell *pin = &memory->pins.list.items[i];
+    for (size_t i = 0; i < memory->pins.cells.list.count; i++)
+        positive += memory->pins.cells.list.items[i].weight > 0 ? pk_weight_real(memory->pins.cells.list.items[i].weight) : 0;
+    for (size_t i = 0; ok && i < memory->pins.cells.list.count; i++) {
+        const struct pk_level_cell *pin = &memory->pins.cells.list.items[i];
         int64_t bytes =
-            pin->weight > 0 ? (int64_t)(pk_weight_real(pin->weight) / positive * (double)memory->pinned_bytes) : 0;
+            pin->weight > 0 ? (int64_t)(pk_weight_real(pin->weight) / positive * (double)memory->pins.bytes) : 0;
         ok = !bytes || (pk_run_sample(pkp->run, pin->stack, pin->labels, &sample, err) &&
                         pk_run_add(pkp->run, sample, measure, pk_weight_of(bytes), PK_NO_NOISE, err));
     }

@@ -59,6 +59,7 @@ struct look {
     PK_VEC(struct tally) tallies; /* by site */
     uint32_t last_site;
     int64_t pools[POOLS];
+    double variances[POOLS]; /* of what the blocks take from each, and so of what they leave */
     double heap_bytes; /* resident or not */
 };
 
@@ -122,6 +123,7 @@ static bool add_block(void *context, uint64_t address, const struct pk_block *bl
     (scale < 1.05 ? tally->sure : tally->estimated)[place->pool] += bytes;
     tally->noise.observations += block->estimate.observations;
     tally->noise.variance += bytes * bytes * (1 - 1 / scale);
+    look->variances[place->pool] += bytes * bytes * (1 - 1 / scale);
     return true;
 }
 
@@ -164,11 +166,21 @@ static bool row_frame(struct look *look, enum row row, pk_string_id name, pk_fra
            pk_map_set(known, pk_pair(row, name), *id, err);
 }
 
-static bool add_row(struct look *look, pk_stack_id stack, enum row row, pk_string_id name, int64_t bytes,
-                    struct pk_error *err) {
+static bool add_noisy_row(struct look *look, pk_stack_id stack, enum row row, pk_string_id name, int64_t bytes,
+                    struct pk_noise noise, struct pk_error *err) {
     pk_frame_id frame;
     return bytes <= 0 || (row_frame(look, row, name, &frame, err) && pk_run_push(look->pkp->run, &stack, frame, err) &&
-                          add_cell(look, stack, look->space->labels, rows[row].kind, bytes, PK_NO_NOISE, err));
+                          add_cell(look, stack, look->space->labels, rows[row].kind, bytes, noise, err));
+}
+
+static bool add_row(struct look *look, pk_stack_id stack, enum row row, pk_string_id name, int64_t bytes,
+                    struct pk_error *err) {
+    return add_noisy_row(look, stack, row, name, bytes, PK_NO_NOISE, err);
+}
+
+static bool add_rest_of_pool(struct look *look, enum pool pool, enum row row, struct pk_error *err) {
+    struct pk_noise noise = {look->variances[pool] > 0, look->variances[pool]};
+    return add_noisy_row(look, 0, row, 0, look->pools[pool], noise, err);
 }
 
 static bool add_pages(struct look *look, const struct place *place, int64_t bytes, struct pk_error *err) {
@@ -284,10 +296,9 @@ static bool divide(struct look *look, uint32_t image, int64_t time_ns, struct pk
         return false;
     int64_t spare = look->pools[OF_ALLOCATOR];
     set_heap_bytes(look->pkp->memory, space, look->heap_bytes);
-    return add_row(look, 0, space->is_blind ? HEAP_ROW : FREE_ROW, 0, spare, err) &&
-           add_row(look, 0, space->is_blind ? ANONYMOUS_ROW : UNEXPLAINED_ROW, 0, look->pools[OF_UNKNOWN_MAPPINGS],
-                   err) &&
-           add_row(look, 0, STACKS_ROW, 0, look->pools[OF_STACKS], err) &&
+    return add_rest_of_pool(look, OF_ALLOCATOR, space->is_blind ? HEAP_ROW : FREE_ROW, err) &&
+           add_rest_of_pool(look, OF_UNKNOWN_MAPPINGS, space->is_blind ? ANONYMOUS_ROW : UNEXPLAINED_ROW, err) &&
+           add_rest_of_pool(look, OF_STACKS, STACKS_ROW, err) &&
            add_row(look, 0, UNEXPLAINED_ROW, 0, (int64_t)space->unfound_bytes, err) &&
            (space->is_blind || pkp_pins_consider(look->pkp, image, time_ns, spare, allocators - spare, err));
 }
@@ -316,6 +327,7 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
         return pk_fail(err, PK_E_FORMAT, "the size of a page is impossible");
     if (memory->lingering && !pkp_resident_end(pkp, &memory->spaces[memory->lingering - 1], time_ns, err))
         return false;
+    pkp_pins_confirm(memory, space, time_ns);
     if (!is_missed && !space->has_news && extra == space->unfound_bytes)
         return true;
     space->page_bytes = page;

@@ -78,11 +78,13 @@ static void order_bands(struct page *page) {
 static void choose_counters(struct page *page, double highest) {
     const struct pk_timeline *timeline = page->timeline;
     bool shows_bytes = timeline->kind != PK_TIMELINE_RATE && strcmp(page->unit, PK_UNIT_BYTES) == 0;
+    const struct pk_selection *selection = &timeline->selection;
+    bool is_rss = selection->type->moment == PK_MOMENT_HIGHEST && selection->total == selection->unfiltered_total;
     for (size_t i = 0; i < timeline->counters.count; i++) {
         const struct pk_counter *counter = &timeline->counters.items[i];
         double low, high;
         pk_counter_range(counter, &low, &high);
-        if (!counter->readings.count)
+        if (!counter->readings.count || (counter->is_rss && is_rss))
             continue;
         if (counter->is_rss && shows_bytes && !page->overlaid && low >= 0 && highest >= LEAST_HEAP_SHARE * high)
             page->overlaid = counter;
@@ -144,7 +146,7 @@ static void add_summary(struct page *page, struct pk_captions *captions, const c
         margin = pk_format_margin(selection->noise, selection->total);
     pk_captions_add(captions, PK_CAPTION_BODY, "%s%s of %s: peak %s%s%s%s", prefix, selection->measure,
                     pk_run_text(selection->run, selection->run->name), describe_peak(page, timeline).text,
-                    selection->accuracy == PK_SAMPLED ? ", estimated from samples" : "", margin.text[0] ? " to " : "",
+                    selection->accuracy != PK_SAMPLED ? "" : selection->type->moment && !margin.text[0] ? ", divided up by samples" : ", estimated from samples", margin.text[0] ? " to " : "",
                     margin.text);
 }
 

@@ -52,6 +52,7 @@ void pk_plot_readings(const struct pk_plot *plot, const struct pk_counter *count
     cairo_t *cr = plot->canvas->cr;
     /* Where readings are few, dots tell what was measured from what lies between. */
     for (int pass = 0; pass < (counter->readings.count <= MAX_DOTS ? 2 : 1); pass++) {
+        double last_y = 0;
         for (size_t i = 0; i < counter->readings.count; i++) {
             const struct pk_reading *reading = &counter->readings.items[i];
             double x = pk_axis_px(&plot->x, fmax(plot->x.low, fmin(plot->x.high, (double)reading->time)));
@@ -60,7 +61,10 @@ void pk_plot_readings(const struct pk_plot *plot, const struct pk_counter *count
                 cairo_new_sub_path(cr);
                 cairo_arc(cr, x, y, 1, 0, 2 * M_PI);
             } else {
-                cairo_line_to(cr, x, y);
+                /* RSS is noted when it has changed, so a reading holds until the next. */
+                if (i && counter->is_rss)
+                    cairo_line_to(cr, x, last_y);
+                cairo_line_to(cr, x, last_y = y);
             }
         }
         pk_canvas_stroke(plot->canvas, colour, 1.5, 0);

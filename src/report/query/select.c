@@ -52,6 +52,9 @@ static bool pass_items(struct pk_run *run, const struct pk_query *query, struct 
     selection->total = pk_selection_mean(selection, total);
     selection->unfiltered_total = pk_selection_mean(selection, all);
     selection->noise = pk_selection_mean_noise(selection, selection->noise);
+    /* The kernel's count of resident memory is sure, however it was divided up. */
+    if (selection->type->moment && kept == before)
+        selection->noise.variance = 0;
     selection->hidden = pipeline.transform.hidden;
     pipeline.transform.hidden = NULL;
     pk_pipeline_fini(&pipeline);
