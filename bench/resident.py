@@ -33,8 +33,7 @@ rows.push(Buffer.alloc(20 << 20, 1));""",
     for (int i = 0; i < 1000000; i++) rows.put(i, "item" + i);
 } }""",
     "blocks.c": """#include <stdlib.h>
-int main(void) { void **last = 0; for (int i = 0; i < 2000000; i++) { void **next = malloc(24); *next = last; last = next; }
-return !*last; }""",
+int main(void) { for (int i = 0; i < 2000000; i++) *(char *)malloc(24) = 1; }""",
 }
 
 # Runs a program behind the given start of a command line, and returns the bytes that the kernel counted.
@@ -102,7 +101,18 @@ def postgresql(folder: Path, prefix: Command) -> float:
     psql: Command = [tools / "psql", "-h", folder, "-U", "bench", "-Atq", "postgres"]
     shutil.rmtree(data, ignore_errors=True)
     run([*user, tools / "initdb", "-N", "-U", "bench", data], cwd=folder)
-    server: Command = [tools / "postgres", "-D", data, "-k", folder, "-h", "", "-F", "--work_mem=64MB", "--autovacuum=off"]
+    server: Command = [
+        tools / "postgres",
+        "-D",
+        data,
+        "-k",
+        folder,
+        "-h",
+        "",
+        "-F",
+        "--work_mem=64MB",
+        "--autovacuum=off",
+    ]
     with serving([*user, *prefix, *server], [*psql, "-c", "select 1"], folder):
         run([*psql, "-c", "create table t as select n, md5(n::text) from generate_series(1, 300000) n"])
         sessions = [subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) for _ in range(8)]

@@ -65,7 +65,7 @@ void pk_describe_selection(struct pk_out *out, const struct pk_selection *select
         pk_out_printf(out, " %s", margin.text);
     if (selection->accuracy == PK_EXACT)
         pk_out_string(out, ", exact");
-    else if (selection->noise.observations && !selection->type->counts_samples)
+    else if (selection->noise.observations && !selection->type->counts_samples && !selection->type->moment)
         pk_out_printf(out, " in %s sample%s",
                       pk_format_amount(pk_weight_of_unsigned(selection->noise.observations), PK_UNIT_COUNT).text,
                       selection->noise.observations == 1 ? "" : "s");

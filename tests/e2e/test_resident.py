@@ -100,6 +100,38 @@ def test_survivors_pin_the_allocators_free_memory(pk, allocator):
     assert pinned["rows"][0]["name"] == "survivor" and pinned["rows"][0]["self"] == mib(46)
 
 
+def test_the_fragments_of_a_teardown_pin_nothing(pk):
+    record(pk, host(), "teardown")
+    assert "pinned" not in [section["id"] for section in pk.json("info")["sections"]]
+
+
+@pytest.mark.parametrize(
+    "libraries",
+    [("-l:libjemalloc_pic.a", "-lm"), ("-l:libjemalloc_pic.a", "-lm", "-s"), ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")],
+    ids=["jemalloc", "stripped", "tcmalloc"],
+)
+def test_an_allocator_inside_the_executable_is_seen_by_its_mappings(pk, libraries):
+    done = record(pk, host(*libraries), "blocks")
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
+    kinds = own(pk, "resident", "--group=memory")
+    assert kinds["allocator"] == mib(75) and kinds["mapping"] == mib(24) and kinds.get("unexplained", 0) < MIB
+    assert pk.top("--by=mapped")["total"] == 48 * MIB
+    assert "linked into the program" in notes(pk, "--by=resident")
+
+
+def test_sampling_blurs_the_rows_and_not_the_total(pk):
+    record(pk, host(), "fragments")
+    report = pk.top("--by=resident")
+    assert not report["margin"]
+    assert pk.top("--by=resident", "--at=end")["rows"]["[allocator free]"]["self_margin"] > 2 * MIB
+    assert pk.top("--by=resident", "--at=end", "--focus=survivor")["margin"] > 2 * MIB
+
+
+def test_what_a_child_exits_with_is_mapped_at_the_end(pk):
+    record(pk, "sh", "-c", f"'{host()}' blocks; true")
+    assert own(pk, "mapped") == {"half_touched_mapping": 48 * MIB}
+
+
 def test_a_peak_that_lasts_no_time_has_its_holder(pk):
     done = record(pk, host(), "spike")
     assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
@@ -167,6 +199,14 @@ def test_a_killed_program_says_who_held_memory(pk):
     assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
     rows = own(pk, "resident", "--at=end")
     assert rows["large_block"] == mib(40, 0.01) and rows["small_blocks"] == mib(32, 0.15)
+
+
+def test_a_program_that_is_killed_as_it_grows(pk):
+    done = pk("record", host(), "runaway", status=137)
+    assert total(pk) == pytest.approx(numbers(done)[0], rel=0.04)
+    rows = own(pk, "resident")
+    # How late the last look comes depends on the load.
+    assert rows["glutton"] > 200 * MIB and rows["glutton"] + rows.get("[unexplained]", 0) == mib(400, 0.15)
 
 
 @pytest.mark.parametrize("mode", ["--cpu", "--heap=exact"])

@@ -233,13 +233,36 @@ static void killed(void) {
     raise(SIGKILL);
 }
 
+SITE void glutton(void) {
+    fill(keep(malloc(MIB / 16)), MIB / 16);
+}
+
+/* Grows as fast as it can until it is killed, as when memory runs out. */
+static void runaway(void) {
+    for (int i = 0; i < 400 * 16; i++)
+        glutton();
+    print_resident();
+    raise(SIGKILL);
+}
+
+static void teardown(void) {
+    enum { COUNT = 64 * 1024 };
+    for (size_t i = 0; i < COUNT; i++)
+        passer();
+    for (int i = 0; i < 5; i++)
+        rest();
+    for (size_t first = 0; first < 4; first++)
+        for (size_t i = first; i < COUNT; i += 4)
+            free(kept[i]);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
     } scenarios[] = {{"kinds", kinds},   {"blocks", blocks},       {"spike", spike},
                      {"raw", raw},       {"raw_spike", raw_spike}, {"fragments", fragments},
-                     {"phases", phases}, {"family", family},       {"killed", killed}};
+                     {"phases", phases}, {"family", family},       {"killed", killed}, {"runaway", runaway}, {"teardown", teardown}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

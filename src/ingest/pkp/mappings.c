@@ -22,11 +22,16 @@ static bool intern_site(struct pkp_memory *memory, struct pkp_mapping_site site,
     return id || (pk_vec_push(&memory->sites, site, err) && pk_map_set(&memory->site_ids, key, *index + 1, err));
 }
 
+/* The site of a mapping that is part of `mapped`, or NULL. */
+static const struct pkp_mapping_site *counted_site(const struct pkp_memory *memory, const struct pk_extent *mapping) {
+    const struct pkp_mapping_site *site = &memory->sites.items[mapping->value];
+    return site->by_allocator || mapping->time < 0 || !memory->has_mappings ? NULL : site;
+}
+
 static bool count(struct pkp_import *pkp, const struct pk_extent *mapping, int64_t time_ns, int64_t bytes,
                   struct pk_error *err) {
-    const struct pkp_mapping_site *site = &pkp->memory->sites.items[mapping->value];
-    return site->by_allocator || mapping->time < 0 || !pkp->memory->has_mappings ||
-           pk_events_level(pkp->events, time_ns, pkp->memory->mapped_measure,
+    const struct pkp_mapping_site *site = counted_site(pkp->memory, mapping);
+    return !site || pk_events_level(pkp->events, time_ns, pkp->memory->mapped_measure,
                            &(struct pk_level_step){site->stack, site->labels, .bytes = bytes}, err);
 }
 
@@ -92,10 +97,15 @@ bool pkp_mappings_inherit(struct pkp_import *pkp, struct pkp_space *space, const
     return true;
 }
 
-bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, struct pk_error *err) {
+bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, bool has_exited, struct pk_error *err) {
     for (size_t i = 0; i < space->mappings.count; i++) {
         const struct pk_extent *mapping = &space->mappings.items[i];
-        if (!count(pkp, mapping, time_ns, -(int64_t)(mapping->end - mapping->start), err))
+        const struct pkp_mapping_site *site = has_exited ? counted_site(pkp->memory, mapping) : NULL;
+        int64_t bytes = (int64_t)(mapping->end - mapping->start);
+        uint32_t sample;
+        if (!count(pkp, mapping, time_ns, -bytes, err) ||
+            (site && !(pk_run_sample(pkp->run, site->stack, site->labels, &sample, err) &&
+                       pk_run_add(pkp->run, sample, pkp->memory->mapped_measure, pk_weight_of(bytes), PK_NO_NOISE, err))))
             return false;
     }
     return true;

@@ -5,8 +5,8 @@
 
 enum { MOST_INHERITED = 1 << 15, SMALL_BYTES = 16 * 1024, NOTABLE_BYTES = 16 << 20 };
 
-static const struct pk_note_kind small_heap = {"memory.small-heap", PK_NOTE_HINT, .concerns = PK_CONCERNS_BLOCKS,
-                                               .wording = "The heap accounts for at most {bytes} of the {bytes} that "
+static const struct pk_note_kind small_heap = {"memory.small-heap", PK_NOTE_SERIOUS, .concerns = PK_CONCERNS_BLOCKS,
+                                               .wording = "The heap accounts for only about {bytes} of the {bytes} that "
                                                           "were resident. --by=resident shows who holds the rest."};
 static const struct pk_note_kind missed_peak = {
     "memory.missed-peak", PK_NOTE_CAUTION, .concerns = "resident",
@@ -116,7 +116,7 @@ static bool end_image(struct pkp_import *pkp, uint32_t index, int64_t time_ns, s
         pkp->memory->lingering = index + 1;
         return true;
     }
-    bool ok = pkp_resident_end(pkp, space, time_ns + 1, err) && pkp_mappings_end(pkp, space, time_ns + 1, err);
+    bool ok = pkp_resident_end(pkp, space, time_ns + 1, err) && pkp_mappings_end(pkp, space, time_ns + 1, !image->replaced, err);
     free_space(space);
     return ok;
 }

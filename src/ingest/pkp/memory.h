@@ -98,7 +98,8 @@ PK_MUST_USE bool pkp_blocks_visit(struct pkp_import *pkp, uint32_t image, pkp_bl
 pkp_handler pkp_replay_map, pkp_replay_unmap;
 PK_MUST_USE bool pkp_mappings_inherit(struct pkp_import *pkp, struct pkp_space *space, const struct pkp_space *parent,
                                       struct pk_error *err);
-PK_MUST_USE bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns,
+/* Like its blocks, what a process exits with leaves the timeline and counts in the final figure. */
+PK_MUST_USE bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, bool has_exited,
                                   struct pk_error *err);
 
 /* pages.c */

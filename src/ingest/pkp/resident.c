@@ -60,7 +60,7 @@ struct look {
     uint32_t last_site;
     int64_t pools[POOLS];
     double variances[POOLS]; /* of what the blocks take from each, and so of what they leave */
-    double heap_bytes; /* resident or not */
+    double heap_bytes;       /* resident or not */
 };
 
 /* The range that holds `address`, or NULL. Narrows `place` to where that answer holds. */
@@ -167,7 +167,7 @@ static bool row_frame(struct look *look, enum row row, pk_string_id name, pk_fra
 }
 
 static bool add_noisy_row(struct look *look, pk_stack_id stack, enum row row, pk_string_id name, int64_t bytes,
-                    struct pk_noise noise, struct pk_error *err) {
+                          struct pk_noise noise, struct pk_error *err) {
     pk_frame_id frame;
     return bytes <= 0 || (row_frame(look, row, name, &frame, err) && pk_run_push(look->pkp->run, &stack, frame, err) &&
                           add_cell(look, stack, look->space->labels, rows[row].kind, bytes, noise, err));

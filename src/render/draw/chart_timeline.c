@@ -146,8 +146,10 @@ static void add_summary(struct page *page, struct pk_captions *captions, const c
         margin = pk_format_margin(selection->noise, selection->total);
     pk_captions_add(captions, PK_CAPTION_BODY, "%s%s of %s: peak %s%s%s%s", prefix, selection->measure,
                     pk_run_text(selection->run, selection->run->name), describe_peak(page, timeline).text,
-                    selection->accuracy != PK_SAMPLED ? "" : selection->type->moment && !margin.text[0] ? ", divided up by samples" : ", estimated from samples", margin.text[0] ? " to " : "",
-                    margin.text);
+                    selection->accuracy != PK_SAMPLED            ? ""
+                    : selection->type->moment && !margin.text[0] ? ", divided up by samples"
+                                                                 : ", estimated from samples",
+                    margin.text[0] ? " to " : "", margin.text);
 }
 
 static void add_heading(struct page *page, struct pk_captions *captions) {
