@@ -170,7 +170,12 @@ enum pkp_unread {
     PKP_UNREAD_AT_FAULTS,
 };
 
-enum pkp_image_flags { PKP_IMAGE_FORKED = 1, PKP_IMAGE_OWN_MALLOC = 2, PKP_IMAGE_OUTSIDE = 64 };
+enum pkp_image_flags {
+    PKP_IMAGE_FORKED = 1,
+    PKP_IMAGE_OWN_MALLOC = 2,
+    PKP_IMAGE_OWN_MMAP = 32,
+    PKP_IMAGE_OUTSIDE = 64
+};
 enum pkp_end_reason { PKP_END_EXIT, PKP_END_STOP };
 enum pkp_module_flags { PKP_MODULE_PROGRAM = 1 };
 enum pkp_stack_flags { PKP_STACK_CUT = 1 };

@@ -107,7 +107,11 @@ def test_the_fragments_of_a_teardown_pin_nothing(pk):
 
 @pytest.mark.parametrize(
     "libraries",
-    [("-l:libjemalloc_pic.a", "-lm"), ("-l:libjemalloc_pic.a", "-lm", "-s"), ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")],
+    [
+        ("-l:libjemalloc_pic.a", "-lm"),
+        ("-l:libjemalloc_pic.a", "-lm", "-s"),
+        ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm"),
+    ],
     ids=["jemalloc", "stripped", "tcmalloc"],
 )
 def test_an_allocator_inside_the_executable_is_seen_by_its_mappings(pk, libraries):
@@ -115,7 +119,13 @@ def test_an_allocator_inside_the_executable_is_seen_by_its_mappings(pk, librarie
     assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
     kinds = own(pk, "resident", "--group=memory")
     assert kinds["allocator"] == mib(75) and kinds["mapping"] == mib(24) and kinds.get("unexplained", 0) < MIB
-    assert pk.top("--by=mapped")["total"] == 48 * MIB
+    if "-lstdc++" in libraries:
+        assert "its own mmap" in notes(pk, "--by=mapped")
+    else:
+        assert pk.top("--by=mapped")["total"] == 48 * MIB
+    if libraries[-1] == "-lm" and "-lstdc++" not in libraries:
+        rows = cum(pk, "resident")
+        assert rows["large_block"] == mib(40) and not [name for name in rows if name.startswith("je_")]
     assert "linked into the program" in notes(pk, "--by=resident")
 
 

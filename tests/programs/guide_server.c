@@ -1,8 +1,10 @@
-/* The server of docs/guide-leak.md. It makes up 2000 requests a second and answers them until it is killed. It holds a
- * large table and a cache of a fixed size, which are no leaks, and loses the session of each login that it denies. */
+/* The server of docs/guide-leak.md. It makes up 2000 requests a second and answers them until it is killed, or has
+ * answered as many as its argument says. It holds a mapped index, a large table and a cache of a fixed size, which are
+ * no leaks, and loses the session of each login that it denies. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,7 +13,7 @@
 
 enum { ROUTES = 4000, CACHE_SLOTS = 1000, REQUESTS_PER_SECOND = 2000 };
 
-void *routes[ROUTES], *cache[CACHE_SLOTS];
+void *routes[ROUTES], *cache[CACHE_SLOTS], *word_index;
 
 SEPARATE static void *checked_alloc(size_t size) {
     void *block = malloc(size);
@@ -23,6 +25,13 @@ SEPARATE static void *checked_alloc(size_t size) {
 SEPARATE static void load_routes(void) {
     for (int i = 0; i < ROUTES; i++)
         routes[i] = checked_alloc(4000);
+}
+
+SEPARATE static void build_index(void) {
+    word_index = mmap(NULL, 256 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (word_index == MAP_FAILED)
+        abort();
+    memset(word_index, 1, 32 << 20);
 }
 
 SEPARATE static void cache_page(long request) {
@@ -59,10 +68,12 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    long requests = argc > 1 ? strtol(argv[1], NULL, 10) : -1;
+    build_index();
     load_routes();
     double start = now();
-    for (long request = 0;; request++) {
+    for (long request = 0; request != requests; request++) {
         while ((double)request > (now() - start) * REQUESTS_PER_SECOND)
             usleep(5000);
         serve_login(request);

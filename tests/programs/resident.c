@@ -260,9 +260,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"kinds", kinds},   {"blocks", blocks},       {"spike", spike},
-                     {"raw", raw},       {"raw_spike", raw_spike}, {"fragments", fragments},
-                     {"phases", phases}, {"family", family},       {"killed", killed}, {"runaway", runaway}, {"teardown", teardown}};
+    } scenarios[] = {{"kinds", kinds},         {"blocks", blocks},       {"spike", spike},      {"raw", raw},
+                     {"raw_spike", raw_spike}, {"fragments", fragments}, {"phases", phases},    {"family", family},
+                     {"killed", killed},       {"runaway", runaway},     {"teardown", teardown}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

@@ -1,16 +1,24 @@
 /* The records of what a program maps itself, and the measure `mapped`. */
 #include "ingest/pkp/memory.h"
 
-/* The functions through which an allocator that is linked into the program gets its memory. */
-static bool is_in_allocator(const struct pk_run *run, pk_stack_id stack) {
-    static const char *const starts[] = {
-        "je_", "_rjem_", "mi_", "_mi_", "tcmalloc::", "TCMalloc_", "SbrkSysAllocator::", "MmapSysAllocator::"};
-    enum { DEPTH = 6 };
-    for (int depth = 0; stack && depth < DEPTH; depth++, stack = pk_run_parent(run, stack))
-        for (size_t i = 0; i < PK_COUNT(starts); i++)
-            if (pk_text_starts(pk_text_of(pk_run_text(run, pk_run_leaf(run, stack)->function)), starts[i]))
-                return true;
-    return false;
+/* The outermost of the stack's last `depth` frames whose function begins with one of `starts`, or 0. */
+static pk_stack_id find_frame(const struct pk_run *run, pk_stack_id stack, int depth, const char *const *starts) {
+    pk_stack_id found = 0;
+    for (; stack && depth-- > 0; stack = pk_run_parent(run, stack))
+        for (const char *const *start = starts; *start; start++)
+            if (pk_text_starts(pk_text_of(pk_run_text(run, pk_run_leaf(run, stack)->function)), *start))
+                found = stack;
+    return found;
+}
+
+/* Knows an allocator that is linked into the program by its functions, and ends the site where it was called. */
+static void find_linked_allocator(const struct pk_run *run, pk_stack_id whole, struct pkp_mapping_site *site) {
+    static const char *const mappers[] = {"je_",        "_rjem_",     "mi_os_",    "_mi_os_", "_mi_prim_",
+                                          "_mi_arena_", "tcmalloc::", "TCMalloc_", NULL};
+    static const char *const entries[] = {"je_", "_rjem_", "mi_", "_mi_", "tcmalloc::", "tc_", NULL};
+    site->by_allocator |= site->stack != whole || find_frame(run, whole, 6, mappers);
+    pk_stack_id entry = site->by_allocator ? find_frame(run, site->stack, 32, entries) : 0;
+    site->stack = entry ? pk_run_parent(run, entry) : site->stack;
 }
 
 static bool intern_site(struct pkp_memory *memory, struct pkp_mapping_site site, uint32_t *index,
@@ -32,7 +40,7 @@ static bool count(struct pkp_import *pkp, const struct pk_extent *mapping, int64
                   struct pk_error *err) {
     const struct pkp_mapping_site *site = counted_site(pkp->memory, mapping);
     return !site || pk_events_level(pkp->events, time_ns, pkp->memory->mapped_measure,
-                           &(struct pk_level_step){site->stack, site->labels, .bytes = bytes}, err);
+                                    &(struct pk_level_step){site->stack, site->labels, .bytes = bytes}, err);
 }
 
 /* Ends the parts of mappings that lie in `gone` and were made up to its time. */
@@ -71,7 +79,7 @@ bool pkp_replay_map(struct pkp_import *pkp, struct pkp_stream *stream, struct pk
         !pkp_stack_of(pkp, stream, stack_id, true, &site.stack, err) ||
         !pkp_labels_of(pkp, stream, 0, 0, &site.labels, err))
         return false;
-    site.by_allocator |= site.stack != whole || is_in_allocator(pkp->run, whole);
+    find_linked_allocator(pkp->run, whole, &site);
     return intern_site(pkp->memory, site, &mapping.value, err) && unmap(pkp, space, mapping, mapping.time, err) &&
            pk_extents_put(&space->mappings, mapping, err) &&
            count(pkp, &mapping, mapping.time, (int64_t)(mapping.end - mapping.start), err);
@@ -97,15 +105,17 @@ bool pkp_mappings_inherit(struct pkp_import *pkp, struct pkp_space *space, const
     return true;
 }
 
-bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, bool has_exited, struct pk_error *err) {
+bool pkp_mappings_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, bool has_exited,
+                      struct pk_error *err) {
     for (size_t i = 0; i < space->mappings.count; i++) {
         const struct pk_extent *mapping = &space->mappings.items[i];
         const struct pkp_mapping_site *site = has_exited ? counted_site(pkp->memory, mapping) : NULL;
         int64_t bytes = (int64_t)(mapping->end - mapping->start);
         uint32_t sample;
         if (!count(pkp, mapping, time_ns, -bytes, err) ||
-            (site && !(pk_run_sample(pkp->run, site->stack, site->labels, &sample, err) &&
-                       pk_run_add(pkp->run, sample, pkp->memory->mapped_measure, pk_weight_of(bytes), PK_NO_NOISE, err))))
+            (site &&
+             !(pk_run_sample(pkp->run, site->stack, site->labels, &sample, err) &&
+               pk_run_add(pkp->run, sample, pkp->memory->mapped_measure, pk_weight_of(bytes), PK_NO_NOISE, err))))
             return false;
     }
     return true;

@@ -6,8 +6,9 @@
 enum { MOST_INHERITED = 1 << 15, SMALL_BYTES = 16 * 1024, NOTABLE_BYTES = 16 << 20 };
 
 static const struct pk_note_kind small_heap = {"memory.small-heap", PK_NOTE_SERIOUS, .concerns = PK_CONCERNS_BLOCKS,
-                                               .wording = "The heap accounts for only about {bytes} of the {bytes} that "
-                                                          "were resident. --by=resident shows who holds the rest."};
+                                               .wording =
+                                                   "The heap accounts for only about {bytes} of the {bytes} that "
+                                                   "were resident. --by=resident shows who holds the rest."};
 static const struct pk_note_kind missed_peak = {
     "memory.missed-peak", PK_NOTE_CAUTION, .concerns = "resident",
     .wording = "By the kernel's high-water mark, {bytes} more were resident than the last look before it had found. "
@@ -17,6 +18,10 @@ static const struct pk_note_kind opaque_allocator = {
     .wording =
         "An allocator is linked into the program, so only its mappings are seen. They are [allocator], blocks and "
         "free memory together, under the calls that made it grow."};
+static const struct pk_note_kind unseen_mappings = {"memory.own-mmap", PK_NOTE_SERIOUS, .concerns = "mapped",
+                                                    .wording =
+                                                        "An executable has its own mmap, so its mappings are missing "
+                                                        "from `mapped`. In `resident` they are [anonymous mappings]."};
 
 bool pkp_memory_need(struct pkp_import *pkp, struct pk_error *err) {
     return (pkp->memory || pk_array_new(pkp->memory, 1, err)) &&
@@ -116,7 +121,8 @@ static bool end_image(struct pkp_import *pkp, uint32_t index, int64_t time_ns, s
         pkp->memory->lingering = index + 1;
         return true;
     }
-    bool ok = pkp_resident_end(pkp, space, time_ns + 1, err) && pkp_mappings_end(pkp, space, time_ns + 1, !image->replaced, err);
+    bool ok = pkp_resident_end(pkp, space, time_ns + 1, err) &&
+              pkp_mappings_end(pkp, space, time_ns + 1, !image->replaced, err);
     free_space(space);
     return ok;
 }
@@ -125,7 +131,11 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
     const struct pkp_memory *memory = pkp->memory;
     bool is_small = pkp->reader.header.heap_interval && memory->highest_bytes >= NOTABLE_BYTES &&
                     memory->highest_heap_bytes < memory->highest_bytes / 2;
-    return (!is_small ||
+    bool has_own_mmap = false;
+    for (size_t i = 0; i < pkp->images.count; i++)
+        has_own_mmap |= memory->has_mappings && pkp->images.items[i].flags & PKP_IMAGE_OWN_MMAP;
+    return (!has_own_mmap || pk_run_add_note(pkp->run, &unseen_mappings, NULL, err)) &&
+           (!is_small ||
             pk_run_add_note(pkp->run, &small_heap,
                             PK_NOTE_VALUES(PK_INT(memory->highest_heap_bytes), PK_INT(memory->highest_bytes)), err)) &&
            (memory->missed_bytes <= memory->highest_bytes / 20 ||

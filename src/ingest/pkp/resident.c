@@ -296,7 +296,9 @@ static bool divide(struct look *look, uint32_t image, int64_t time_ns, struct pk
         return false;
     int64_t spare = look->pools[OF_ALLOCATOR];
     set_heap_bytes(look->pkp->memory, space, look->heap_bytes);
-    return add_rest_of_pool(look, OF_ALLOCATOR, space->is_blind ? HEAP_ROW : FREE_ROW, err) &&
+    look->pkp->memory->has_opaque_allocator |= look->has_own_malloc;
+    enum row of_spare = look->has_own_malloc ? OPAQUE_ROW : space->is_blind ? HEAP_ROW : FREE_ROW;
+    return add_rest_of_pool(look, OF_ALLOCATOR, of_spare, err) &&
            add_rest_of_pool(look, OF_UNKNOWN_MAPPINGS, space->is_blind ? ANONYMOUS_ROW : UNEXPLAINED_ROW, err) &&
            add_rest_of_pool(look, OF_STACKS, STACKS_ROW, err) &&
            add_row(look, 0, UNEXPLAINED_ROW, 0, (int64_t)space->unfound_bytes, err) &&

@@ -39,7 +39,8 @@ static bool number_repeats(struct pk_diff_pair *pair, int side, struct pk_error 
 }
 
 static void assume_accuracy(struct pk_selection *selection, const char *assumption) {
-    if (selection->accuracy == PK_SAMPLED && selection->total && !selection->noise.observations && !selection->type->moment)
+    if (selection->accuracy == PK_SAMPLED && selection->total && !selection->noise.observations &&
+        !selection->type->moment)
         selection->accuracy = PK_UNKNOWN;
     if (selection->accuracy != PK_UNKNOWN)
         return;

@@ -1,6 +1,7 @@
 /* `mmap` and its kin. An allocator calls them with its locks held, so they never start the sampler, which allocates. */
 #include "sampler/preload/mappings.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ struct change {
 
 static struct change early[MOST_EARLY];
 static _Atomic size_t early_count;
-static _Atomic bool has_caught_up;
+static _Atomic bool has_caught_up, has_own_malloc;
 
 static struct pkp_map_event *log_events;
 static _Atomic size_t log_count;
@@ -46,9 +47,17 @@ static bool is_own(const void *address) {
     return (uintptr_t)address - PKP_OWN_START < PKP_OWN_BYTES;
 }
 
+/* Before the sampler has started, an executable's code has run only as its `malloc`. */
+static bool is_of_own_malloc(uintptr_t caller, const struct link_map *module) {
+    for (size_t i = 0; has_own_malloc && module && !module->l_name[0] && i < early_count && i < MOST_EARLY; i++)
+        if (early[i].caller == caller)
+            return true;
+    return false;
+}
+
 static bool is_allocators(uintptr_t caller) {
     const struct link_map *module = pk_rebind_module((void *)caller);
-    return pk_self.nested || pk_preload_is_inside_allocator() ||
+    return pk_self.nested || is_of_own_malloc(caller, module) || pk_preload_is_inside_allocator() ||
            (module && module->l_name[0] && pk_allocator_is_known(module));
 }
 
@@ -90,6 +99,14 @@ static void write_unmap(const struct change *change, uint64_t before_ns) {
                         PK_NUMBERS(change->address, change->bytes, thread->stream.now_ns - before_ns));
     }
     pk_thread_leave(thread);
+}
+
+uint32_t pk_mappings_probe(void) {
+    has_own_malloc = !pk_preload_sees_malloc();
+    if (!has_own_malloc)
+        return 0;
+    const struct link_map *module = pk_rebind_module(dlsym(RTLD_DEFAULT, "mmap"));
+    return PKP_IMAGE_OWN_MALLOC | (module && !module->l_name[0] ? PKP_IMAGE_OWN_MMAP : 0);
 }
 
 void pk_mappings_catch_up(void) {

@@ -10,4 +10,7 @@ void pk_mappings_catch_up(void);
 /* Under --leaks, every change so far. The count is UINT64_MAX if some were lost. */
 struct pkp_array pk_mappings_log(void);
 
+/* The image's flags for what its executable has of its own, and the sampler therefore does not see. */
+uint32_t pk_mappings_probe(void);
+
 #endif

@@ -92,7 +92,7 @@ static void start(void) {
         pk_allocators_adopt();
     pk_session.preloaded = true;
     pk_session.earlier_cpu_ns = made_file ? pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
-    pk_session_open(pk_preload_sees_malloc() ? 0 : PKP_IMAGE_OWN_MALLOC);
+    pk_session_open(pk_mappings_probe());
 }
 
 bool pk_preload_ready(void) {
