@@ -10,6 +10,8 @@
 #include "report/time/series.h"
 #include "report/time/timeline_build.h"
 
+#include <stdio.h>
+
 static const struct pk_note_kind one_profile = {"counters.one-profile", PK_NOTE_HINT,
                                                 .wording = "Counters and marks are those of profile {} alone."};
 
@@ -174,6 +176,21 @@ static const char *live_title(const struct builder *b) {
     return b->summary->ending == PK_ENDING_CLEAN ? "Never freed" : "Live at the end";
 }
 
+/* Adds the moment that the measure is of, if the run has a property for that. */
+static bool date_title(struct builder *b, const char *measure, const char **title, struct pk_error *err) {
+    char text[128];
+    int64_t time;
+    uint32_t id;
+    snprintf(text, sizeof text, "%s.time", measure);
+    if (b->run->profiles.count > 1 || !pk_run_property(b->run, 0, text, &time))
+        return true;
+    snprintf(text, sizeof text, "%s, at %s", *title, pk_format_time(time, PK_UNIT_NS).text);
+    if (!pk_strtab_intern(&b->summary->names, pk_text_of(text), &id, err))
+        return false;
+    *title = pk_strtab_get(&b->summary->names, id);
+    return true;
+}
+
 /* Adds the section that a measure has, if any. */
 static bool add_rows_of(struct builder *b, const struct pk_selection *selection, struct pk_error *err) {
     struct pk_summary_section heading = {.id = "top", .title = "Costliest"};
@@ -193,7 +210,7 @@ static bool add_rows_of(struct builder *b, const struct pk_selection *selection,
         heading = (struct pk_summary_section){.id = type->name, .title = type->section_title};
     else if (strcmp(measure, b->main_measure) != 0)
         return true;
-    return add_rows(b, heading, selection, NULL, err);
+    return date_title(b, measure, &heading.title, err) && add_rows(b, heading, selection, NULL, err);
 }
 
 static pk_weight idle_weight(const struct pk_summary_section *section) {
@@ -392,6 +409,47 @@ static void trim_sections(struct pk_summary *summary, size_t limit) {
     }
 }
 
+static const struct pk_summary_section *find_section(const struct pk_summary *summary, const char *id) {
+    for (size_t i = 0; i < summary->sections.count; i++)
+        if (strcmp(summary->sections.items[i].id, id) == 0)
+            return &summary->sections.items[i];
+    return NULL;
+}
+
+/* Whether a section has that row, with about the same weight. */
+static bool has_like(const struct pk_summary_section *section, const struct pk_summary_row *row) {
+    for (size_t i = 0; section && i < section->rows.count; i++)
+        if (strcmp(section->rows.items[i].name, row->name) == 0)
+            return pk_weight_abs(section->rows.items[i].weight - row->weight) <= row->weight / 10;
+    return false;
+}
+
+static bool says_little(const struct pk_summary *summary, const struct pk_summary_section *section) {
+    const struct pk_summary_row *first = section->rows.items;
+    const struct pk_summary_section *live = find_section(summary, "live");
+    if (strcmp(section->id, "top") == 0 || !pk_measure_type(section->measure)->is_heap)
+        return false;
+    if (strcmp(section->id, "rising") == 0) /* what was freed in the end is no leak */
+        return !live || live->rows.items[0].whole < first->weight / 2;
+    if ((section == live || strcmp(section->id, "peak") == 0) && has_like(find_section(summary, "resident"), first))
+        return true;
+    return pk_noise_margin(first->noise) > pk_weight_real(first->weight);
+}
+
+/* The sections on resident memory take the room of those that repeat them or are mere noise. */
+static void make_room_for_resident(struct pk_summary *summary) {
+    if (!find_section(summary, "resident"))
+        return;
+    for (size_t i = 0; i < summary->sections.count; i++) {
+        struct pk_summary_section *section = &summary->sections.items[i];
+        for (size_t j = 1; strcmp(section->id, "memory") == 0 && j < section->rows.count; j++)
+            section->minor_rows += section->rows.items[j].weight < section->rows.items[j].whole / 100;
+        if (says_little(summary, section))
+            section->minor_rows = section->rows.count;
+    }
+    summary->repeats_rss = summary->counters.count == 1 && strcmp(summary->counters.items[0].name, PK_COUNTER_RSS) == 0;
+}
+
 bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t limit, struct pk_summary *out,
                       struct pk_error *err) {
     *out = (struct pk_summary){.run = run};
@@ -403,6 +461,8 @@ bool pk_summary_build(struct pk_run *run, const struct pk_query *query, size_t l
         (out->time_unit && !add_time(&b, err)))
         return false;
     trim_sections(out, limit);
+    if (limit == PK_SUMMARY_FIT)
+        make_room_for_resident(out);
     return true;
 }
 

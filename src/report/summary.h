@@ -26,6 +26,7 @@ struct pk_summary_section {
     const char *share_of;               /* "total"; "peak" for rising; "allocated", by the row itself, for survival */
     bool is_whole;                      /* it is not cut short to fit the screen */
     PK_VEC(struct pk_summary_row) rows; /* at least one, the largest first */
+    size_t minor_rows;                  /* the last so many say little beside the rest, and a screen leaves them out */
 };
 
 struct pk_summary_counter {
@@ -52,6 +53,7 @@ struct pk_summary {
     int64_t peak_time;
     PK_VEC(struct pk_summary_section) sections;
     PK_VEC(struct pk_summary_counter) counters; /* of the first profile that has any, as are the marks */
+    bool repeats_rss; /* its one counter says what `resident` does, and a screen leaves it out */
     PK_VEC(struct pk_summary_mark) marks;
     pk_label_list labels;
     struct pk_notes notes;

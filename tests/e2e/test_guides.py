@@ -39,14 +39,17 @@ def rows(table):
 
 def test_the_leak_guide_finds_the_lost_sessions_and_not_the_larger_table(pk):
     output = follow(pk, "guide-leak.md")
-    assert rows(output("--by=live"))[0] == "load_routes"
-    assert "open_session" in (pk.folder / "heap.svg").read_text()
-    assert rows(output("top --by=growth")) == ["open_session"]
+    assert rows(output("--group=memory"))[:2] == ["mapping", "heap"]
+    assert rows(output("--limit=4"))[:2] == ["build_index", "load_routes"]
+    assert "open_session" in (pk.folder / "memory.svg").read_text()
+    assert rows(output("--limit=1")) == ["open_session"]
     assert rows(output("callers"))[0] == "serve_login"
     assert rows(output("list")) == ["open_session();"]
-    printed = re.search(r"\d+ +void \*session", (ROOT / "docs" / "guide-leak.md").read_text())
+    printed = re.search(r"977 KiB +100.00% +\d+ +void \*session", (ROOT / "docs" / "guide-leak.md").read_text())
     assert printed[0] in output("list")
-    info = pk.json("info", "--hide=checked_alloc")
+    info = pk.json("info", "server")
+    assert any("wrappers" in note and "checked_alloc" in note for note in info["notes"])
+    assert "checked_alloc" in pk("info", "server", "--keep-wrappers").stdout.split("Note")[0]
     (rising,) = (section for section in info["sections"] if section["id"] == "rising")
     assert rising["rows"][0]["name"] == "open_session"
 

@@ -97,6 +97,7 @@ def test_survivors_pin_the_allocators_free_memory(pk, allocator):
     assert rows["survivor"] == mib(15.6) and "passer" not in rows
     assert 44 * MIB < rows["[allocator free]"] < 60 * MIB
     pinned = next(section for section in pk.json("info")["sections"] if section["id"] == "pinned")
+    assert "pin free memory, at " in pinned["title"]
     assert pinned["rows"][0]["name"] == "survivor" and pinned["rows"][0]["self"] == mib(46)
 
 
@@ -135,6 +136,15 @@ def test_sampling_blurs_the_rows_and_not_the_total(pk):
     assert not report["margin"]
     assert pk.top("--by=resident", "--at=end")["rows"]["[allocator free]"]["self_margin"] > 2 * MIB
     assert pk.top("--by=resident", "--at=end", "--focus=survivor")["margin"] > 2 * MIB
+
+
+def test_info_does_not_repeat_the_holders(pk):
+    record(pk, host(), "blocks")
+    screen, everything = pk("info").stdout, pk("info", "--limit=5").stdout
+    assert "Resident, by holder" in screen
+    for title in ("Held at the peak", "Never freed", "Counters"):
+        assert title in everything and title not in screen
+    assert {"peak", "live"} <= {section["id"] for section in pk.json("info")["sections"]}
 
 
 def test_what_a_child_exits_with_is_mapped_at_the_end(pk):

@@ -94,18 +94,13 @@ bool pkp_pins_consider(struct pkp_import *pkp, uint32_t image, int64_t time_ns, 
 }
 
 bool pkp_pins_finish(struct pkp_import *pkp, struct pk_error *err) {
-    static const struct pk_note_kind when = {"memory.pinned-at", PK_NOTE_HINT, .concerns = "pinned",
-                                             .wording =
-                                                 "The allocator could not give back {bytes} of free memory at {ns}, "
-                                                 "because live blocks lay between. --by=pinned shows which."};
     const struct pkp_memory *memory = pkp->memory;
     uint32_t measure, sample;
     if (memory->pins.bytes < LEAST_BYTES)
         return true;
-    bool ok =
-        pk_run_measure(pkp->run, "pinned", PK_UNIT_BYTES, pkp->reader.header.heap_interval > 1 ? PK_UNKNOWN : PK_EXACT,
-                       &measure, err) &&
-        pk_run_add_note(pkp->run, &when, PK_NOTE_VALUES(PK_INT(memory->pins.bytes), PK_INT(memory->pins.time_ns)), err);
+    bool ok = pk_run_measure(pkp->run, "pinned", PK_UNIT_BYTES,
+                             pkp->reader.header.heap_interval > 1 ? PK_UNKNOWN : PK_EXACT, &measure, err) &&
+              pk_run_set_property(pkp->run, "pinned.time", memory->pins.time_ns, err);
     /* The sites that are packed tightly come out a little below nothing, which the others make up for. */
     double positive = 0;
     for (size_t i = 0; i < memory->pins.cells.list.count; i++)

@@ -197,7 +197,10 @@ static void write_totals(struct pk_out *out, const struct pk_style *style, const
 
 static void write_section(struct pk_out *out, const struct pk_style *style, const struct pk_summary_section *section) {
     bool has_margins = false;
-    for (size_t i = 0; i < section->rows.count; i++)
+    size_t count = section->rows.count - section->minor_rows;
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++)
         has_margins |= *pk_format_margin(section->rows.items[i].noise, section->rows.items[i].weight).text != '\0';
     char share[32];
     snprintf(share, sizeof share, "of %s", section->share_of);
@@ -206,7 +209,7 @@ static void write_section(struct pk_out *out, const struct pk_style *style, cons
                                         {.title = share},
                                         {.title = section->title, .kind = PK_COLUMN_NAME}};
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
-    for (size_t i = 0; i < section->rows.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct pk_summary_row *row = &section->rows.items[i];
         pk_table_amount(&table, row->weight, section->unit);
         table.tint = PK_TINT_DIM;
@@ -261,7 +264,7 @@ void pk_render_summary(struct pk_out *out, const struct pk_style *style, const s
     write_totals(out, style, summary);
     for (size_t i = 0; i < summary->sections.count; i++)
         write_section(out, style, &summary->sections.items[i]);
-    if (summary->counters.count)
+    if (summary->counters.count && !summary->repeats_rss)
         write_counters(out, style, summary);
     if (summary->marks.count)
         write_marks(out, style, summary);

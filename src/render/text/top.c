@@ -69,8 +69,9 @@ static void add_weight(struct pk_table *table, const struct pk_selection *select
 
 static void write_table(struct pk_out *out, const struct pk_style *style, const struct pk_top *top) {
     const struct pk_selection *selection = top->selection;
-    bool has_margins = selection->accuracy == PK_SAMPLED && selection->noise.variance > 0,
-         no_cum = !top->rollup.has_frames;
+    bool has_margins = false, no_cum = !top->rollup.has_frames;
+    for (size_t i = 0; selection->accuracy == PK_SAMPLED && i < top->rows.count; i++)
+        has_margins |= top->rows.items[i].self_noise.variance > 0 || selection->noise.variance > 0;
     /* The margin is shown for the column that the rows are sorted by. */
     const struct pk_column columns[] = {
         {.title = "self"},

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const struct pk_note_kind growth = {"level.growth", PK_NOTE_HINT,
+static const struct pk_note_kind growth = {"level.growth", PK_NOTE_SERIOUS,
                                            .wording = "This is the growth from {ns} to {ns}."};
 
 /* Blocks that are there at both ends bring no noise. */
