@@ -56,6 +56,15 @@ static bool end_line(struct session *session, struct pk_error *err) {
     return ok;
 }
 
+/* Each repeat has the same to say, in other figures. */
+static bool is_echo(const struct pk_run *run, size_t index) {
+    const struct pk_note *notes = run->notes.items;
+    for (size_t i = 0; run->kind == PK_RUN_REPEATS && notes[index].kind && i < index; i++)
+        if (notes[i].kind == notes[index].kind)
+            return notes[i].profile != notes[index].profile;
+    return false;
+}
+
 static bool summarize(struct session *session, const struct pk_run *run, int64_t id, struct pk_error *err) {
     struct pk_out *line = &session->line;
     struct pk_listing listing = {0};
@@ -72,6 +81,8 @@ static bool summarize(struct session *session, const struct pk_run *run, int64_t
     ok = ok && end_line(session, err);
     size_t most = session->summary.texts.count + MOST_NOTES_SAID;
     for (size_t i = 0; ok && i < run->notes.count && session->summary.texts.count < most; i++) {
+        if (is_echo(run, i))
+            continue;
         pk_out_string(line, "Note: ");
         pk_run_word_note(run, &run->notes.items[i], line);
         ok = end_line(session, err);

@@ -75,6 +75,7 @@ WRITES = "echo main 1 >{profile}"
         (["printf '\\1\\2' >{profile}"], ">{profile}', repeat 1: "),
         (["./absent {profile}"], "cannot run ./absent"),
         ([WRITES, "--heap"], "do not apply"),
+        ([WRITES, "--locks"], "do not apply"),
     ],
 )
 def test_a_failure_names_its_cause_and_stores_nothing(pk, args, message):

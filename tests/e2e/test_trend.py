@@ -129,6 +129,15 @@ def test_the_gate_holds_the_last_run_against_the_stretch_before_it(pk, added, st
     assert not added or gate["rows"][0]["name"] == "write"
 
 
+def test_no_samples_rule_out_only_what_sampling_would_have_seen(pk):
+    compile_program(PROGRAMS / "diff_app.c", pk.folder / "app")
+    for _ in range(4):
+        pk("record", "--heap=64K", "--", "./app", 0, 0)
+    for limit, status in ("1KB", 3), ("1MB", 0):
+        report = pk.json("trend", "--by=bytes", "--focus=fill_cache", f"--fail-over={limit}", status=status)
+        assert report["gate"]["high"] == report["points"][0]["high"] == pytest.approx(1.96**2 * 65536, rel=0.01)
+
+
 def test_a_lone_run_leaves_the_gate_undecided(pk):
     store(pk, [{}])
     assert "no earlier run" in pk("trend", "--fail-over=5%", status=3).stdout

@@ -140,9 +140,11 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
 
 static struct pk_record_options what_to_record(const struct compare_args *args) {
     struct pk_record_options what = args->what;
-    bool has_mode = what.cpu || what.wall || what.heap;
+    bool has_mode = what.cpu || what.wall || what.heap || what.leaks;
     if (!has_mode && args->query.by && strcmp(args->query.by, "wall") == 0)
         what.wall = "";
+    else if (!has_mode && what.outside)
+        what.cpu = "";
     else if (!has_mode)
         what.cpu = what.heap = "";
     if (what.cpu && !*what.cpu)
@@ -155,7 +157,8 @@ static bool check_source(struct job *job, struct pk_error *err) {
     const struct pk_record_options *what = &job->args->what;
     if (!job->pairing.has_placeholder)
         job->cli->import.type = job->cli->import.measure = NULL;
-    else if (what->cpu || what->wall || what->heap || what->duration)
+    else if (what->cpu || what->wall || what->heap || what->duration || what->leaks || what->suppressions ||
+             what->locks || what->faults || what->outside)
         return pk_fail(err, PK_E_USAGE,
                        "with " PK_PLACEHOLDER
                        " the commands profile themselves, so the options for recording do not apply");

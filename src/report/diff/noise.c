@@ -91,9 +91,7 @@ static bool is_steady(const struct pk_diff_pair *pair) {
     return pair->sides[0].type->is_steady || strcmp(pair->sides[0].unit, PK_UNIT_BYTES) == 0 || pair->told_exact;
 }
 
-/* The weight of one sample, for a selection that has none itself: the heap's sampling interval if the run states it,
- * or else what the measures in the same unit show. */
-static double run_quantum(const struct pk_selection *selection) {
+double pk_selection_quantum(const struct pk_selection *selection) {
     const struct pk_run *run = selection->run;
     int64_t interval;
     if (strcmp(selection->unit, PK_UNIT_BYTES) == 0 && pk_run_property(run, 0, "heap.interval", &interval))
@@ -124,7 +122,7 @@ static void find_quanta(struct pk_diff_pair *pair) {
         if (magnitude)
             model->quantum[side] = variance / selection->divisor / pk_weight_real(magnitude);
         else if (selection->accuracy != PK_EXACT)
-            model->quantum[side] = run_quantum(selection) * pair->scale[side] / selection->divisor;
+            model->quantum[side] = pk_selection_quantum(selection) * pair->scale[side] / selection->divisor;
     }
     for (int side = 0; side < 2; side++)
         if (pair->sides[side].accuracy != PK_EXACT && !pair->sides[side].total && model->quantum[side] == 0)

@@ -28,14 +28,6 @@ static double lever(const struct series *series, double amount) {
     return series->is_logarithmic ? amount : 1;
 }
 
-/* The variance that a point has for certain. The ticks of a clock add up to its time, give or take one. */
-static double own_variance(const struct pk_points *points, const struct pk_point *point) {
-    double total = fabs(pk_weight_real(point->total)), sampling = point->noise.variance;
-    if (!pk_measure_type(points->measure)->is_heap && total > 0)
-        sampling = fmin(sampling, pow(sampling / total, 2) / 4);
-    return fmax(point->repeat_variance, sampling);
-}
-
 static bool fit_series(const struct pk_points *points, size_t count, struct series *series, struct pk_error *err) {
     if (!pk_array_new(series->values, count, err))
         return false;
@@ -45,7 +37,7 @@ static bool fit_series(const struct pk_points *points, size_t count, struct seri
     double largest = 1e-9;
     for (size_t i = 0; i < count; i++) {
         double total = pk_weight_real(points->items.items[i].total);
-        series->values[i] = own_variance(points, &points->items.items[i]) / pow(lever(series, total), 2);
+        series->values[i] = points->items.items[i].least_variance / pow(lever(series, total), 2);
         largest = fmax(largest, fabs(total));
     }
     /* Equal totals must not let rounding pass for a change. */
@@ -194,7 +186,7 @@ bool pk_noisy_find_changes(struct pk_pool *pool, struct pk_error *err) {
 /* As in a diff of two runs: what its repeats show, or else what a busy machine does to a time. */
 static double lone_margin(const struct pk_points *points, const struct pk_point *point) {
     if (point->repeats > 1)
-        return pk_student_critical(PK_DIFF_ALPHA, point->repeats - 1) * sqrt(own_variance(points, point));
+        return pk_student_critical(PK_DIFF_ALPHA, point->repeats - 1) * sqrt(point->least_variance);
     if (point->accuracy == PK_UNKNOWN)
         return NAN;
     double assumed = pk_points_are_steady(points) ? 0 : PK_ASSUMED_SPREAD * pk_weight_real(point->total);
@@ -214,10 +206,12 @@ bool pk_noisy_judge_last(struct pk_trend *trend, struct pk_span *stretch, struct
         double variance = fit->variance * pow(lever(&series, before), 2);
         double margin = last > LEAST_FREEDOM
                             ? pk_student_critical(PK_DIFF_ALPHA, fit->freedom) *
-                                  sqrt(fmax(variance, own_variance(points, point)) + variance * fit->inflation * doubt)
+                                  sqrt(fmax(variance, point->least_variance) + variance * fit->inflation * doubt)
                             : hypot(lone_margin(points, point), lone_margin(points, point - 1) * sqrt(doubt));
         trend->last = (struct pk_change){.at = last, .earliest = segment->first, .latest = last - 1};
         set_size(&trend->last, before, pk_weight_real(point->total), margin);
+        if (point->unseen > 0)
+            trend->last.interval.high = fmax(trend->last.interval.high, point->unseen - before);
         *stretch = (struct pk_span){last - pool_width(fit, segment->slopes ? 2 : last - segment->first), last};
     }
     series_fini(&series);

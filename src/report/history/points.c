@@ -1,6 +1,8 @@
 #include "report/history/points.h"
 
+#include "report/diff/noise.h"
 #include "report/query/group.h"
+#include "report/stats/student.h"
 
 #include <assert.h>
 #include <math.h>
@@ -63,6 +65,20 @@ static bool measure_repeats(const struct pk_selection *selection, struct pk_poin
     return true;
 }
 
+static bool measure_noise(const struct pk_selection *selection, struct pk_point *point, struct pk_error *err) {
+    if (point->repeats > 1 && !measure_repeats(selection, point, err))
+        return false;
+    double total = fabs(pk_weight_real(point->total)), sampling = point->noise.variance;
+    /* The ticks of a clock add up to its time, give or take one. */
+    if (!selection->type->is_heap && total > 0)
+        sampling = fmin(sampling, pow(sampling / total, 2) / 4);
+    point->least_variance = fmax(point->repeat_variance, sampling);
+    if (point->accuracy == PK_SAMPLED && !point->total)
+        point->unseen =
+            pow(pk_student_critical(PK_DIFF_ALPHA, INFINITY), 2) * pk_selection_quantum(selection) / point->repeats;
+    return true;
+}
+
 static bool adopt_notes(struct pk_points *points, const struct pk_notes *notes, const char *run, struct pk_error *err) {
     for (size_t i = 0; i < pk_notes_count(notes) && pk_notes_count(&points->notes) < MOST_RUN_NOTES; i++) {
         bool is_known = false;
@@ -88,8 +104,8 @@ static bool add_point(struct pk_points *points, const struct pk_listed_run *list
                              .noise = selection->noise};
     points->is_all_filtered_out =
         !selection->items.count && (points->is_all_filtered_out || !points->items.count) && filters(&points->query);
-    return (point.repeats == 1 || measure_repeats(selection, &point, err)) &&
-           adopt_notes(points, &selection->notes, listed->name, err) && pk_vec_push(&points->items, point, err);
+    return measure_noise(selection, &point, err) && adopt_notes(points, &selection->notes, listed->name, err) &&
+           pk_vec_push(&points->items, point, err);
 }
 
 /* `lack` gets the error of the last run that lacks the measure. */

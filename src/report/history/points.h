@@ -13,6 +13,8 @@ struct pk_point {
     uint32_t repeats;
     double repeat_variance; /* of `total`, as its repeats show it */
     struct pk_noise noise;  /* of its sampling */
+    double least_variance;  /* what `total` has for certain, for either reason */
+    double unseen;          /* if it is sampled and has no sample: the most that sampling may have missed */
 
     /* A trend sets the rest. */
     const char *label;

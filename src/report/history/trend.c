@@ -42,18 +42,23 @@ static bool decide_exact(struct pk_trend *trend, struct pk_error *err) {
     return pk_notes_put(&trend->points.notes, &wavering, NULL, err);
 }
 
-/* What a point knows of its own noise or, if that is nothing, what the history does. */
+/* One run cannot know how much runs vary. Its repeats do, or else the history. */
 static void set_bands(struct pk_trend *trend) {
     struct pk_point *points = trend->points.items.items;
-    double latest = points[trend->points.items.count - 1].level;
+    double latest = points[trend->points.items.count - 1].level, normal = pk_student_critical(PK_DIFF_ALPHA, INFINITY);
     for (struct pk_point *point = points; point < points + trend->points.items.count; point++) {
-        double margin = pk_noise_margin(point->noise), total = pk_weight_real(point->total);
+        double total = pk_weight_real(point->total), margin = NAN;
+        double spread = trend->spread * (latest > 0 && point->level > 0 ? point->level / latest : 1);
         if (point->repeats > 1)
-            margin = pk_student_critical(PK_DIFF_ALPHA, point->repeats - 1) * sqrt(point->repeat_variance);
-        else if (!(margin > 0))
-            margin = pk_student_critical(PK_DIFF_ALPHA, INFINITY) * trend->spread *
-                     (latest > 0 && point->level > 0 ? point->level / latest : 1);
+            margin = fmax(pk_student_critical(PK_DIFF_ALPHA, point->repeats - 1) * sqrt(point->repeat_variance),
+                          normal * sqrt(point->least_variance));
+        else if (!isnan(spread))
+            margin = normal * fmax(spread, sqrt(point->least_variance));
+        else if (point->noise.variance > 0)
+            margin = pk_noise_margin(point->noise);
         point->band = (struct pk_interval){total >= 0 && margin > total ? 0 : total - margin, total + margin};
+        if (point->unseen > 0)
+            point->band = (struct pk_interval){0, fmax(margin, point->unseen)};
     }
 }
 
