@@ -31,6 +31,8 @@ drawn().then(drawn).then(async () => {
 # Both search the page as it opened, and then zoom to the widest box two calls from main.
 # Each entry has what to prepare, what to time, and what then holds.
 OURS = {
+    # The least that any search could take: a frame that shows one more character in the box.
+    "floor": ("const box = document.getElementById('search')", "box.value = 'e'", "true"),
     "search": (
         "const box = document.getElementById('search')",
         f"box.value = '{PATTERN}'; box.dispatchEvent(new Event('input'))",
@@ -91,7 +93,8 @@ def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[lis
         bound = "over " if name == "zoom" and theirs > PATIENCE_S else ""
         peer, target = f"flamegraph.pl's SVG: {bound}{theirs:.2f} s", f"under {most:g}: {verdict(ours < most * theirs)}"
         rows.append([name, f"{ours:.3f} s", peer, f"{ours / theirs:.3f}", target])
-    return rows
+    floor = statistics.median(one["floor"] for one in times)
+    return [*rows, ["one frame", f"{floor:.3f} s", "the search's", f"{floor / peer_times['search']:.3f}", "its floor"]]
 
 
 def main() -> None:

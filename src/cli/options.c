@@ -103,7 +103,7 @@ const struct pk_option pk_transform_options[] = {
      .kind = PK_OPT_LIST,
      QUERY(collapse),
      .value = "WHAT",
-     .help = "any of recursion, inlined, modules and templates, with commas"},
+     .help = "any of recursion, inlined, modules and templates; or module:NAME, package:NAME"},
     {.name = "rename",
      .kind = PK_OPT_LIST,
      QUERY(rename),

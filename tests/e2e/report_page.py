@@ -1,6 +1,7 @@
 """A page of `profkit report` in a browser, as its reader sees it."""
 
 import itertools
+import shlex
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
@@ -70,7 +71,7 @@ class Page:
                if (location.hash.slice(1) === fragment) done();
                addEventListener('hashchange', () => done(), {once: true});
                location.hash = fragment;""",
-            urlencode(state),
+            urlencode(state, doseq=True),
         )
 
     def state(self):
@@ -90,6 +91,25 @@ class Page:
         width, height = canvas.size["width"], canvas.size["height"]
         x, y = int((share - 0.5) * width), int((row + 0.5) * FLAME_ROW - height / 2)
         ActionChains(self.driver, duration=0).move_to_element_with_offset(canvas, x, y).click().perform()
+
+    def click_timeline(self, share):
+        canvas = self.centred("#timeline")
+        x = 68 + share * (canvas.size["width"] - 74) - canvas.size["width"] / 2
+        ActionChains(self.driver, duration=0).move_to_element_with_offset(canvas, int(x), 30).click().perform()
+
+    def choose(self, label):
+        """An item of the open menu."""
+        self.driver.find_element(By.XPATH, f"//*[@id='menu']/button[starts-with(., '{label}')]").click()
+
+    def command(self, name="top"):
+        """The arguments of the command line that the page gives for its view."""
+        self.run(
+            "[...document.querySelectorAll('#commands button')].find(b => b.textContent === arguments[0]).click()", name
+        )
+        return shlex.split(self.texts("#command-line")[0])[1:]
+
+    def assert_equals_its_command(self, tolerance=0):
+        return self.assert_equals_top(*self.command()[1:], tolerance=tolerance)
 
     def colour(self, share, row, down=FLAME_ROW - 5):
         """Of the flame graph, as #rrggbb."""

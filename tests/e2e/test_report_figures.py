@@ -22,7 +22,7 @@ def record_phases(pk, *options):
 
 
 def measures(page):
-    return page.run("return [...document.querySelectorAll('#measures button')].map(tile => tile.dataset.measure)")
+    return page.run("return [...document.querySelectorAll('#measures .tile')].map(tile => tile.dataset.measure)")
 
 
 def random_stacks(count):
@@ -67,6 +67,10 @@ def test_windows(pk, page, heap, tolerance):
             page.go(by=measure, window=f"{first}-{last}")
             window = (f"--from={edges[first]}ns", f"--to={edges[last]}ns")
             page.assert_equals_top(f"--by={measure}", *window, tolerance=tolerance)
+        page.assert_equals_its_command(tolerance)
+    page.go(by="bytes", window=f"{count // 3}-{count}")
+    start, end = page.find("#chips button").text.split(" to ")
+    page.assert_equals_top("--by=bytes", f"--from={start}", f"--to={end}", tolerance=tolerance)
 
 
 def test_threads_filters_and_histograms(pk, page):
@@ -108,10 +112,29 @@ def test_repeats_show_their_mean(pk, page):
 def test_a_series_of_dumps(pk, page):
     pk("import", "--name=dumps", "--as=series", BEFORE, AFTER, BEFORE)
     page.open()
-    for measure in ("live", "bytes", "growth"):
-        for first, last in ((0, 2), (1, 3)):
-            page.go(by=measure, window=f"{first}-{last}")
-            page.assert_equals_top(f"--by={measure}", f"--from={first + 1}", f"--to={last}")
+    for measure in ("live", "bytes", "growth", "peak"):
+        for window in ("0-1", "1-2", "0-2", "1-3"):
+            page.go(by=measure, window=window)
+            page.assert_equals_its_command()
+    page.go(by="bytes")
+    page.click("#peak")
+    assert page.assert_equals_top("--by=bytes", "--from=1", "--to=2")["total"] > 0
+    page.click_timeline(0.1)
+    assert page.assert_equals_top("--by=bytes", "--at=1")["total"] > 0
+
+
+def test_a_massif_file_has_a_point_for_each_snapshot(pk, page):
+    pk("import", CORPUS / "massif" / "pantry.massif.out")
+    page.open("--by=live")
+    points = pk.json("timeline")["points"]
+    assert page.time()["edges"][:-1] == [point["start"] for point in points]
+    for index, point in enumerate(points):
+        page.go(window=f"{index}-{index + 1}")
+        assert page.total() == point["total"]
+    for measure, window in (("live", "4-5"), ("peak", "0-5"), ("peak", "7-8"), ("growth", "2-8"), ("growth", "4-5")):
+        page.go(by=measure, window=window)
+        assert page.assert_equals_its_command()["total"]
+    assert page.find("#axis").text.startswith("heap traffic")
 
 
 def test_recursion_counts_once(pk, page):
@@ -170,7 +193,9 @@ def test_a_base_brings_the_verdict_and_the_changed_rows(pk, page):
         assert page.total() == diff["delta"]
         changed = {row["name"]: row["self_delta"] for row in diff["rows"] if row["status"] != "same"}
         assert {name: row["self_delta"] for name, row in page.rows().items()} == changed
+    assert page.state()["select"] == diff["cause"] == "main.wrap"
     assert page.colour(0.99, 0) == "#f07842"
+    assert pk.json(*page.command("diff"))["delta"] == diff["delta"]
     page.keys("/", "wrap$")
     assert list(page.rows()) == ["main.wrap"]
     page.click("#inverted")

@@ -29,7 +29,7 @@ def timed(pk, page):
 def test_the_header_shows_the_tags_as_text(pk, page):
     pk("import", pk.write("small.folded", STACKS), "--tag=commit=<b>1</b>")
     page.open()
-    assert "commit=<b>1</b>" in page.find("#facts").text
+    assert "commit=<b>1</b>" in page.find("#tags").text
 
 
 def test_views_that_the_run_cannot_feed_are_left_out(small):
@@ -150,6 +150,30 @@ def test_controls(timed):
     theme = timed.find("html").get_attribute("data-theme")
     timed.click("#theme")
     assert {theme, timed.find("html").get_attribute("data-theme")} == {"light", "dark"}
+
+
+def test_back_leaves_the_theme_alone(small):
+    small.click("#inverted")
+    small.click("#theme")
+    theme = small.find("html").get_attribute("data-theme")
+    small.driver.back()
+    small.wait(lambda: "inverted" not in small.state())
+    assert small.find("html").get_attribute("data-theme") == theme
+
+
+def test_sorting_keeps_the_selected_row_in_sight(pk, page):
+    page.open(pk.write("a.folded", "".join(f"main;f{i} {i}\n" for i in range(1, 200))))
+    page.click("#row-0")
+    page.click("#table-head > :nth-child(2) button")
+    assert page.texts("[aria-selected=true] .name") == ["f199"]
+
+
+def test_a_choice_leaves_nothing_hidden_behind(timed):
+    timed.go(search="nothing", window="3-9")
+    timed.click("[data-measure=leaked]")
+    assert timed.state() == {"by": "leaked", "search": "nothing"}
+    timed.click("#findings button")
+    assert timed.texts("[aria-selected=true] .name") == [timed.state()["select"]]
 
 
 def test_a_narrow_window_needs_no_sideways_scrolling(timed):

@@ -32,7 +32,8 @@ static struct pk_run *run_of_ticks(uint32_t stacks) {
 static void assert_slices(uint32_t stacks, size_t slices) {
     struct pk_run *run = run_of_ticks(stacks);
     struct pk_page page;
-    assert_ok(pk_page_build(run, &(struct pk_query){0}, SIZE_MAX, &page, &err));
+    assert_ok(
+        pk_page_build(run, &(struct pk_query){0}, &(struct pk_page_options){.most_nodes = SIZE_MAX}, &page, &err));
     const pk_page_entries *sums = &page.measures.items[0].parts[PK_PAGE_SUMS];
     assert_int_equal(page.edges.count, slices + 1);
     assert_int_equal(pk_notes_count(&page.notes), slices < FINEST);

@@ -2,6 +2,7 @@
 #include "cli/pair.h"
 #include "render/flame/layout.h"
 #include "render/text/diff.h"
+#include "report/diff/agree.h"
 
 enum { VERDICT_NAME_COLUMNS = 60, USUAL_MAX_DEPTH = 256 };
 
@@ -74,9 +75,11 @@ static bool draw_run(struct pk_cli *cli, const struct flame_args *args, struct p
 }
 
 /* The verdict is worked out and released before the tree is built, so that the two are never in memory together. */
-static bool find_verdict(const struct pk_diff_pair *pair, struct pk_strtab *sentences, struct pk_error *err) {
+static bool find_verdict(const struct pk_diff_pair *pair, struct pk_strtab *sentences, struct pk_flagged *flagged,
+                         struct pk_error *err) {
     struct pk_diff diff = {0};
     bool ok = pk_diff_build(pair, &diff, err) && pk_describe_diff(&diff, VERDICT_NAME_COLUMNS, sentences, err);
+    ok = ok && pk_flagged_find(&diff, flagged, err);
     pk_diff_fini(&diff);
     return ok;
 }
@@ -87,9 +90,10 @@ static bool draw_change(struct pk_cli *cli, const struct flame_args *args, struc
     struct pk_cli_pair opened = {0};
     struct pk_diff_tree tree = {0};
     struct pk_strtab sentences = {0};
+    struct pk_flagged flagged = {0};
     const struct pk_diff_pair *pair = &opened.pair;
     if (!pk_cli_open_pair(cli, args->base, pk_cli_operand(cli, 0), &args->query, &args->scale, &opened, err) ||
-        !find_verdict(pair, &sentences, err))
+        !find_verdict(pair, &sentences, &flagged, err))
         goto done;
     /* A box can be as wide as its two sides together. */
     pk_weight least = (least_weight(&spec, &pair->sides[0]) + least_weight(&spec, &pair->sides[1])) / 4;
@@ -99,8 +103,10 @@ static bool draw_change(struct pk_cli *cli, const struct flame_args *args, struc
     spec.verdict = sentences.texts.count ? sentences.texts.items[0].at : NULL;
     spec.notes = &pair->notes;
     ok = pk_diff_tree_build(pair, spec.inverted, least, &tree, err) &&
+         pk_diff_tree_agree(&tree, spec.inverted, &flagged, err) &&
          pk_flame_write(cli->out, cli->style.format, &spec, err);
 done:
+    pk_flagged_fini(&flagged);
     pk_strtab_fini(&sentences);
     pk_diff_tree_fini(&tree);
     pk_cli_pair_fini(&opened);

@@ -1,10 +1,10 @@
 // Zoom and search for a flame graph. It sits in a CDATA section, so it must not hold that section's end mark.
 //
-// #frames has data-page="left span toolbarY rows row column indent baseline thin", where `rows` is the number in sight and
-// the rest are pixels. It has data-partial if some frames have no box, data-signed if weights can be negative, and
-// data-inverted if the root is at the top. Each child is a box, after its parent, with
-// data-box="parent start size [change [newShare baseShare]]" and a tooltip whose first line is "NAME (FIGURES)". The
-// first box of a name has its shorter forms, a line each, in data-forms.
+// #frames has data-page="left span toolbarY rows row column indent baseline thin", where `rows` is the number in sight
+// and the rest are pixels. It has data-partial if some frames have no box, data-signed if weights can be negative, and
+// data-inverted if the root is at the top. Each child is a box, after its parent, with data-box="parent start size
+// [change [newShare baseShare]]" and a tooltip whose first line is "NAME (FIGURES)". The first box of a name has its
+// shorter forms, a line each, in data-forms.
 (() => {
   "use strict";
 
@@ -27,7 +27,9 @@
   const MIN_LABEL_COLUMNS = 3;
 
   const root = document.documentElement;
-  const [frames, edge, notes] = ["frames", "edge", "notes"].map((id) => /** @type {Element} */ (document.getElementById(id)));
+  const [frames, edge, notes] = ["frames", "edge", "notes"].map(
+    (id) => /** @type {Element} */ (document.getElementById(id)),
+  );
   const [left, span, toolbarY, usualRows, rowPx, columnPx, indentPx, baselinePx, thinPx] = numbers(frames, "data-page");
   const [, , width, usualHeight] = numbers(root, "viewBox");
   const isInverted = frames.hasAttribute("data-inverted");
@@ -58,7 +60,18 @@
     const label = group.querySelector("text")?.textContent ?? "";
     const shorter = group.getAttribute("data-forms");
     if (shorter) forms.set(name, shorter.split("\n"));
-    return { group, parent, row: 0, start, size, change, shares: shares.length ? shares : [size], name, tooltip, label };
+    return {
+      group,
+      parent,
+      row: 0,
+      start,
+      size,
+      change,
+      shares: shares.length ? shares : [size],
+      name,
+      tooltip,
+      label,
+    };
   }
 
   /**
@@ -136,7 +149,8 @@
     edge.classList.toggle("hidden", rows > usualRows);
     root.setAttribute("height", String(usualHeight + extra));
     root.setAttribute("viewBox", `0 0 ${width} ${usualHeight + extra}`);
-    for (const moved of isInverted ? [notes] : [notes, frames]) moved.setAttribute("transform", `translate(0 ${extra})`);
+    for (const moved of isInverted ? [notes] : [notes, frames])
+      moved.setAttribute("transform", `translate(0 ${extra})`);
     if (!isInverted) scrollTo(scrollX, top + (rows - shownRows) * rowPx);
     shownRows = rows;
   }
@@ -159,7 +173,12 @@
   }
 
   function search() {
-    const finds = input.value ? nameTest(input.value, boxes.map(({ name }) => name)) : null;
+    const finds = input.value
+      ? nameTest(
+          input.value,
+          boxes.map(({ name }) => name),
+        )
+      : null;
     const [share, baseShare] = mark(finds).map((sum) => `${fixed(100 * sum, 2)}%`);
     const bound = frames.hasAttribute("data-partial") ? "at least " : "";
     const whole = frames.hasAttribute("data-signed") ? " of the width" : "";

@@ -1,5 +1,5 @@
-// Text as profkit's C code words it, for the page and the flame graph's SVG alike. tests/e2e/test_report_words.py holds both
-// languages to one table. It may sit in a CDATA section, so it must not hold that section's end mark.
+// Text as profkit's C code words it, for the page and the flame graph's SVG alike. tests/e2e/test_report_words.py holds
+// both languages to one table. It may sit in a CDATA section, so it must not hold that section's end mark.
 /* exported printable, columnsOf, cutTo, fitLabel, tellApart, labelRow, fixed, nameTest */
 
 /**
@@ -8,7 +8,8 @@
  */
 
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu;
-const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\u{1f300}-\u{1faff}\u{20000}-\u{10ffff}]/u;
+const WIDE =
+  /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\u{1f300}-\u{1faff}\u{20000}-\u{10ffff}]/u;
 // eslint-disable-next-line no-misleading-character-class -- These marks are matched alone.
 const NARROW = /[\u0300-\u036f\u200b-\u200f\ufe00-\ufe0f]/;
 const [HINT_COLUMNS, WIDEST_HINT, NUMBER_COLUMNS] = [18, 24, 7];
@@ -76,7 +77,8 @@ function tellApart(slots) {
   for (const slot of slots.filter(({ text }) => text)) {
     const twin = bearers.get(slot.text)?.find((name) => name !== slot.name);
     const hint = twin !== undefined && slot.columns >= HINT_COLUMNS && findHint(slot.name, twin);
-    if (hint) slot.text = withSuffix(slot, ` ‹${cutTo(hint, Math.min(WIDEST_HINT, Math.floor(slot.columns / 3)))}›`);
+    const room = Math.min(WIDEST_HINT, Math.floor(slot.columns / 3));
+    if (hint) slot.text = withSuffix(slot, ` ‹${cutTo(hint, room)}›`);
     if ((taken.get(slot.text) ?? slot.name) !== slot.name) {
       number++;
       slot.text = slot.columns < NUMBER_COLUMNS ? "" : withSuffix(slot, ` #${number}`);
@@ -106,11 +108,21 @@ function fixed(value, decimals) {
  * @param {string} text @param {string[]} names All that there are. @returns {(name: string) => boolean}
  */
 function nameTest(text, names) {
-  const classes = { alpha: "A-Za-z", digit: "\\d", alnum: "A-Za-z\\d", upper: "A-Z", lower: "a-z", space: "\\s", xdigit: "\\dA-Fa-f" };
+  const classes = {
+    alpha: "A-Za-z",
+    digit: "\\d",
+    alnum: "A-Za-z\\d",
+    upper: "A-Z",
+    lower: "a-z",
+    space: "\\s",
+    xdigit: "\\dA-Fa-f",
+  };
   const holds = (/** @type {string} */ name) => name.includes(text);
   if (/[[\]()*+?{}|^$\\]/.test(text) ? names.includes(text) : !text.includes(".")) return holds;
   try {
-    const pattern = new RegExp(text.replace(/\[:(\w+):\]/g, (all, /** @type {keyof classes} */ name) => classes[name] ?? all));
+    const pattern = new RegExp(
+      text.replace(/\[:(\w+):\]/g, (all, /** @type {keyof classes} */ name) => classes[name] ?? all),
+    );
     return (name) => pattern.test(name) || holds(name);
   } catch {
     return holds;

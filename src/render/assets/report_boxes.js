@@ -1,5 +1,5 @@
 // The trees that the flame graph draws. A box's children are merged by name only when they are first looked at.
-/* exported topDownBoxes, invertedBoxes, changeBoxes */
+/* exported topDownBoxes, invertedBoxes, changeBoxes, findChanged */
 
 /**
  * @typedef {object} Box
@@ -8,6 +8,8 @@
  * @property {number} size What its width stands for.
  * @property {number} weight
  * @property {number} colour
+ * @property {number} [origin] An index of the palette's `origins`.
+ * @property {boolean} [inlined]
  * @property {number} [before] Its weight in the base.
  * @property {number} [changed] The part of its size to draw in `changeColour`, from 0 to 1.
  * @property {number} [changeColour]
@@ -52,9 +54,10 @@ class Bundler {
     const { data } = this.sums.profile;
     return Array.from(this.bundles, ([key, bundle]) => {
       const { size, weight, called } = bundle;
-      const colour = mix(this.naming.colours[key], called ? 0 : 0.55);
-      const remark = called ? "" : "inlined";
-      const box = { key, name: data.names[key], size, weight, colour, remark, expand: () => expand(bundle) };
+      const own = this.naming.frameColours[this.sums.profile.frames[bundle.stacks[0]]] || this.naming.colours[key];
+      const colour = mix(own & 0xffffff, called ? 0 : data.palette.inlined);
+      const look = { colour, origin: own >> 24, inlined: !called, remark: called ? "" : "inlined" };
+      const box = { key, name: data.names[key], size, weight, ...look, expand: () => expand(bundle) };
       if (this.sums.hasNegative) markChange(box, data, weight);
       return box;
     });
@@ -149,4 +152,18 @@ function changeBoxes(profile, change, tree) {
     ownBefore[parent] -= before[node];
   }
   return boxOf(0);
+}
+
+/** The box of a name that changed most, and the keys that lead to it. @param {Box} root @param {string} name */
+function findChanged(root, name) {
+  const change = (/** @type {Box} */ box) => Math.abs(box.weight - (box.before ?? 0));
+  /** @type {{box: Box, zoom: string} | undefined} */
+  let best;
+  const open = root.expand().map((box) => ({ box, zoom: String(box.key) }));
+  for (let next = open.pop(); next; next = open.pop()) {
+    if (next.box.name !== name)
+      for (const box of next.box.expand()) open.push({ box, zoom: `${next.zoom}.${box.key}` });
+    else if (!best || change(next.box) > change(best.box)) best = next;
+  }
+  return best;
 }

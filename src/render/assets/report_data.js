@@ -10,21 +10,40 @@
  * @property {string} unit
  * @property {number} total
  * @property {string} error The total's margin, in words.
- * @property {string[]} notes
+ * @property {string} accuracy
+ * @property {number | null} samples
+ * @property {{text: string, of_whole: boolean}[]} ranked_notes One that is `of_whole` does not hold for a window.
+ * @property {string} family The heading of its tile.
+ * @property {string} help
+ * @property {"" | "cpu" | "wall"} clock
+ * @property {boolean} counts_samples
+ * @property {boolean} is_level
+ * @property {boolean} is_heap_size
+ * @property {string | null} source The measure whose slices stand for it.
+ * @property {number[]} heights Of a level, by slice: its highest total before any filter.
  * @property {"timeless" | "flow" | "dump" | "level" | "peak" | "growth"} kind See enum pk_page_kind.
  * @property {number} divisor
  * @property {Column} hidden By frame.
  * @property {PackedEntries} whole
  * @property {PackedEntries} sums
  * @property {PackedEntries} rises
- * @typedef {{name: string, by_label: boolean, keys: Column, colours?: Column, numbers?: Column}} Group
- *   Its columns are by set of labels, or by frame. `keys` are steps between indexes of the names.
+ * @property {PackedEntries} scaled The whole as the comparison has it, if that is scaled.
+ * @typedef {{name: string, by_label: boolean, splits: boolean, merges: boolean, keys: Column, colours?: Column,
+ *   numbers?: Column}} Group
+ *   Its columns are by set of labels, or by frame. `keys` are steps between indexes of the names. A colour has its
+ *   origin
+ *   above 24 bits, and is 0 for that of the name's first frame. One that `splits` divides a measure into kinds.
+ * @typedef {[number | string, ...string[]][]} Forms A name or its key, and then its shorter forms.
+ * @typedef {[string, string?]} CommandOption
  * @typedef {object} Time
  * @property {string} unit
  * @property {boolean} is_series
  * @property {number[]} edges
- * @property {number[]} heights
- * @property {[number, number][]} rss
+ * @property {boolean} has_snapshots Each slice is one, at its start.
+ * @property {number} first_dump The number of the first slice's, in a series.
+ * @property {number} resolution Of a coarse clock, or 0.
+ * @property {[number, number][]} line Readings to draw over the heap.
+ * @property {string} line_name
  * @property {{time: number, name: string}[]} marks
  * @property {string[]} notes
  * @typedef {object} ChangeTree
@@ -36,10 +55,12 @@
  * @property {Column} now
  * @property {Column} before
  * @typedef {{name: string, status: string, verdict: string, base_self: number, new_self: number, self_delta: number,
- *   cum_delta: number, low: number | null, high: number | null}} ChangedRow
+ *   cum_delta: number, low: number | null, high: number | null, cum_verdict: string, reason: string | null}}
+ *   ChangedRow
  * @typedef {{measure: string, unit: string, group: string, verdict: string, delta: number, percent: number | null,
  *   base: {run: string, total: number}, new: {total: number}, summary: string[], notes: string[], rows: ChangedRow[],
- *   row_count: number, per: string, names: string[], trees: ChangeTree[]}} Change What `diff --json` gives, and more.
+ *   cause: string | null, row_count: number, per: string, names: string[], forms: Forms, trees: ChangeTree[]}} Change
+ *   What `diff --json` gives, and more.
  * @typedef {{title: string, measure: string, unit: string, group: string, id: string, share_of: string,
  *   rows: {name: string, self: number, whole: number}[]}} Finding
  * @typedef {{run: string, kind: string, profiles: number, format: string, command: string | null, ending: string,
@@ -47,16 +68,23 @@
  *   tags: Record<string, string>,
  *   counters: {name: string, unit: string, highest: number, last: number}[]}} Summary What `info --json` gives.
  * @typedef {object} Data
- * @property {{neutral: number, match: number, growth: number, shrinkage: number, series: number[]}} palette
+ * @property {{neutral: number, match: number, growth: number, shrinkage: number, series: number[], inlined: number,
+ *   origins: {name: string, colour: number}[]}} palette
  * @property {Change[]} changes
  * @property {string} group
  * @property {Summary} summary
  * @property {string[]} notes
- * @property {[string, string][]} filters
+ * @property {string | null} title
+ * @property {CommandOption[]} filters
+ * @property {CommandOption[]} scale
+ * @property {CommandOption[]} store
+ * @property {[string, ...[number, string][]][]} [source] Files, each with the numbers and the texts of some lines.
  * @property {string[]} names
+ * @property {Forms} forms
  * @property {Column} climbs By stack, depth first: the levels to go up from the one before to find its parent.
  * @property {Column} frames By stack.
  * @property {Column} inlined By frame.
+ * @property {Column} lines By frame.
  * @property {Group[]} groups
  * @property {Measure[]} measures The one to show first comes first.
  * @property {Time} [time]
@@ -146,7 +174,7 @@ class Profile {
     return Math.max(0, this.data.names.indexOf(name));
   }
 
-  /** @param {string} name */
+  /** @param {string | null} name */
   measure(name) {
     return this.data.measures.find((measure) => measure.measure === name);
   }
@@ -154,6 +182,33 @@ class Profile {
   /** @param {string} name */
   group(name) {
     return this.data.groups.find((group) => group.name === name);
+  }
+
+  /** A group's keys, by frame or by set of labels, if the run has that group. @param {string} name */
+  keysBy(name) {
+    const group = this.group(name);
+    return group && this.added(group.keys);
+  }
+
+  /** The groups that tell anything apart in a measure. @param {Measure} measure */
+  groupsOf(measure) {
+    return this.once(measure, () => {
+      const { groups, names } = this.data;
+      const used = new Set();
+      for (const packed of groups.some(({ by_label }) => by_label)
+        ? [measure.whole, this.sourceOf(measure)?.rises]
+        : [])
+        if (packed) for (const labels of this.column(packed.labels)) used.add(labels);
+      const sets = [...used];
+      return groups.filter(
+        ({ by_label, keys }) => !by_label || sets.some((set) => names[this.added(keys)[set]] !== "[none]"),
+      );
+    });
+  }
+
+  /** The measure whose slices stand for this one. @param {Measure} measure */
+  sourceOf(measure) {
+    return this.measure(measure.source);
   }
 }
 

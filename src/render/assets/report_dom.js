@@ -1,5 +1,6 @@
 // Small helpers for elements, canvases and colours. Text only ever enters the page as text nodes.
-/* exported byId, make, button, swatch, bar, share, pressed, showTip, hideTip, paint, themed, hex, mix, remember */
+/* exported byId, make, button, swatch, bar, share, pressed, showTip, hideTip, paint, themed, hex, mix, remember,
+   lineItem, card, fitNamesIn, columnWidth, copyText, kindColour */
 
 /** @param {string} id */
 function byId(id) {
@@ -19,6 +20,56 @@ function button(className, action, ...children) {
   const element = make("button", className, ...children);
   element.addEventListener("click", action);
   return element;
+}
+
+/** A name, for fitNamesIn to shorten. @param {string} name */
+function nameElement(name) {
+  const element = make("span", "name code");
+  element.title = name;
+  return element;
+}
+
+/** @param {string} name @param {string} figure @param {Node | string} last @param {(() => void) | null} action */
+function lineItem(name, figure, last, action) {
+  const parts = [nameElement(name), make("span", "number", figure), last];
+  return action ? button("line-item", action, ...parts) : make("div", "line-item", ...parts);
+}
+
+/** @param {string} title @param {string} aside @param {HTMLElement[]} lines */
+function card(title, aside, lines) {
+  return make("section", "", make("h2", "", title, " ", make("span", "faint", aside)), ...lines);
+}
+
+/** Of a character of the style sheet's `.code`. */
+const columnWidth = remember(() => {
+  const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+  pen.font = `12px ${themed("mono")}`;
+  return pen.measureText("m").width;
+});
+
+/** Gives the names in a list, which is on the page, the text that they have room for. @param {Element} list */
+function fitNamesIn(list) {
+  const elements = /** @type {HTMLElement[]} */ ([...list.querySelectorAll(".name.code")]);
+  if (!elements.length) return;
+  const texts = fitNames(
+    elements.map(({ title }) => title),
+    Math.floor(elements[0].clientWidth / columnWidth()),
+  );
+  elements.forEach((element, i) => (element.textContent = printable(texts[i])));
+}
+
+/** Says how it went. @param {string} text */
+function copyText(text) {
+  const say = (/** @type {string} */ words) => {
+    byId("toast").textContent = words;
+    setTimeout(() => (byId("toast").textContent = ""), 1500);
+  };
+  Promise.resolve()
+    .then(() => navigator.clipboard.writeText(text))
+    .then(
+      () => say("Copied"),
+      () => say("This browser does not let the page copy"),
+    );
 }
 
 /** @param {HTMLElement} element @param {boolean} on */
@@ -95,6 +146,34 @@ function themed(name) {
 /** @param {number} colour */
 function hex(colour) {
   return `#${colour.toString(16).padStart(6, "0")}`;
+}
+
+/** By kind of wait or of memory: its place among the colours of a chart. */
+const KINDS = new Map(
+  Object.entries({
+    io: 0,
+    lock: 1,
+    condition: 2,
+    running: 3,
+    child: 4,
+    sleep: 6,
+    heap: 0,
+    allocator: 1,
+    static: 2,
+    mapping: 3,
+    stack: 4,
+    shared: 5,
+    file: 6,
+  }),
+);
+
+/**
+ * A kind has one colour in every view.
+ * @param {Data} data @param {Group} group @param {string} name @param {number} rank
+ */
+function kindColour({ palette }, group, name, rank) {
+  const place = group.name === "wait" || group.name === "memory" ? KINDS.get(name) : rank;
+  return place === undefined || place >= palette.series.length ? themed("other") : hex(palette.series[place]);
 }
 
 /** A colour, `part` of the way to white. @param {number} colour @param {number} part */

@@ -5,12 +5,13 @@ const FLAME_ROW = 18;
 const FLAME_LEAST_WIDTH = 0.5;
 const FLAME_MOST_ROWS = 20000;
 const FLAME_INK = "#1a1a1a";
+const FLAME_FONT_PX = 11;
 
 /**
  * @typedef {{box: Box, key: number, x: number, width: number, row: number, parent: Placed | null,
  *   label?: string}} Placed
  * @typedef {{root: Box, zoom: string, selected: string, matches: Uint8Array | undefined, unit: string,
- *   caption: string, selects: boolean}} FlameScene
+ *   caption: string, selects: boolean, showsChange: boolean}} FlameScene
  *   `matches` is by key. `selects` is whether its boxes are the rows of the table.
  */
 
@@ -48,20 +49,14 @@ function placeBoxes(root, zoom, width) {
   return { rows, zoomRow };
 }
 
-/**
- * As much of a name as fits: without its path and arguments if need be.
- * @param {CanvasRenderingContext2D} pen
- * @param {string} name
- * @param {number} room
- */
-function fitLabel(pen, name, room) {
-  let label = printable(name.slice(0, 400));
-  if (pen.measureText(label).width <= room) return label;
-  label = label.replace(/^[\w.@/-]*\//, "").replace(/(?<=[\w>])\(.*\)( const)?$/, "") || label;
-  const width = pen.measureText(label).width;
-  if (width <= room) return label;
-  const length = Math.floor((label.length * (room - 12)) / width);
-  return length > 1 ? `${label.slice(0, length)}…` : "";
+/** Labels a row that has not been drawn yet. @param {Placed[]} row @param {number} columnPx */
+function labelPlaced(row, columnPx) {
+  if (row[0].label !== undefined) return;
+  for (const placed of row) placed.label = "";
+  const wide = row.filter(({ width }) => width >= 3 * columnPx + 7);
+  const slots = wide.map(({ box, width }) => slotOf(box.name, Math.floor((width - 7) / columnPx)));
+  labelRow(slots);
+  wide.forEach((placed, i) => (placed.label = printable(slots[i].text)));
 }
 
 /** Fills a box's right-hand part. @param {CanvasRenderingContext2D} pen @param {Placed} placed @param {number} part */
@@ -71,9 +66,11 @@ function fillBox(pen, { x, width, row }, part) {
 }
 
 class FlameGraph {
-  /** @param {Data} data */
-  constructor(data) {
-    this.match = data.palette.match;
+  /** @param {Data} data @param {OpenMenu} openMenu */
+  constructor(data, openMenu) {
+    this.palette = data.palette;
+    this.openMenu = openMenu;
+    this.font = `${FLAME_FONT_PX}px ${themed("mono")}`;
     this.canvas = byId("flame");
     this.scroller = byId("flame-scroll");
     /** @type {FlameScene | undefined} */
@@ -93,11 +90,18 @@ class FlameGraph {
       this.canvas.style.height = `${Math.min(height, parseFloat(getComputedStyle(this.scroller).maxHeight))}px`;
       this.scroller.scrollTop = (this.zoomRow - 6) * FLAME_ROW;
     });
+    this.reveal = remember(this.reveal.bind(this));
+    this.showLegend = remember(this.showLegend.bind(this));
     this.drawPlain = remember(this.drawPlain.bind(this));
     this.scroller.addEventListener("scroll", () => this.draw());
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", hideTip);
     this.canvas.addEventListener("click", (event) => this.choose(this.boxAt(event)));
+    this.canvas.addEventListener("contextmenu", (event) => {
+      // The keyboard's menu key names no button.
+      if (event.button === 2 ? this.menuOf(this.boxAt(event), event.clientX) : this.menuOf(this.cursor))
+        event.preventDefault();
+    });
     this.canvas.addEventListener("keydown", (event) => this.press(event));
     for (const type of ["focus", "blur"]) this.canvas.addEventListener(type, () => this.draw());
   }
@@ -111,7 +115,53 @@ class FlameGraph {
     byId("flame-status").textContent = printable(
       this.zoomRow ? this.inWords(this.rows[this.zoomRow][0]) : scene.caption,
     );
+    this.showLegend(this.rows, scene.showsChange);
+    this.reveal(this.rows, scene.selected);
     this.draw();
+  }
+
+  /** For a search, which changes nothing else. @param {Uint8Array | undefined} matches */
+  mark(matches) {
+    if (this.scene) this.scene.matches = matches;
+    this.draw();
+  }
+
+  /**
+   * Scrolls to the widest box of the selected name, unless one is in sight.
+   * @param {Placed[][]} rows @param {string} name
+   */
+  reveal(rows, name) {
+    const { scroller } = this;
+    const boxes = name ? rows.slice(this.zoomRow).flatMap((row) => row.filter(({ box }) => box.name === name)) : [];
+    const [first, count] = boxes.length ? [scroller.scrollTop / FLAME_ROW, scroller.clientHeight / FLAME_ROW] : [0, 0];
+    if (!boxes.length || boxes.some(({ row, width }) => width > 3 && row >= first && row + 1 <= first + count)) return;
+    scroller.scrollTop = (boxes.reduce((a, b) => (b.width > a.width ? b : a)).row - 6) * FLAME_ROW;
+  }
+
+  /** @param {Placed[][]} rows @param {boolean} showsChange */
+  showLegend(rows, showsChange) {
+    const { origins, growth, shrinkage, neutral, inlined } = this.palette;
+    const boxes = rows.flat().map(({ box }) => box);
+    const changes = [
+      { name: "grew", colour: growth },
+      { name: "shrank", colour: shrinkage },
+      { name: "no clear change", colour: neutral },
+    ];
+    const keys = showsChange ? changes : origins.filter((_, i) => i && boxes.some(({ origin }) => origin === i));
+    if (!showsChange && boxes.some((box) => box.inlined))
+      keys.push({ name: "pale: inlined", colour: mix(origins[1].colour, inlined) });
+    byId("flame-legend").replaceChildren(
+      ...keys.map(({ name, colour }) => make("span", "", swatch(hex(colour)), name)),
+    );
+  }
+
+  /** Returns whether it opened. @param {Placed | undefined} placed @param {number} [x] */
+  menuOf(placed, x) {
+    if (!placed?.row) return false;
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const y = top + (placed.row + 1) * FLAME_ROW - this.scroller.scrollTop;
+    this.openMenu(placed.box.name, x ?? left + placed.x + placed.width / 2, y);
+    return true;
   }
 
   /**
@@ -138,16 +188,20 @@ class FlameGraph {
     pen.fillStyle = "#ffffff77";
     for (const placed of boxes) if (placed.row < this.zoomRow) fillBox(pen, placed, 1);
     pen.fillStyle = FLAME_INK;
-    for (const placed of boxes.filter(({ width }) => width > 30)) {
-      placed.label ??= fitLabel(pen, placed.box.name, placed.width - 8);
-      pen.fillText(placed.label, placed.x + 4, (placed.row + 0.5) * FLAME_ROW, placed.width - 7);
+    for (const inlined of [false, true]) {
+      const labelled = boxes.filter(({ label, box }) => label && Boolean(box.inlined) === inlined);
+      if (labelled.length) pen.font = inlined ? `italic ${this.font}` : this.font;
+      for (const { label = "", x, row, width } of labelled)
+        pen.fillText(label, x + 3, (row + 0.5) * FLAME_ROW, width - 5);
     }
   }
 
   /** Returns the boxes in sight. @param {Placed[][]} rows @param {number} top @param {number} density */
   drawPlain(rows, top, density) {
     const { pen, height } = paint(this.plain, this.canvas, density);
-    const visible = rows.slice(Math.floor(top / FLAME_ROW), Math.ceil((top + height) / FLAME_ROW)).flat();
+    const inSight = rows.slice(Math.floor(top / FLAME_ROW), Math.ceil((top + height) / FLAME_ROW));
+    for (const row of inSight) labelPlaced(row, (columnWidth() * FLAME_FONT_PX) / 12);
+    const visible = inSight.flat();
     pen.translate(0, -top);
     this.drawBoxes(pen, visible);
     return visible;
@@ -162,13 +216,17 @@ class FlameGraph {
     if (!this.plain.width) return;
     pen.drawImage(this.plain, 0, 0, this.plain.width / devicePixelRatio, this.plain.height / devicePixelRatio);
     pen.translate(0, -top);
-    if (matches) this.drawBoxes(pen, matching(visible, matches), this.match);
+    if (matches) this.drawBoxes(pen, matching(visible, matches), this.palette.match);
     const outline = (/** @type {Placed} */ { x, width, row }) =>
       pen.strokeRect(x + 1, row * FLAME_ROW + 1, Math.max(0, width - 3), FLAME_ROW - 3);
+    // Boxes are light in both themes, so the outline is dark, with a light rim to stand out from a dark page.
+    const chosen = selected ? visible.filter(({ box, row }) => row && box.name === selected) : [];
+    pen.lineWidth = 4;
+    pen.strokeStyle = "#ffffff";
+    chosen.filter(({ width }) => width > 3).forEach(outline);
     pen.lineWidth = 2;
-    pen.strokeStyle = themed("ink");
-    if (selected) visible.filter(({ box, row }) => row && box.name === selected).forEach(outline);
     pen.strokeStyle = FLAME_INK;
+    chosen.forEach(outline);
     pen.setLineDash([3, 2]);
     if (this.cursor && this.canvas.matches(":focus-visible")) outline(this.cursor);
   }
@@ -185,7 +243,7 @@ class FlameGraph {
 
   /** @param {Placed} placed */
   inWords({ box }) {
-    return `${box.name}: ${this.describe(box)}`;
+    return `${fitName(box.name, 60)}: ${this.describe(box)}`;
   }
 
   /** @param {MouseEvent} event */
@@ -198,7 +256,7 @@ class FlameGraph {
   hover(event) {
     const box = this.boxAt(event)?.box;
     this.canvas.style.cursor = box ? "pointer" : "";
-    if (box) showTip(event, [make("b", "", box.name.slice(0, 1000)), make("div", "", this.describe(box))]);
+    if (box) showTip(event, [make("b", "code", fitName(box.name, 400)), make("div", "", this.describe(box))]);
     else hideTip();
   }
 
@@ -215,6 +273,7 @@ class FlameGraph {
   /** @param {KeyboardEvent} event */
   press(event) {
     const { cursor, rows, scroller } = this;
+    if (event.key === "m" && !event.ctrlKey && !event.metaKey && this.menuOf(cursor)) return event.preventDefault();
     if (!cursor || event.altKey || !/^(Arrow.*|Enter| )$/.test(event.key)) return;
     event.preventDefault();
     if (!event.key.startsWith("Arrow")) return this.choose(cursor);

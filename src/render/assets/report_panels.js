@@ -1,126 +1,63 @@
-// The views that are plain elements: the summary, the verdict, callers and callees, and the histograms.
-/* exported showSummary, showFindings, showMeasures, showNotes, showVerdict, showNeighbours, showHistograms */
+// The panels that follow the view: its split into kinds, callers and callees, and the histograms.
+/* exported showSplit, showNeighbours, showHistograms */
 
 const MOST_NEIGHBOURS = 50;
+const MOST_KINDS = 8;
 
-/** @param {Data} data */
-function showSummary({ summary, changes, filters, palette }) {
-  const title = [...changes.slice(0, 1).map(({ base }) => base.run), summary.run].map(runName).join(" → ");
-  document.title = `${title} · profkit`;
-  byId("run").textContent = printable(title);
-  byId("view-run").textContent = printable(runName(summary.run));
-  const facts = [
-    summary.format,
-    summary.profiles > 1 && `${summary.profiles} ${summary.kind === "series" ? "dumps" : summary.kind}`,
-    summary.duration_ns && amount(summary.duration_ns, "ns"),
-    summary.ending !== "unknown" && (summary.ending === "clean" ? "exited cleanly" : "did not exit cleanly"),
-    ...Object.entries(summary.tags).map(([key, value]) => `${key}=${value}`),
-    filters.length && `filtered by ${[...new Set(filters.map(([option]) => `--${option}`))].join(", ")}`,
-  ];
-  byId("filters").textContent = printable(filters.map(([option, value]) => `--${option}=${value}`).join(" "));
-  byId("facts").textContent = printable(facts.filter(Boolean).join(" · "));
-  byId("command").textContent = byId("command").title = printable(summary.command ?? "");
-  const colours = { series: palette.series[0], growth: palette.growth, shrinkage: palette.shrinkage };
-  for (const [name, colour] of Object.entries(colours)) document.body.style.setProperty(`--${name}`, hex(colour));
-}
-
-/** @param {string} name @param {string} figure @param {Node | string} last @param {(() => void) | null} action */
-function lineItem(name, figure, last, action) {
-  const parts = [make("span", "name", name), make("span", "number", figure), last];
-  const item = action ? button("line-item", action, ...parts) : make("div", "line-item", ...parts);
-  item.title = name;
-  return item;
-}
-
-/** @param {string} title @param {string} aside @param {HTMLElement[]} lines */
-function card(title, aside, lines) {
-  return make("section", "", make("h2", "", title, " ", make("span", "faint", aside)), ...lines);
-}
-
-/** What `profkit info` finds, but for its first section, which the table has. @param {Data} data */
-function showFindings({ summary }) {
-  const cards = summary.sections
-    .filter(({ id }) => id !== "top")
-    .map(({ title, measure, unit, group, share_of, rows }) => {
-      const lines = rows.map(({ name, self, whole }) =>
-        lineItem(name, amount(self, unit), share(self, whole), () => {
-          go({ by: measure, group, select: name, window: "", thread: "", zoom: "" });
-          scrollTo(0, 0);
-        }),
-      );
-      return card(title, `whole run${share_of === "total" ? "" : `, share of ${share_of}`}`, lines);
-    });
-  const counters = summary.counters.map(({ name, unit, highest, last }) =>
-    lineItem(name, amount(highest, unit), make("span", "number faint", amount(last, unit)), null),
+/**
+ * Resident memory by kind, elapsed time by wait, waits by lock.
+ * @param {Sums | null} sums @param {Measure} measure @param {string} chosen
+ */
+function showSplit(sums, measure, chosen) {
+  const group = sums?.profile.groupsOf(measure).find(({ splits }) => splits);
+  byId("split").hidden = !sums?.total || !group;
+  if (!sums?.total || !group) return;
+  const { data } = sums.profile;
+  const keys = sums.profile.added(group.keys);
+  /** @type {Map<number, number>} */
+  const weights = new Map();
+  sums.visit((_, labels, weight) => void weights.set(keys[labels], (weights.get(keys[labels]) ?? 0) + weight));
+  const rows = [...weights].filter(([, weight]) => Math.abs(weight) > NOTHING).sort((a, b) => b[1] - a[1]);
+  const labels = fitNames(
+    rows.slice(0, MOST_KINDS).map(([key]) => data.names[key]),
+    32,
   );
-  byId("findings").replaceChildren(
-    ...cards,
-    ...(counters.length ? [card("Counters", "highest and last", counters)] : []),
-  );
+  const parts = labels.map((label, rank) => {
+    const [name, weight] = [data.names[rows[rank][0]], rows[rank][1]];
+    const colour = kindColour(data, group, name, rank);
+    const choose = () =>
+      go(name === chosen ? { group: "", select: "" } : { group: group.name, select: name, zoom: "" });
+    const figures = [make("b", "", amount(weight, measure.unit)), make("span", "faint", percent(weight, sums.total))];
+    const [piece, key] = [
+      make("i", ""),
+      pressed(button("", choose, swatch(colour), make("span", "name", label), ...figures), name === chosen),
+    ];
+    Object.assign(piece.style, { background: colour, width: `${Math.max(0, (100 * weight) / sums.total)}%` });
+    piece.addEventListener("click", choose);
+    piece.title = key.title = name;
+    return { piece, key };
+  });
+  const more =
+    rows.length > MOST_KINDS
+      ? [button("quiet", () => go({ group: group.name }), `${rows.length - MOST_KINDS} more`)]
+      : [];
+  const legend = make("div", "legend", ...parts.map(({ key }) => key), ...more);
+  const heading = make("div", "heading", make("h2", "", `By ${group.name === "memory" ? "kind" : group.name}`), legend);
+  byId("split").replaceChildren(heading, make("div", "pieces", ...parts.map(({ piece }) => piece)));
 }
 
 /**
- * A tile for each measure, in the order of the summary.
- * @param {Data} data
- * @param {string} chosen
- * @param {boolean} compares
+ * @param {Sums} sums @param {Naming} naming @param {string} name @param {string} unit @param {string} where
+ * @param {OpenMenu} openMenu @param {number} width Of the window.
  */
-function showMeasures(data, chosen, compares) {
-  const figures = compares
-    ? data.changes.map(({ measure, unit, delta, percent: part, verdict }) => {
-        const aside = part ? `${part > 0 ? "+" : ""}${part.toFixed(1)}%` : "";
-        const name = verdict === "unchanged" ? measure : `${measure}, ${verdict}`;
-        return { measure, name, figure: signedAmount(delta, unit), aside, verdict };
-      })
-    : data.measures.map(({ measure, unit, total, error }) => {
-        return { measure, name: measure, figure: amount(total, unit), aside: error, verdict: "" };
-      });
-  const rank = (/** @type {string} */ name) =>
-    data.summary.measures.findIndex(({ measure }) => measure === name) + 1 || 1000;
-  figures.sort((a, b) => rank(a.measure) - rank(b.measure));
-  const tiles = figures.map(({ measure, name, figure, aside, verdict }) => {
-    const parts = [make("span", "name", name), make("b", verdict, figure), make("small", "faint", aside)];
-    const tile = button("", () => go({ by: measure }), ...parts);
-    tile.dataset.measure = measure;
-    return pressed(tile, measure === chosen);
-  });
-  byId("measures").replaceChildren(...tiles);
-}
-
-/** @param {Data} data @param {View} view */
-function showNotes({ notes: dropped, summary, time }, { measure, change, to }) {
-  const notes = [...dropped];
-  if (change) {
-    notes.push(...change.notes);
-    if (change.rows.length < change.row_count && change.rows.at(-1)?.status !== "same")
-      notes.push(`The table has the ${change.rows.length} largest changes. \`profkit diff --limit=0\` lists all.`);
-  } else {
-    // Those of a series say which dump they are about, and a window shows another.
-    notes.push(...measure.notes.filter((note) => !to || !note.startsWith("This is ")), ...(time?.notes ?? []));
-    if (to && measure.kind === "peak" && summary.profiles > 1 && !time?.is_series)
-      notes.push("In a window, the profiles' peaks are all taken in the one slice of time where their sum is highest.");
-  }
-  byId("notes").replaceChildren(...[...new Set(notes)].map((note) => make("li", "", `Note: ${note}`)));
-}
-
-/** @param {Change | undefined} change */
-function showVerdict(change) {
-  const panel = byId("verdict");
-  panel.hidden = !change;
-  if (!change) return;
-  panel.className = `faint ${change.verdict}`;
-  panel.replaceChildren(...change.summary.map((sentence, i) => make(i ? "p" : "h2", "", sentence)));
-}
-
-/** @param {Sums} sums @param {Naming} naming @param {string} name @param {string} unit @param {string} where */
-function showNeighbours(sums, naming, name, unit, where) {
+function showNeighbours(sums, naming, name, unit, where, openMenu, width) {
   const key = sums.profile.keyOf(name);
   const panel = byId("neighbours");
   if (!key || naming.labelKeys) {
     const hint = naming.labelKeys
       ? "Select a row to narrow the flame graph to it."
       : name
-        ? `${name} is not${where || " here"} under that name.`
+        ? `${fitName(name, 80)} is not${where || " here"} under that name.`
         : "No function to show.";
     return panel.replaceChildren(make("h2", "", "Callers and callees"), make("p", "faint", hint));
   }
@@ -137,7 +74,20 @@ function showNeighbours(sums, naming, name, unit, where) {
     list.id = i ? "callees" : "callers";
     return list;
   });
-  panel.replaceChildren(make("h2", "", name), ...lists);
+  const title = make("h2", "code", fitName(name, width > 500 ? 120 : 80));
+  title.title = name;
+  const menu = button(
+    "quiet",
+    () => {
+      const { left, bottom } = menu.getBoundingClientRect();
+      openMenu(name, left, bottom);
+    },
+    "Menu ▾",
+  );
+  menu.id = "open-menu";
+  menu.setAttribute("aria-haspopup", "menu");
+  panel.replaceChildren(make("div", "heading", title, menu), ...lists);
+  lists.forEach(fitNamesIn);
 }
 
 /**

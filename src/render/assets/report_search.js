@@ -2,27 +2,38 @@
 /* exported Search, searchFor, matching */
 
 class Search {
-  /** What is no regular expression, such as "operator(", is looked for as it is. @param {string} text */
+  /** @param {string} text */
   constructor(text) {
-    const flags = text === text.toLowerCase() ? "i" : "";
-    try {
-      this.pattern = new RegExp(text, flags);
-    } catch {
-      this.pattern = new RegExp(text.replace(/[^\w\s]/g, "\\$&"), flags);
-    }
+    this.text = text;
     /** @type {Map<string[], Uint8Array>} */
     this.known = new Map();
   }
 
-  /** By key: 1 for a match. The views share this, so that each name is tested once. @param {string[]} names */
+  /**
+   * By key: 1 for a match, as --focus has it. If that finds nothing, case is ignored. The views share the result, so
+   * that
+   * each name is tested once.
+   * @param {string[]} names
+   */
   matches(names) {
     let matches = this.known.get(names);
     if (matches) return matches;
-    this.known.set(names, (matches = new Uint8Array(names.length)));
-    const { pattern } = this;
-    for (let key = 1; key < names.length; key++) if (pattern.test(names[key])) matches[key] = 1;
+    const { text } = this;
+    matches = testNames(names, nameTest(text, names));
+    if (!matches.includes(1) && text === text.toLowerCase()) {
+      const finds = nameTest(text, []);
+      matches = testNames(names, (name) => finds(name.toLowerCase()));
+    }
+    this.known.set(names, matches);
     return matches;
   }
+}
+
+/** @param {string[]} names @param {(name: string) => boolean} finds */
+function testNames(names, finds) {
+  const matches = new Uint8Array(names.length);
+  for (let key = 1; key < names.length; key++) if (finds(names[key])) matches[key] = 1;
+  return matches;
 }
 
 /** @template {{key: number}} T @param {T[]} items @param {Uint8Array} matches By key. */

@@ -1,5 +1,5 @@
 // What the reader chose. It lives in the URL's fragment, so back, forward and a copied link work.
-/* exported readState, go, typeSearch, resolveView */
+/* exported readState, go, typeSearch, resolveView, listOf, withItem, withoutItem, TRANSFORMS */
 
 const BLANK_STATE = {
   /** "run" for the new run alone, when there is a base. */
@@ -7,6 +7,7 @@ const BLANK_STATE = {
   by: "",
   group: "",
   thread: "",
+  process: "",
   /** The first slice and the one after the last: "10-42". */
   window: "",
   search: "",
@@ -17,7 +18,32 @@ const BLANK_STATE = {
   /** A column, after "-" if its usual order is reversed. */
   sort: "",
   theme: "",
+  /** Functions. These and `collapse` are lists: see listOf. */
+  root: "",
+  prune: "",
+  hide: "",
+  /** Values of --collapse. */
+  collapse: "",
 };
+
+const TRANSFORMS = /** @type {const} */ (["root", "prune", "hide", "collapse"]);
+
+/** A list is one string, which is easy to compare. No name holds a NUL. @param {string} list */
+function listOf(list) {
+  return list ? list.split("\0") : [];
+}
+
+/** @param {string} list @param {string} item */
+function withItem(list, item) {
+  return [...new Set([...listOf(list), item])].join("\0");
+}
+
+/** @param {string} list @param {string} item */
+function withoutItem(list, item) {
+  return listOf(list)
+    .filter((other) => other !== item)
+    .join("\0");
+}
 
 /**
  * @typedef {typeof BLANK_STATE} State
@@ -26,7 +52,9 @@ const BLANK_STATE = {
  * @property {Measure} measure
  * @property {Group} group
  * @property {Change | undefined} change If the comparison is shown.
- * @property {number} thread A key, or 0 for all.
+ * @property {number} thread A key, or 0 for all; as is `process`.
+ * @property {number} process
+ * @property {Uint8Array | null} only By set of labels: whether it is of that thread and that process.
  * @property {number} from The window's first slice.
  * @property {number} to The slice after its last; 0 if there is no window.
  * @property {number} selected A key, or 0.
@@ -42,14 +70,17 @@ let typed;
 function readState() {
   const given = new URLSearchParams(location.hash.slice(1));
   const state = { ...BLANK_STATE };
-  for (const key of /** @type {(keyof State)[]} */ (Object.keys(state))) state[key] = given.get(key) ?? "";
+  for (const key of /** @type {(keyof State)[]} */ (Object.keys(state))) state[key] = given.getAll(key).join("\0");
   if (typed) state.search = typed.search;
   return state;
 }
 
 /** Returns whether the URL changed. @param {Partial<State>} changes @param {boolean} replace */
 function record(changes, replace) {
-  const fragment = String(new URLSearchParams(Object.entries({ ...readState(), ...changes }).filter(([, v]) => v)));
+  const pairs = Object.entries({ ...readState(), ...changes }).flatMap(([key, list]) =>
+    listOf(list).map((item) => [key, item]),
+  );
+  const fragment = String(new URLSearchParams(pairs));
   if (fragment === location.hash.slice(1)) return false;
   history[replace ? "replaceState" : "pushState"](null, "", `#${fragment}`);
   return true;
@@ -81,8 +112,18 @@ function go(changes, replace = false) {
 function typeSearch(search) {
   forgetTyped();
   typed = { search, timer: setTimeout(recordTyped, TYPING_PAUSE_MS) };
-  dispatchEvent(new Event("statechange"));
+  dispatchEvent(new Event("searchchange"));
 }
+
+const ownedBy = remember(
+  (/** @type {Profile} */ profile, /** @type {number} */ thread, /** @type {number} */ process) => {
+    const [threads, processes] = [profile.keysBy("thread"), profile.keysBy("process")];
+    if (!thread && !process) return null;
+    const isOwned = (/** @type {number} */ set) =>
+      (!thread || threads?.[set] === thread) && (!process || processes?.[set] === process);
+    return Uint8Array.from(threads ?? processes ?? [], (_, set) => Number(isOwned(set)));
+  },
+);
 
 /** @param {Profile} profile @param {State} state @returns {View} */
 function resolveView(profile, state) {
@@ -90,7 +131,13 @@ function resolveView(profile, state) {
   const changes = state.view === "run" ? [] : data.changes;
   const change = changes.find(({ measure }) => measure === state.by) ?? changes.at(0);
   const measure = profile.measure(change?.measure ?? state.by) ?? data.measures[0];
-  const group = profile.group(change ? data.group : state.group) ?? profile.group(data.group) ?? data.groups[0];
+  const groups = change ? data.groups : profile.groupsOf(measure);
+  const named = (/** @type {string} */ wanted) => groups.find(({ name }) => name === wanted);
+  const group = named(change ? data.group : state.group) ?? named(data.group) ?? groups[0];
+  const [thread, process] = /** @type {const} */ (["thread", "process"]).map((owner) => {
+    const key = change ? 0 : profile.keyOf(state[owner]);
+    return key && profile.keysBy(owner)?.includes(key) ? key : 0;
+  });
   const [from, to] = (/^(\d+)-(\d+)$/.exec(state.window) ?? []).slice(1).map(Number);
   const hasWindow = !change && measure.kind !== "timeless" && from < to && to <= profile.sliceCount;
   return {
@@ -98,7 +145,9 @@ function resolveView(profile, state) {
     measure,
     group,
     change,
-    thread: change || !profile.group("thread") ? 0 : profile.keyOf(state.thread),
+    thread,
+    process,
+    only: ownedBy(profile, thread, process),
     from: hasWindow ? from : 0,
     to: hasWindow ? to : 0,
     selected: profile.keyOf(state.select),

@@ -1,5 +1,5 @@
 // Sums the entries that a view selects: by stack, by row, by caller and by slice of time.
-/* exported Naming, Sums, sumSlices, slicedMeasure */
+/* exported Naming, Sums, sumSlices, visitSpan */
 
 /** Less than this is what rounding leaves when estimates cancel out. */
 const NOTHING = 1e-4;
@@ -20,12 +20,11 @@ class Naming {
     /** By stack: the key that has its self weight, or 0. */
     const innermost = (this.innermost = new Uint32Array(frames.length));
     const shown = Uint32Array.from(frameKeys, (key, frame) => (hidden[frame] ? 0 : key));
-    const mergesRepeats = !this.showsInlining;
     const starts = (this.starts = new Uint32Array(profile.data.names.length + 1));
     for (let stack = 1; stack < frames.length; stack++) {
       const key = shown[frames[stack]];
       const above = innermost[parents[stack]];
-      keys[stack] = mergesRepeats && key === above ? 0 : key;
+      keys[stack] = ofFrames.merges && key === above ? 0 : key;
       innermost[stack] = key || above;
       starts[keys[stack]]++;
     }
@@ -33,10 +32,10 @@ class Naming {
     const byKey = (this.byKey = new Uint32Array(frames.length));
     for (let key = 1; key < starts.length; key++) starts[key] += starts[key - 1];
     for (let stack = frames.length - 1; stack > 0; stack--) byKey[--starts[keys[stack]]] = stack;
-    /** By key; 0 for a label. */
+    /** By key, with the origin above 24 bits; 0 for a label. */
     this.colours = new Uint32Array(profile.data.names.length);
-    const colours = profile.column(/** @type {Column} */ (ofFrames.colours));
-    for (let frame = frameKeys.length; frame-- > 0;) this.colours[frameKeys[frame]] = colours[frame];
+    const colours = (this.frameColours = profile.column(/** @type {Column} */ (ofFrames.colours)));
+    for (let frame = 0; frame < frameKeys.length; frame++) this.colours[frameKeys[frame]] ||= colours[frame];
   }
 
   /** The stacks that end in a key, in order. @param {number} key */
@@ -76,73 +75,30 @@ class Naming {
  * @typedef {(stack: number, labels: number, weight: number) => void} Visitor
  */
 
-/** The measure whose slices stand for this one. @param {Profile} profile @param {Measure} measure */
-function slicedMeasure(profile, measure) {
-  const fromLive = measure.kind === "peak" || measure.kind === "growth" || measure.measure === "leaked";
-  const sliced = fromLive ? profile.measure("live") : measure;
-  return sliced?.kind === "timeless" ? undefined : sliced;
-}
-
-/** The first slice of a range with the highest heap. @param {Time} time @param {number} from @param {number} to */
-function peakSlice({ heights }, from, to) {
-  let best = from;
-  for (let slice = from; slice < to; slice++) if (heights[slice] > heights[best]) best = slice;
-  return best;
-}
-
-/** @param {Profile} profile @param {Measure} measure @param {number} from @param {number} to @returns {Span[]} */
-function spansOf(profile, measure, from, to) {
-  const { time } = profile.data;
-  const sliced = slicedMeasure(profile, measure);
-  if (!to || !time || !sliced) return [[measure.whole, 0, 1, 1]];
-  const { sums, rises } = sliced;
-  // Between dumps, a change counts from the first of them.
-  const start = time.is_series ? from + 1 : from;
-  switch (measure.kind) {
-    case "level":
-      return [[sums, 0, to, 1]];
-    case "dump":
-      return [[sums, to - 1, to, 1]];
-    case "peak": {
-      const peak = peakSlice(time, from, to);
-      return [
-        [sums, 0, peak, 1],
-        [rises, peak, peak + 1, 1],
-      ];
-    }
-    case "growth":
-      if (start) return [[sums, start, to, 1]];
-      // The first slice also holds what was live before it.
-      return [
-        [measure.whole, 0, 1, 1],
-        [sums, to, profile.sliceCount, -1],
-      ];
-    default:
-      return [[sums, start, to, 1]];
-  }
-}
-
-/** @param {Profile} profile @param {Span} span @param {number} thread @param {Visitor} visit */
-function visitSpan(profile, [packed, from, to, sign], thread, visit) {
+/** @param {Profile} profile @param {Span} span @param {View["only"]} only @param {Visitor} visit */
+function visitSpan(profile, [packed, from, to, sign], only, visit) {
   const { starts, stacks, labels, weights } = profile.entries(packed);
-  const group = thread ? profile.group("thread") : undefined;
-  const threads = group && profile.added(group.keys);
   for (let i = starts[from]; i < starts[to]; i++)
-    if (!threads || threads[labels[i]] === thread) visit(stacks[i], labels[i], sign * weights[i]);
+    if (!only || only[labels[i]]) visit(stacks[i], labels[i], sign * weights[i]);
 }
 
 /** One measure, in one window and one thread. */
 class Sums {
   /**
-   * @param {Profile} profile @param {Measure} measure @param {number} thread @param {number} from @param {number} to
+   * @param {Profile} profile @param {Measure} measure @param {View["only"]} only @param {number} from
+   * @param {number} to
    * @param {((stack: number, labels: number) => boolean) | null} keeps
+   * @param {boolean} asCompared Whether to scale it as the comparison does.
    */
-  constructor(profile, measure, thread, from, to, keeps) {
+  constructor(profile, measure, only, from, to, keeps, asCompared) {
+    /** @type {Span[]} */
+    const spans =
+      asCompared && measure.scaled.weights.count ? [[measure.scaled, 0, 1, 1]] : spansOf(profile, measure, from, to);
     this.profile = profile;
     /** @param {Visitor} visit */
     this.visit = (visit) => {
-      for (const span of spansOf(profile, measure, from, to))
-        visitSpan(profile, span, thread, (stack, labels, weight) => {
+      for (const span of spans)
+        visitSpan(profile, span, only, (stack, labels, weight) => {
           if (!keeps || keeps(stack, labels)) visit(stack, labels, weight / measure.divisor);
         });
     };
@@ -253,21 +209,23 @@ function sumOutermost(naming, matches, ends, cum) {
 }
 
 /**
- * Calls `each` for every slice with the weights by key: the slice's sum or, for a level, its highest moment.
- * @param {Profile} profile @param {Measure} measure @param {number} thread @param {number} keyCount
- * @param {(stack: number, labels: number) => number} keyOf @param {(weights: Float64Array, slice: number) => void} each
+ * Calls `each` for every bin with the weights by key: the bin's sum or, for a level, its highest moment.
+ * @param {Profile} profile @param {Measure} measure @param {View["only"]} only
+ * @param {number[]} bins The first slice of each, and then the end. Those of a level are single slices.
+ * @param {number} keyCount
+ * @param {(stack: number, labels: number) => number} keyOf @param {(weights: Float64Array, bin: number) => void} each
  */
-function sumSlices(profile, measure, thread, keyCount, keyOf, each) {
+function sumSlices(profile, measure, only, bins, keyCount, keyOf, each) {
   const before = new Float64Array(keyCount);
   const weights = new Float64Array(keyCount);
-  const add = (/** @type {Float64Array} */ sums, /** @type {PackedEntries} */ packed, /** @type {number} */ slice) =>
-    visitSpan(profile, [packed, slice, slice + 1, 1], thread, (stack, labels, weight) => {
+  const add = (/** @type {Float64Array} */ sums, /** @type {PackedEntries} */ packed, /** @type {number} */ bin) =>
+    visitSpan(profile, [packed, bins[bin], bins[bin + 1], 1], only, (stack, labels, weight) => {
       sums[keyOf(stack, labels)] += weight / measure.divisor;
     });
-  for (let slice = 0; slice < profile.sliceCount; slice++) {
+  for (let bin = 0; bin + 1 < bins.length; bin++) {
     weights.set(before);
-    add(weights, measure.kind === "level" ? measure.rises : measure.sums, slice);
-    each(weights, slice);
-    if (measure.kind === "level") add(before, measure.sums, slice);
+    add(weights, measure.is_level ? measure.rises : measure.sums, bin);
+    each(weights, bin);
+    if (measure.is_level) add(before, measure.sums, bin);
   }
 }

@@ -1,5 +1,6 @@
 // Amounts, times and names as the page words them, which is as profkit's text does.
-/* exported amount, signedAmount, percent, moment, printable, roundStep, whole, runName */
+/* exported amount, signedAmount, percent, moment, exactTime, roundStep, whole, runName, learnForms, slotOf, fitName,
+   fitNames */
 
 /** @type {Map<string, [number, string[]]>} */
 const SCALES = new Map([
@@ -22,7 +23,8 @@ function amount(value, unit, brief = false) {
   const isWhole = !step && (Math.abs(size - Math.round(size)) < 1e-6 || size >= 1000);
   const usual = size < 9.995 ? 2 : size < 99.95 || !step ? 1 : 0;
   const decimals = isWhole ? 0 : size < 0.9995 ? 1 - Math.floor(Math.log10(size)) : usual;
-  const [digits, fraction] = String(brief ? Number(size.toFixed(decimals)) : size.toFixed(decimals)).split(".");
+  const rounded = isWhole ? whole(size).toFixed(0) : fixed(size, decimals);
+  const [digits, fraction] = String(brief ? Number(rounded) : rounded).split(".");
   const number = digits.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
   return `${value < 0 ? "-" : ""}${number} ${suffixes[step]}`.trim();
 }
@@ -34,13 +36,20 @@ function signedAmount(value, unit) {
 
 /** With the sign of `part`. @param {number} part @param {number} total */
 function percent(part, total) {
-  return total ? `${((100 * part) / Math.abs(total)).toFixed(1)}%` : "";
+  return total ? `${fixed((100 * part) / Math.abs(total), 1)}%` : "";
 }
 
 /** @param {number} time @param {string} unit */
 function moment(time, unit) {
   if (unit === "dump") return `dump ${time}`;
-  return amount(time, unit, true) + (SCALES.has(unit) ? "" : ` ${unit}`);
+  return amount(time, unit, true);
+}
+
+/** With every digit, so that --from and --to read it as the same time. @param {number} time @param {string} unit */
+function exactTime(time, unit) {
+  if (unit !== "ns") return unit === "bytes" ? `${time} B` : String(time);
+  const step = [3, 2, 1].find((power) => time >= 1000 ** power) ?? (time ? 0 : 3);
+  return `${time / 1000 ** step} ${["ns", "us", "ms", "s"][step]}`;
 }
 
 /** A run that was read from a file goes by the file's name, without its folder. @param {string} run */
@@ -48,9 +57,30 @@ function runName(run) {
   return run.slice(run.lastIndexOf("/") + 1);
 }
 
-/** Spells out control characters, and those that change the direction of text. @param {string} name */
-function printable(name) {
-  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+/** By name: its shorter forms. @type {Map<string, string[]>} */
+const FORMS = new Map();
+
+/** @param {{names: string[], forms: Forms}} holder */
+function learnForms({ names, forms }) {
+  for (const [key, ...shorter] of forms) FORMS.set(typeof key === "number" ? names[key] : key, shorter);
+}
+
+/** @param {string} name @param {number} columns @returns {Slot} */
+function slotOf(name, columns) {
+  const forms = FORMS.get(name) ?? [];
+  return { name, forms, columns, text: fitLabel(name, forms, columns) };
+}
+
+/** @param {string} name @param {number} columns */
+function fitName(name, columns) {
+  return slotOf(name, columns).text;
+}
+
+/** For a list, in which no two may read the same. @param {string[]} names @param {number} columns */
+function fitNames(names, columns) {
+  const slots = names.map((name) => slotOf(name, Math.max(8, columns)));
+  tellApart(slots);
+  return slots.map(({ text }) => text);
 }
 
 /** The least step of an axis, from `least` on, that is round in `unit`. @param {number} least @param {string} unit */
@@ -58,5 +88,5 @@ function roundStep(least, unit) {
   const scale = unit === "bytes" && least > 1 ? 1024 ** Math.floor(Math.log2(least) / 10) : 1;
   const power = 10 ** Math.floor(Math.log10(least / scale));
   const step = ([1, 2, 5].find((factor) => factor * power * scale >= least) ?? 10) * power;
-  return scale * (unit === "bytes" && step === 1000 ? 1024 : step);
+  return scale * (unit === "bytes" && step >= 100 ? 2 ** Math.ceil(Math.log2(step)) : step);
 }

@@ -43,7 +43,53 @@ static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_
         key->origin = pk_origin_of(calltree->runs.items[id], calltree->frames.items[id], page->group);
         key->colour = pk_palette_frame(key->name, key->origin);
     }
-    return *key;
+    struct pk_flame_key own = *key;
+    if (page->frames && page->frames[box->node] && page->frames[box->node]->file != calltree->frames.items[id]->file) {
+        own.origin = pk_origin_of(calltree->sides[PK_SIDE_NEW].selection->run, page->frames[box->node], page->group);
+        own.colour = pk_palette_frame(own.name, own.origin);
+    }
+    return own;
+}
+
+static bool has_name_in_two_files(const struct pk_run *run, bool *has, struct pk_error *err) {
+    pk_string_id *files;
+    if (!pk_array_new(files, pk_strtab_size(&run->strings), err))
+        return false;
+    *has = false;
+    for (size_t id = 1; !*has && id < run->frames.count; id++) {
+        const struct pk_frame *frame = &run->frames.items[id];
+        *has = files[frame->function] && files[frame->function] != frame->file;
+        files[frame->function] = frame->file;
+    }
+    free(files);
+    return true;
+}
+
+/* One name, such as Python's "<module>", can be in the program and in a library. This climbs each item's stack and its
+ * path in the tree side by side. */
+static bool find_frames(struct pk_flame_page *page, struct pk_error *err) {
+    const struct pk_calltree *calltree = page->spec->calltree;
+    const struct pk_calltree_side *side = &calltree->sides[PK_SIDE_NEW];
+    const struct pk_run *run = side->selection->run;
+    bool is_needed = false;
+    if (page->group == PK_BY_FUNCTION && !page->spec->inverted && !page->spec->diff &&
+        !has_name_in_two_files(run, &is_needed, err))
+        return false;
+    if (is_needed && !pk_array_new(page->frames, pk_tree_size(&calltree->tree), err))
+        return false;
+    for (size_t i = 0; is_needed && i < side->selection->items.count; i++) {
+        pk_stack_id stack = side->selection->items.items[i].sample.stack;
+        for (uint32_t node = side->item_nodes[i]; node && !page->frames[node];
+             node = calltree->tree.nodes.items[node].parent) {
+            while (stack && side->selection->hidden[run->stacks.nodes.items[stack].key])
+                stack = pk_run_parent(run, stack);
+            if (stack && calltree->frames.items[calltree->tree.nodes.items[node].key]) {
+                page->frames[node] = pk_run_leaf(run, stack);
+                stack = pk_run_parent(run, stack);
+            }
+        }
+    }
+    return true;
 }
 
 /* The part of a box that changed is coloured, on the scale of the whole picture. The rest is tinted. */
@@ -157,7 +203,8 @@ bool pk_flame_page_init(struct pk_flame_page *page, const struct pk_flame_spec *
         return false;
     page->rows = page->layout.rows;
     return (!spec->trims || pk_flame_rows_in_sight(&page->layout, &page->rows, err)) &&
-           pk_array_new(page->keys, pk_strtab_size(&spec->calltree->names), err) && label_boxes(page, err);
+           pk_array_new(page->keys, pk_strtab_size(&spec->calltree->names), err) && find_frames(page, err) &&
+           label_boxes(page, err);
 }
 
 void pk_flame_page_fini(struct pk_flame_page *page) {
@@ -167,4 +214,5 @@ void pk_flame_page_fini(struct pk_flame_page *page) {
     pk_out_fini(&page->scratch);
     free(page->keys);
     free(page->labels);
+    free(page->frames);
 }

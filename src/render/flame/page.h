@@ -18,7 +18,8 @@ struct pk_flame_page {
     double top, bottom; /* of the rows */
     uint32_t rows;      /* that are in sight, the root's included. Boxes beyond them lie outside `top` and `bottom`. */
     enum pk_frame_group group;
-    const char **labels; /* by box; NULL if it is too narrow */
+    const struct pk_frame **frames; /* by node, where the key's frame may be in another file; or NULL */
+    const char **labels;            /* by box; NULL if it is too narrow */
     /* By key, filled in when the first box needs it. */
     struct pk_flame_key {
         const char *name; /* of a length that is fit to repeat in many boxes */

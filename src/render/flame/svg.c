@@ -113,10 +113,12 @@ static void write_change(struct pk_out *out, const struct pk_flame_page *page, c
     }
 }
 
-static void write_place(struct pk_out *out, const struct pk_calltree *calltree, uint32_t node) {
+static void write_place(struct pk_out *out, const struct pk_flame_page *page, uint32_t node) {
+    const struct pk_calltree *calltree = page->spec->calltree;
     enum { MAX_PATH_BYTES = 512 };
     uint32_t key = calltree->tree.nodes.items[node].key;
-    const struct pk_frame *frame = calltree->frames.items[key];
+    const struct pk_frame *frame =
+        page->frames && page->frames[node] ? page->frames[node] : calltree->frames.items[key];
     const struct pk_run *run = calltree->runs.items[key];
     const char *places[] = {pk_run_text(run, frame->file), pk_base_name(pk_run_text(run, frame->module))};
     for (size_t i = 0; i < PK_COUNT(places); i++) {
@@ -139,7 +141,7 @@ static void write_tooltip(struct pk_out *out, struct pk_flame_page *page, const 
     if (look->inlined)
         pk_out_string(out, "\ninlined");
     if (look->group == PK_BY_FUNCTION)
-        write_place(out, page->spec->calltree, box->node);
+        write_place(out, page, box->node);
     pk_out_string(out, "</title>");
 }
 

@@ -2,8 +2,10 @@
 
 #include "render/draw/label.h"
 #include "render/draw/palette.h"
+#include "render/html/request.h"
 #include "render/text/diff.h"
 #include "render/text/summary.h"
+#include "report/query/items.h"
 
 enum { MOST_CHANGED_ROWS = 2000, SERIES_COLOURS = 8 };
 
@@ -29,12 +31,69 @@ static void write_names(struct pk_json *json, const struct pk_strtab *names) {
     pk_json_close(json, ']');
 }
 
+/* For a name that has shorter forms: a list of its key, or else the name, and those. */
+static void write_forms(struct pk_json *json, uint32_t key, const char *name, enum pk_frame_group group,
+                        struct pk_out *scratch) {
+    pk_label_forms(scratch, name, group);
+    struct pk_text rest = pk_out_text(scratch), form;
+    if (!rest.length)
+        return;
+    pk_json_open(json, NULL, '[');
+    if (key)
+        pk_json_int(json, NULL, key);
+    else
+        pk_json_string(json, NULL, name);
+    while (pk_text_split(&rest, '\0', &form))
+        pk_json_string(json, NULL, form.at);
+    pk_json_close(json, ']');
+}
+
+static void write_page_forms(struct pk_json *json, const struct pk_page *page) {
+    struct pk_out scratch = {0};
+    pk_json_open(json, "forms", '[');
+    for (size_t i = 0, next = 1; i < page->groups.count; i++) {
+        const struct pk_page_group *group = &page->groups.items[i];
+        /* Names were numbered as the groups first met them. */
+        for (size_t frame = 0; !group->by_label && frame < page->frames.count; frame++) {
+            uint32_t key = group->keys[frame];
+            if (key < next)
+                continue;
+            write_forms(json, key, pk_strtab_get(&page->names, key), pk_label_group(group->name), &scratch);
+            next = key + 1;
+        }
+    }
+    pk_json_close(json, ']');
+    pk_out_absorb(json->out, &scratch);
+}
+
+static void write_change_forms(struct pk_json *json, const struct pk_change *change) {
+    struct pk_out scratch = {0};
+    enum pk_frame_group group = pk_label_group(change->pair.sides[PK_SIDE_NEW].group);
+    pk_json_open(json, "forms", '[');
+    for (uint32_t key = 1; key < pk_strtab_size(&change->names); key++)
+        write_forms(json, key, pk_strtab_get(&change->names, key), group, &scratch);
+    for (size_t i = 0; i < change->diff.rows.count && i < MOST_CHANGED_ROWS; i++)
+        if (!pk_strtab_find(&change->names, pk_text_of(change->diff.rows.items[i].name)))
+            write_forms(json, 0, change->diff.rows.items[i].name, group, &scratch);
+    pk_json_close(json, ']');
+    pk_out_absorb(json->out, &scratch);
+}
+
 static void write_palette(struct pk_json *json) {
     pk_json_open(json, "palette", '{');
     pk_json_int(json, "neutral", PK_COLOUR_NEUTRAL);
     pk_json_int(json, "match", PK_COLOUR_MATCH);
     pk_json_int(json, "growth", PK_COLOUR_GROWTH);
     pk_json_int(json, "shrinkage", PK_COLOUR_SHRINKAGE);
+    pk_json_real(json, "inlined", PK_INLINED_PALENESS);
+    pk_json_open(json, "origins", '[');
+    for (enum pk_origin origin = 0; origin < PK_ORIGINS; origin++) {
+        pk_json_open(json, NULL, '{');
+        pk_json_string(json, "name", pk_origin_name(origin));
+        pk_json_int(json, "colour", pk_palette_origin(origin));
+        pk_json_close(json, '}');
+    }
+    pk_json_close(json, ']');
     pk_json_open(json, "series", '[');
     for (size_t i = 0; i < SERIES_COLOURS; i++)
         pk_json_int(json, NULL, pk_palette_series(i));
@@ -79,6 +138,7 @@ void pk_html_add_change(struct pk_html *html, const struct pk_change *change) {
     pk_json_int(json, "row_count", (int64_t)change->diff.rows.count);
     pk_json_string(json, "per", change->pair.per);
     write_names(json, &change->names);
+    write_change_forms(json, change);
     pk_json_open(json, "trees", '[');
     for (size_t i = 0; i < PK_COUNT(change->trees); i++)
         write_change_tree(html, &change->trees[i]);
@@ -147,14 +207,57 @@ static void write_entries(struct pk_html *html, const char *key, const pk_page_e
     pk_json_close(&html->json, '}');
 }
 
+static const char *family_of(const struct pk_selection *selection) {
+    if (selection->type->is_waiting)
+        return "waiting";
+    if (selection->type->is_heap || strcmp(selection->unit, PK_UNIT_BYTES) == 0)
+        return "memory";
+    return strcmp(selection->unit, PK_UNIT_NS) == 0 || selection->type->counts_samples ? "time" : "counts";
+}
+
+/* The most serious first. Those that say which dump is shown do not hold for a window. */
+static void write_ranked_notes(struct pk_json *json, const struct pk_notes *notes) {
+    enum { MOST_NOTES = 50 };
+    size_t order[MOST_NOTES], count = pk_notes_choose(notes, MOST_NOTES, order);
+    pk_json_open(json, "ranked_notes", '[');
+    for (size_t i = 0; i < count; i++) {
+        pk_json_open(json, NULL, '{');
+        pk_json_string(json, "text", pk_notes_get(notes, order[i]));
+        pk_json_bool(json, "of_whole",
+                     pk_notes_is(notes, order[i], &pk_note_which_dump) ||
+                         pk_notes_is(notes, order[i], &pk_note_between_dumps));
+        pk_json_close(json, '}');
+    }
+    pk_json_close(json, ']');
+}
+
+static void write_traits(struct pk_json *json, const struct pk_selection *selection) {
+    const struct pk_measure_type *type = selection->type;
+    pk_json_string(json, "family", family_of(selection));
+    pk_json_string(json, "help", type->help ? type->help : "");
+    pk_json_string(json, "clock", type->clock == PK_TIMES_WALL ? "wall" : type->clock == PK_TIMES_CPU ? "cpu" : "");
+    pk_json_bool(json, "counts_samples", type->counts_samples);
+    pk_json_bool(json, "is_level", type->form == PK_FORM_LEVEL);
+    pk_json_bool(json, "is_heap_size", type->blocks == PK_BLOCKS_LIVE && !type->counts_blocks);
+}
+
 static void write_measure(struct pk_html *html, const struct pk_page *page, const struct pk_page_measure *measure) {
     static const char *const kinds[] = {"timeless", "flow", "dump", "level", "peak", "growth"};
-    static const char *const parts[PK_PAGE_PARTS] = {"whole", "sums", "rises"};
+    static const char *const parts[PK_PAGE_PARTS] = {"whole", "sums", "rises", "scaled"};
     const struct pk_selection *selection = &measure->selection;
     pk_json_open(&html->json, NULL, '{');
     pk_json_selection(&html->json, selection);
     pk_json_string(&html->json, "error", pk_format_margin(selection->noise, selection->total).text);
     pk_json_string(&html->json, "kind", kinds[measure->kind]);
+    pk_json_string(&html->json, "source", measure->source);
+    write_traits(&html->json, selection);
+    write_ranked_notes(&html->json, &selection->notes);
+    pk_json_open(&html->json, "heights", '[');
+    for (size_t i = 0; measure->heights && i + 1 < page->edges.count; i++) {
+        pk_json_key(&html->json, NULL);
+        pk_weight_write(html->json.out, measure->heights[i]);
+    }
+    pk_json_close(&html->json, ']');
     pk_json_int(&html->json, "divisor", selection->divisor);
     struct pk_out *column = begin_column(html, "hidden", "varint", page->frames.count);
     for (size_t i = 0; i < page->frames.count; i++)
@@ -175,6 +278,9 @@ static void write_stacks(struct pk_html *html, const struct pk_page *page) {
     column = begin_column(html, "inlined", "varint", page->frames.count);
     for (size_t i = 0; i < page->frames.count; i++)
         pk_out_varint(column, page->run->frames.items[page->frames.items[i]].inlined);
+    column = begin_column(html, "lines", "varint", page->frames.count);
+    for (size_t i = 0; i < page->frames.count; i++)
+        pk_out_varint(column, page->run->frames.items[page->frames.items[i]].line);
 }
 
 /* The size or the lifetime of each set of labels, or -1. */
@@ -187,22 +293,40 @@ static void write_numbers(struct pk_html *html, const struct pk_page *page, cons
     }
 }
 
+/* Each has its origin above its 24 bits, or is 0 for that of the name's first frame. One name, such as Python's
+ * "<module>", can be in the program and in a library. */
 static void write_colours(struct pk_html *html, const struct pk_page *page, const struct pk_page_group *group) {
     struct pk_out *column = begin_column(html, "colours", "varint", page->frames.count);
-    for (size_t i = 0; i < page->frames.count; i++) {
-        const char *name = pk_strtab_get(&page->names, group->keys[i]);
-        const struct pk_frame *frame = &page->run->frames.items[page->frames.items[i]];
-        pk_out_varint(column,
-                      i < PK_PAGE_FIRST_FRAME
-                          ? PK_COLOUR_NEUTRAL
-                          : pk_palette_frame(name, pk_origin_of(page->run, frame, pk_label_group(group->name))));
+    enum pk_frame_group by_frame = pk_label_group(group->name);
+    const struct pk_frame **firsts;
+    struct pk_error err;
+    if (!pk_array_new(firsts, pk_strtab_size(&page->names), &err)) {
+        pk_out_fail_memory(column);
+        return;
     }
+    for (size_t i = 0; i < page->frames.count; i++) {
+        uint32_t key = group->keys[i];
+        const struct pk_frame *frame = &page->run->frames.items[page->frames.items[i]], *first = firsts[key];
+        if (first && (by_frame != PK_BY_FUNCTION || (first->file == frame->file && first->module == frame->module))) {
+            pk_out_varint(column, 0);
+        } else if (i < PK_PAGE_FIRST_FRAME) {
+            pk_out_varint(column, PK_COLOUR_NEUTRAL);
+        } else {
+            enum pk_origin origin = pk_origin_of(page->run, frame, by_frame);
+            pk_out_varint(column, (uint32_t)origin << 24 | pk_palette_frame(pk_strtab_get(&page->names, key), origin));
+        }
+        firsts[key] = first ? first : frame;
+    }
+    free(firsts);
 }
 
 static void write_group(struct pk_html *html, const struct pk_page *page, const struct pk_page_group *group) {
     pk_json_open(&html->json, NULL, '{');
     pk_json_string(&html->json, "name", group->name);
     pk_json_bool(&html->json, "by_label", group->by_label);
+    const struct pk_group *divider = pk_group_of_measure(group->name);
+    pk_json_bool(&html->json, "splits", divider && !pk_measure_type(divider->measure)->blocks);
+    pk_json_bool(&html->json, "merges", pk_group_that_merges(group->name) != NULL);
     size_t count = group->by_label ? page->label_sets.count : page->frames.count;
     struct pk_out *column = begin_column(html, "keys", "zigzag", count);
     for (size_t i = 0; i < count; i++)
@@ -216,10 +340,14 @@ static void write_group(struct pk_html *html, const struct pk_page *page, const 
     pk_json_close(&html->json, '}');
 }
 
-static void write_readings(struct pk_json *json, const struct pk_timeline *readings) {
-    pk_json_open(json, "rss", '[');
+/* The line over the heap is RSS or, between snapshots with stacks, the heap's size in all of them. */
+static void write_readings(struct pk_json *json, const struct pk_page *page) {
+    const struct pk_timeline *readings = &page->readings;
     const struct pk_counter *first = readings->counters.items;
-    for (size_t i = 0; readings->counters.count && first->is_rss && i < first->readings.count; i++) {
+    bool has_line = readings->counters.count && (first->is_rss || page->has_snapshots);
+    pk_json_string(json, "line_name", has_line && first->is_rss ? "RSS" : "all snapshots");
+    pk_json_open(json, "line", '[');
+    for (size_t i = 0; has_line && i < first->readings.count; i++) {
         pk_json_open(json, NULL, '[');
         pk_json_int(json, NULL, first->readings.items[i].time);
         pk_json_int(json, NULL, first->readings.items[i].value);
@@ -240,60 +368,53 @@ static void write_readings(struct pk_json *json, const struct pk_timeline *readi
 static void write_time(struct pk_json *json, const struct pk_page *page) {
     pk_json_open(json, "time", '{');
     pk_json_string(json, "unit", page->time_unit);
-    pk_json_bool(json, "is_series", pk_time_axis_of(page->run).is_series);
+    struct pk_time_axis axis = pk_time_axis_of(page->run);
+    pk_json_bool(json, "is_series", axis.is_series);
+    pk_json_bool(json, "has_snapshots", page->has_snapshots);
+    pk_json_int(json, "resolution", axis.resolution);
+    uint32_t dump = 0;
+    while (axis.is_series && pk_dump_time(&axis, page->run, dump) < page->edges.items[0])
+        dump++;
+    pk_json_int(json, "first_dump", dump + 1);
     pk_json_open(json, "edges", '[');
     for (size_t i = 0; i < page->edges.count; i++)
         pk_json_int(json, NULL, page->edges.items[i]);
     pk_json_close(json, ']');
-    pk_json_open(json, "heights", '[');
-    for (size_t i = 0; page->heights && i + 1 < page->edges.count; i++) {
-        pk_json_key(json, NULL);
-        pk_weight_write(json->out, page->heights[i]);
-    }
-    pk_json_close(json, ']');
-    write_readings(json, &page->readings);
+    write_readings(json, page);
     pk_json_close(json, '}');
 }
 
-static void write_filter(struct pk_json *json, const char *option, const char *const *values, size_t count) {
-    for (size_t i = 0; i < count && values[i]; i++) {
+/* Each file is its name, and then the number and the text of each line. */
+static void write_source(struct pk_json *json, const struct pk_annotation *source) {
+    pk_json_open(json, "source", '[');
+    for (size_t first = 0, end = 0; first < source->lines.count; first = end) {
+        const struct pk_annotated_line *lines = source->lines.items;
         pk_json_open(json, NULL, '[');
-        pk_json_string(json, NULL, option);
-        pk_json_string(json, NULL, values[i]);
+        pk_json_string(json, NULL, lines[first].file);
+        for (; end < source->lines.count && lines[end].file == lines[first].file; end++) {
+            if (!lines[end].source)
+                continue;
+            pk_json_open(json, NULL, '[');
+            pk_json_int(json, NULL, lines[end].line);
+            pk_json_string(json, NULL, lines[end].source);
+            pk_json_close(json, ']');
+        }
         pk_json_close(json, ']');
     }
-}
-
-static void write_filters(struct pk_json *json, const struct pk_query *query) {
-    pk_json_open(json, "filters", '[');
-    write_filter(json, "focus", query->focus.items, query->focus.count);
-    write_filter(json, "ignore", query->ignore.items, query->ignore.count);
-    write_filter(json, "hide", query->hide.items, query->hide.count);
-    write_filter(json, "label", query->labels.items, query->labels.count);
-    write_filter(json, "thread", query->threads.items, query->threads.count);
-    write_filter(json, "process", query->processes.items, query->processes.count);
-    write_filter(json, "root", query->root.items, query->root.count);
-    write_filter(json, "prune", query->prune.items, query->prune.count);
-    write_filter(json, "show", query->show.items, query->show.count);
-    write_filter(json, "collapse", query->collapse.items, query->collapse.count);
-    write_filter(json, "rename", query->rename.items, query->rename.count);
-    write_filter(json, "trim-path", query->trim_path.items, query->trim_path.count);
-    write_filter(json, "from", &query->from, 1);
-    write_filter(json, "to", &query->to, 1);
-    write_filter(json, "at", &query->at, 1);
-    write_filter(json, "min-size", &query->min_size, 1);
-    write_filter(json, "max-size", &query->max_size, 1);
     pk_json_close(json, ']');
 }
 
-void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const struct pk_query *query) {
+void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const struct pk_html_request *request) {
     struct pk_json *json = &html->json;
     pk_json_close(json, ']');
     pk_json_string(json, "group", page->group);
     pk_json_summary(json, "summary", &page->summary);
     pk_json_notes(json, &page->notes);
-    write_filters(json, query);
+    pk_html_write_request(json, request);
+    if (request->has_source)
+        write_source(json, &page->source);
     write_names(json, &page->names);
+    write_page_forms(json, page);
     write_stacks(html, page);
     pk_json_open(json, "groups", '[');
     for (size_t i = 0; i < page->groups.count; i++)

@@ -2,15 +2,20 @@
 
 #include <zlib.h>
 
-extern const char pk_asset_report_html[], pk_asset_report_css[], pk_asset_report_data_js[], pk_asset_report_words_js[],
-    pk_asset_report_dom_js[], pk_asset_report_search_js[], pk_asset_report_state_js[], pk_asset_report_sums_js[],
-    pk_asset_report_boxes_js[], pk_asset_report_flame_js[], pk_asset_report_timeline_js[], pk_asset_report_table_js[],
-    pk_asset_report_panels_js[], pk_asset_report_main_js[];
+extern const char pk_asset_report_html[], pk_asset_report_css[], pk_asset_labels_js[], pk_asset_report_data_js[],
+    pk_asset_report_words_js[], pk_asset_report_dom_js[], pk_asset_report_search_js[], pk_asset_report_state_js[],
+    pk_asset_report_reshape_js[], pk_asset_report_sums_js[], pk_asset_report_window_js[], pk_asset_report_boxes_js[],
+    pk_asset_report_flame_js[], pk_asset_report_bands_js[], pk_asset_report_timeline_js[], pk_asset_report_lanes_js[],
+    pk_asset_report_table_js[], pk_asset_report_summary_js[], pk_asset_report_panels_js[], pk_asset_report_source_js[],
+    pk_asset_report_menu_js[], pk_asset_report_command_js[], pk_asset_report_main_js[];
 
 static const char *const scripts[] = {
-    pk_asset_report_data_js,     pk_asset_report_words_js, pk_asset_report_dom_js,    pk_asset_report_search_js,
-    pk_asset_report_state_js,    pk_asset_report_sums_js,  pk_asset_report_boxes_js,  pk_asset_report_flame_js,
-    pk_asset_report_timeline_js, pk_asset_report_table_js, pk_asset_report_panels_js, pk_asset_report_main_js,
+    pk_asset_labels_js,          pk_asset_report_data_js,   pk_asset_report_words_js,   pk_asset_report_dom_js,
+    pk_asset_report_search_js,   pk_asset_report_state_js,  pk_asset_report_reshape_js, pk_asset_report_sums_js,
+    pk_asset_report_window_js,   pk_asset_report_boxes_js,  pk_asset_report_flame_js,   pk_asset_report_bands_js,
+    pk_asset_report_timeline_js, pk_asset_report_lanes_js,  pk_asset_report_table_js,   pk_asset_report_summary_js,
+    pk_asset_report_panels_js,   pk_asset_report_source_js, pk_asset_report_menu_js,    pk_asset_report_command_js,
+    pk_asset_report_main_js,
 };
 
 static void write_base64(struct pk_out *out, const unsigned char *bytes, size_t length) {

@@ -1,12 +1,18 @@
 #include "report/page/build.h"
 
 #include "report/query/items.h"
+#include "report/query/transform.h"
 #include "report/time/timeline_build.h"
 
-enum { SUMMARY_ROWS = 5 };
+enum { SUMMARY_ROWS = 5, MOST_LABEL_KEYS = 50 };
+
+static const struct pk_note_kind many_keys = {
+    "page.many-keys", PK_NOTE_HINT,
+    .wording = "Only the first {} of {} label keys are offered as groups. --group=label:KEY adds another."};
 
 static void measure_fini(struct pk_page_measure *measure) {
     pk_selection_fini(&measure->selection);
+    free(measure->heights);
     for (size_t part = 0; part < PK_PAGE_PARTS; part++)
         pk_vec_free(&measure->parts[part]);
 }
@@ -24,10 +30,12 @@ static bool add_measure(struct pk_page *page, struct pk_run *run, struct pk_quer
             pk_vec_push(whole, ((struct pk_page_entry){item->weight, 0, item->sample.stack, item->sample.labels}), err);
     }
     pk_vec_free(&measure.selection.items);
-    if (ok && pk_vec_push(&page->measures, measure, err))
+    /* After an unclean exit, `leaked` answers as `live`. */
+    bool is_known = ok && pk_page_measure(page, measure.selection.measure);
+    if (ok && !is_known && pk_vec_push(&page->measures, measure, err))
         return true;
     measure_fini(&measure);
-    return false;
+    return is_known;
 }
 
 /* A measure that the query makes no sense for, such as `leaked` in a window, is left out unless it was asked for. */
@@ -71,11 +79,15 @@ static bool is_offered(const char *group) {
 
 static bool add_groups(struct pk_page *page, struct pk_error *err) {
     bool ok = true;
+    size_t keys = 0;
     for (uint32_t id = 1; ok && id < pk_strtab_size(&page->group_names); id++) {
         const char *name = pk_strtab_get(&page->group_names, id);
-        ok = !is_offered(name) || add_group(page, name, err);
+        bool is_too_many = pk_text_starts(pk_text_of(name), "label:") && ++keys > MOST_LABEL_KEYS;
+        if (is_offered(name) && (!is_too_many || strcmp(name, page->group) == 0))
+            ok = add_group(page, name, err);
     }
-    return ok;
+    return ok && (keys <= MOST_LABEL_KEYS ||
+                  pk_notes_put(&page->notes, &many_keys, PK_NOTE_VALUES(PK_INT(MOST_LABEL_KEYS), PK_INT(keys)), err));
 }
 
 static bool choose_group(struct pk_page *page, const struct pk_query *query, struct pk_error *err) {
@@ -91,15 +103,31 @@ static bool choose_group(struct pk_page *page, const struct pk_query *query, str
     return false;
 }
 
-bool pk_page_build(struct pk_run *run, const struct pk_query *query, size_t most_nodes, struct pk_page *out,
-                   struct pk_error *err) {
+static void take_scaled(struct pk_page *page, struct pk_page_options *options) {
+    for (size_t i = 0; i < options->scaled.count; i++) {
+        struct pk_page_scaled *scaled = &options->scaled.items[i];
+        struct pk_page_measure *measure = pk_page_measure(page, scaled->measure);
+        if (measure && !measure->parts[PK_PAGE_SCALED].count) {
+            measure->parts[PK_PAGE_SCALED] = scaled->entries;
+            scaled->entries = (pk_page_entries){0};
+        }
+    }
+}
+
+bool pk_page_build(struct pk_run *run, const struct pk_query *query, struct pk_page_options *options,
+                   struct pk_page *out, struct pk_error *err) {
     *out = (struct pk_page){.run = run};
     /* The page groups for itself, so its stacks must suit every group. */
     struct pk_query ungrouped = *query;
     ungrouped.by = ungrouped.group = NULL;
-    return choose_group(out, query, err) && pk_summary_build(run, query, SUMMARY_ROWS, &out->summary, err) &&
-           add_measures(out, run, query, err) && pk_page_slice(out, run, &ungrouped, err) &&
-           pk_page_renumber(out, most_nodes, err) && add_groups(out, err);
+    pk_run_seal(run);
+    if (!pk_run_named_frame(run, pk_text_of(PK_OUTSIDE_ROOT_NAME), &out->outside, err) ||
+        !choose_group(out, query, err) || !pk_summary_build(run, query, SUMMARY_ROWS, &out->summary, err) ||
+        !add_measures(out, run, query, err))
+        return false;
+    take_scaled(out, options);
+    return pk_page_slice(out, run, &ungrouped, err) && pk_page_renumber(out, options->most_nodes, err) &&
+           add_groups(out, err) && (!options->has_source || pk_page_read_source(out, &options->source_dirs, err));
 }
 
 void pk_page_fini(struct pk_page *page) {
@@ -117,7 +145,7 @@ void pk_page_fini(struct pk_page *page) {
     pk_strtab_fini(&page->group_names);
     pk_strtab_fini(&page->names);
     pk_vec_free(&page->edges);
-    free(page->heights);
+    pk_annotation_fini(&page->source);
     pk_timeline_fini(&page->readings);
     *page = (struct pk_page){0};
 }

@@ -4,10 +4,10 @@
 
 #include "report/page/page.h"
 
-/* Of more than `most_nodes` nodes, the lightest are folded into PK_PAGE_DROPPED_NAME. The run must outlive `out`. On
- * failure too, release `out` with pk_page_fini, which also accepts a zeroed one. */
-PK_MUST_USE bool pk_page_build(struct pk_run *run, const struct pk_query *query, size_t most_nodes, struct pk_page *out,
-                               struct pk_error *err);
+/* Takes the entries of `options->scaled`. The run must outlive `out`. On failure too, release `out` with pk_page_fini,
+ * which also accepts a zeroed one. */
+PK_MUST_USE bool pk_page_build(struct pk_run *run, const struct pk_query *query, struct pk_page_options *options,
+                               struct pk_page *out, struct pk_error *err);
 void pk_page_fini(struct pk_page *page);
 
 #endif

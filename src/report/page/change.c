@@ -1,5 +1,7 @@
 #include "report/page/change.h"
 
+#include "report/diff/agree.h"
+
 /* Sets `ids[node]` for the nodes that are heavy enough, and for their ancestors, in which growth can cancel out. */
 static void mark_kept(const struct pk_calltree *calltree, pk_weight least, uint32_t *ids, bool *pruned) {
     for (uint32_t node = pk_tree_size(&calltree->tree) - 1; node > 0; node--) {
@@ -11,7 +13,8 @@ static void mark_kept(const struct pk_calltree *calltree, pk_weight least, uint3
     ids[0] = 1;
 }
 
-static bool build_tree(struct pk_change *change, bool inverted, struct pk_error *err) {
+static bool build_tree(struct pk_change *change, bool inverted, const struct pk_flagged *flagged,
+                       struct pk_error *err) {
     const struct pk_selection *sides = change->pair.sides;
     pk_weight now = pk_weight_abs(sides[PK_SIDE_NEW].total), before = pk_weight_abs(sides[PK_SIDE_BASE].total);
     pk_weight least = (now > before ? now : before) / PK_CHANGE_TREE_DETAIL;
@@ -20,6 +23,7 @@ static bool build_tree(struct pk_change *change, bool inverted, struct pk_error 
     const struct pk_calltree *calltree = &tree.calltree;
     uint32_t *ids = NULL;
     bool ok = pk_diff_tree_build(&change->pair, inverted, least, &tree, err) &&
+              pk_diff_tree_agree(&tree, inverted, flagged, err) &&
               pk_array_new(ids, pk_tree_size(&calltree->tree), err);
     if (ok)
         mark_kept(calltree, least, ids, &out->pruned);
@@ -42,8 +46,25 @@ static bool build_tree(struct pk_change *change, bool inverted, struct pk_error 
 bool pk_change_build(struct pk_run *base, struct pk_run *run, const struct pk_query *query,
                      const struct pk_diff_options *options, struct pk_change *out, struct pk_error *err) {
     *out = (struct pk_change){0};
-    return pk_diff_pair_select(base, run, query, options, &out->pair, err) &&
-           pk_diff_build(&out->pair, &out->diff, err) && build_tree(out, false, err) && build_tree(out, true, err);
+    struct pk_flagged flagged = {0};
+    bool ok = pk_diff_pair_select(base, run, query, options, &out->pair, err) &&
+              pk_diff_build(&out->pair, &out->diff, err) && pk_flagged_find(&out->diff, &flagged, err) &&
+              build_tree(out, false, &flagged, err) && build_tree(out, true, &flagged, err);
+    pk_flagged_fini(&flagged);
+    return ok;
+}
+
+bool pk_change_keep_scaled(const struct pk_change *change, struct pk_page_options *options, struct pk_error *err) {
+    const struct pk_selection *side = &change->pair.sides[PK_SIDE_NEW];
+    if (!change->pair.options.normalize && !change->pair.options.per)
+        return true;
+    bool ok = pk_vec_push(&options->scaled, (struct pk_page_scaled){.measure = side->measure}, err);
+    for (size_t i = 0; ok && i < side->items.count; i++) {
+        const struct pk_item *item = &side->items.items[i];
+        ok = pk_vec_push(&options->scaled.items[options->scaled.count - 1].entries,
+                         ((struct pk_page_entry){item->weight, 0, item->sample.stack, item->sample.labels}), err);
+    }
+    return ok;
 }
 
 void pk_change_fini(struct pk_change *change) {

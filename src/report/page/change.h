@@ -4,6 +4,7 @@
 
 #include "report/diff/diff.h"
 #include "report/diff/tree.h"
+#include "report/page/page.h"
 
 /* A node that weighs less than one in so many of the whole, on both sides, is left out. */
 enum { PK_CHANGE_TREE_DETAIL = 5000 };
@@ -31,6 +32,9 @@ struct pk_change {
 /* The runs must outlive `out`, which must not move. On failure too, release it with pk_change_fini. */
 PK_MUST_USE bool pk_change_build(struct pk_run *base, struct pk_run *run, const struct pk_query *query,
                                  const struct pk_diff_options *options, struct pk_change *out, struct pk_error *err);
+/* Adds the new run's weights to `options->scaled`, if they are scaled. */
+PK_MUST_USE bool pk_change_keep_scaled(const struct pk_change *change, struct pk_page_options *options,
+                                       struct pk_error *err);
 void pk_change_fini(struct pk_change *change);
 
 #endif

@@ -4,13 +4,15 @@
 #define PK_REPORT_PAGE_PAGE_H
 
 #include "report/query/group.h"
+#include "report/stacks/annotation.h"
 #include "report/summary.h"
 #include "report/time/slices.h"
 #include "report/time/timeline.h"
 
 #define PK_PAGE_DROPPED_NAME "[smaller stacks]"
 
-/* The frames of the root and of the nodes that stand for dropped stacks. The run's own follow. */
+/* The frames of the root and of the nodes that stand for dropped stacks. The run's own follow, and the first of those
+ * is the one for stacks outside a root. */
 enum { PK_PAGE_NO_FRAME, PK_PAGE_DROPPED_FRAME, PK_PAGE_FIRST_FRAME };
 
 struct pk_page_entry {
@@ -20,8 +22,13 @@ struct pk_page_entry {
 
 typedef PK_VEC(struct pk_page_entry) pk_page_entries;
 
-/* The last two are the parts of enum pk_slice_part. */
-enum pk_page_part { PK_PAGE_WHOLE, PK_PAGE_SUMS, PK_PAGE_RISES, PK_PAGE_PARTS };
+enum pk_page_part {
+    PK_PAGE_WHOLE,
+    PK_PAGE_SUMS, /* this and the next are the parts of enum pk_slice_part */
+    PK_PAGE_RISES,
+    PK_PAGE_SCALED, /* the whole as a comparison has it, if that is scaled */
+    PK_PAGE_PARTS
+};
 
 /* How a window's figures come from the slices. */
 enum pk_page_kind {
@@ -29,13 +36,15 @@ enum pk_page_kind {
     PK_PAGE_FLOW,     /* the sum of the window's slices */
     PK_PAGE_DUMP,     /* its last slice alone */
     PK_PAGE_LEVEL,    /* the sum of all slices up to its end */
-    PK_PAGE_PEAK,     /* from those of `live`, at its highest moment */
-    PK_PAGE_GROWTH,   /* from those of `live`, summed over it */
+    PK_PAGE_PEAK,     /* from those of its source, at its highest moment */
+    PK_PAGE_GROWTH,   /* from those of its source, summed over it */
 };
 
 struct pk_page_measure {
     struct pk_selection selection; /* of the whole, without its items */
     enum pk_page_kind kind;
+    const char *source; /* the measure whose slices stand for it, often itself; NULL if it has no time */
+    pk_weight *heights; /* of a level, by slice: its highest total before the filters, which places the peak */
     pk_page_entries parts[PK_PAGE_PARTS]; /* ordered by slice, stack and labels, which no two share */
 };
 
@@ -47,6 +56,18 @@ struct pk_page_group {
 
 struct pk_page_node {
     uint32_t depth, frame;
+};
+
+struct pk_page_scaled {
+    const char *measure;
+    pk_page_entries entries; /* with the run's ids */
+};
+
+struct pk_page_options {
+    size_t most_nodes; /* beyond it, the lightest are folded into PK_PAGE_DROPPED_NAME */
+    bool has_source;
+    pk_string_list source_dirs;
+    PK_VEC(struct pk_page_scaled) scaled;
 };
 
 struct pk_page {
@@ -64,17 +85,30 @@ struct pk_page {
 
     pk_edges edges; /* empty if the run has no time */
     const char *time_unit;
-    pk_weight *heights;          /* by slice: the highest unfiltered `live`, which places the peak; or NULL */
+    bool has_snapshots;          /* each slice holds one, at its start, as it would hold a dump of a series */
     struct pk_timeline readings; /* only its counters, marks and notes */
+
+    pk_frame_id outside;         /* the run's frame PK_OUTSIDE_ROOT_NAME */
+    struct pk_annotation source; /* the text of the frames' lines and of those around, if it was asked for */
 };
+
+/* NULL if the page does not have it. */
+static inline struct pk_page_measure *pk_page_measure(const struct pk_page *page, const char *name) {
+    for (size_t i = 0; i < page->measures.count; i++)
+        if (strcmp(page->measures.items[i].selection.measure, name) == 0)
+            return &page->measures.items[i];
+    return NULL;
+}
 
 /* The steps of pk_page_build. */
 
-/* Fills `edges`, `heights`, `readings`, and each measure's kind and slices. */
+/* Fills `edges`, `readings`, and each measure's kind, source, heights and slices. */
 PK_MUST_USE bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_query *query,
                                struct pk_error *err);
 /* Fills `nodes`, `frames` and `label_sets`, and moves the entries from the run's ids to theirs. */
 PK_MUST_USE bool pk_page_renumber(struct pk_page *page, size_t most_nodes, struct pk_error *err);
+/* Fills `source`, from the files in `folders` or at the frames' paths. */
+PK_MUST_USE bool pk_page_read_source(struct pk_page *page, const pk_string_list *folders, struct pk_error *err);
 /* Orders entries, adds up those of one slice, stack and set of labels, and removes those that weigh nothing. */
 PK_MUST_USE bool pk_page_merge(pk_page_entries *entries, struct pk_error *err);
 

@@ -2,6 +2,7 @@
 
 #include "report/time/readings.h"
 #include "report/time/series.h"
+#include "report/time/timeline_build.h"
 
 static const struct pk_note_kind few_slices = {
     "page.few-slices", PK_NOTE_HINT,
@@ -10,23 +11,56 @@ static const struct pk_note_kind few_slices = {
 /* An entry takes one to three bytes of the file. */
 enum { MOST_SLICES = 250, FEWEST_SLICES = 10, MOST_ENTRIES = 1500000 };
 
-static bool is_named(const struct pk_page_measure *measure, const char *name) {
-    return strcmp(measure->selection.measure, name) == 0;
+static void choose_kind(const struct pk_page *page, struct pk_page_measure *measure) {
+    const struct pk_measure_type *type = measure->selection.type;
+    const char *source = type->derived_from ? type->derived_from : measure->selection.measure;
+    uint32_t stored;
+    if (!pk_page_measure(page, source) || !pk_run_find_measure(page->run, source, &stored) ||
+        !pk_measure_has_time(page->run, stored) || (type->form == PK_FORM_FINAL && !type->derived_from))
+        return;
+    measure->source = source;
+    bool is_of_dumps = pk_time_axis_of(page->run).is_series && !pk_series_is_cumulative(page->run, source);
+    const enum pk_page_kind kinds[] = {[PK_FORM_FLOW] = is_of_dumps ? PK_PAGE_DUMP : PK_PAGE_FLOW,
+                                       [PK_FORM_LEVEL] =
+                                           type->moment == PK_MOMENT_HIGHEST ? PK_PAGE_PEAK : PK_PAGE_LEVEL,
+                                       [PK_FORM_PEAK] = PK_PAGE_PEAK,
+                                       [PK_FORM_GROWTH] = PK_PAGE_GROWTH,
+                                       [PK_FORM_FINAL] = PK_PAGE_TIMELESS};
+    measure->kind = kinds[type->form];
 }
 
-static enum pk_page_kind kind_of(const struct pk_run *run, const struct pk_page_measure *measure) {
-    const char *name = measure->selection.measure;
-    bool is_peak = is_named(measure, "peak"), is_growth = is_named(measure, "growth");
-    uint32_t stored;
-    if (!pk_run_find_measure(run, is_peak || is_growth ? "live" : name, &stored) || !pk_measure_has_time(run, stored))
-        return PK_PAGE_TIMELESS;
-    if (is_peak || is_growth)
-        return is_peak ? PK_PAGE_PEAK : PK_PAGE_GROWTH;
-    if (is_named(measure, "live") || is_named(measure, "live-objects"))
-        return PK_PAGE_LEVEL;
-    if (is_named(measure, "leaked"))
-        return PK_PAGE_TIMELESS;
-    return pk_time_axis_of(run).is_series && !pk_series_is_cumulative(run, name) ? PK_PAGE_DUMP : PK_PAGE_FLOW;
+static bool has_slices(const struct pk_page_measure *measure) {
+    return measure->source && !measure->selection.type->derived_from;
+}
+
+/* A level's slice starts with one snapshot and ends with the next. This hands on each snapshot as a series does a dump.
+ */
+struct snapshots {
+    struct pk_slice_visitor visitor;
+    size_t count;
+};
+
+static bool add_as_dump(void *context, size_t slice, enum pk_slice_part part, pk_stack_id stack, pk_labels_id labels,
+                        pk_weight weight, struct pk_error *err) {
+    const struct snapshots *s = context;
+    bool ok = true;
+    for (enum pk_slice_part each = PK_SLICE_SUM; ok && each <= PK_SLICE_RISE; each++) {
+        if (part == PK_SLICE_RISE && !slice)
+            ok = s->visitor.visit(s->visitor.context, 0, each, stack, labels, weight, err);
+        /* The first slice's sum counts from nothing, and so includes its rise. */
+        if (ok && slice + 1 < s->count && (part == PK_SLICE_SUM || !slice))
+            ok = s->visitor.visit(s->visitor.context, slice + 1, each, stack, labels,
+                                  part == PK_SLICE_SUM ? weight : -weight, err);
+    }
+    return ok;
+}
+
+static bool visit_slices(const struct pk_page *page, struct pk_run *run, const struct pk_query *query,
+                         const char *measure, struct pk_slice_visitor visitor, struct pk_error *err) {
+    struct snapshots snapshots = {visitor, page->edges.count - 1};
+    if (page->has_snapshots)
+        visitor = (struct pk_slice_visitor){add_as_dump, &snapshots};
+    return pk_slices_visit(run, query, measure, &page->edges, visitor, err);
 }
 
 /* One try at slicing all the measures. */
@@ -65,10 +99,8 @@ static bool slice_measures(struct pk_page *page, struct pk_run *run, const struc
     for (size_t i = 0; ok && i < page->measures.count; i++) {
         s.measure = &page->measures.items[i];
         s.earlier = s.entries;
-        enum pk_page_kind kind = s.measure->kind = kind_of(run, s.measure);
-        if (kind != PK_PAGE_TIMELESS && kind != PK_PAGE_PEAK && kind != PK_PAGE_GROWTH)
-            ok = pk_slices_visit(run, query, s.measure->selection.measure, &page->edges,
-                                 (struct pk_slice_visitor){add_entry, &s}, err) &&
+        if (has_slices(s.measure))
+            ok = visit_slices(page, run, query, s.measure->source, (struct pk_slice_visitor){add_entry, &s}, err) &&
                  merge(&s, err);
     }
     for (size_t i = 0; s.is_over && i < page->measures.count; i++) {
@@ -88,42 +120,67 @@ static bool add_to_total(void *context, size_t slice, enum pk_slice_part part, p
     return true;
 }
 
-static bool find_heights(struct pk_page *page, struct pk_run *run, struct pk_error *err) {
-    uint32_t live;
-    if (!pk_run_find_measure(run, "live", &live) || !pk_measure_has_time(run, live))
+static bool find_heights(const struct pk_page *page, struct pk_run *run, struct pk_page_measure *measure,
+                         struct pk_error *err) {
+    const struct pk_measure_type *type = measure->selection.type;
+    if (!has_slices(measure) || type->form != PK_FORM_LEVEL || type->counts_blocks)
         return true;
     size_t slices = page->edges.count - 1;
     pk_weight(*totals)[2] = NULL, before = 0;
-    bool ok = pk_array_new(totals, slices, err) && pk_array_new(page->heights, slices, err) &&
-              pk_slices_visit(run, &(struct pk_query){0}, "live", &page->edges,
-                              (struct pk_slice_visitor){add_to_total, totals}, err);
+    bool ok = pk_array_new(totals, slices, err) && pk_array_new(measure->heights, slices, err) &&
+              visit_slices(page, run, &(struct pk_query){0}, measure->source,
+                           (struct pk_slice_visitor){add_to_total, totals}, err);
     for (size_t i = 0; ok && i < slices; i++) {
-        page->heights[i] = before + totals[i][PK_SLICE_RISE];
+        measure->heights[i] = before + totals[i][PK_SLICE_RISE];
         before += totals[i][PK_SLICE_SUM];
     }
     free(totals);
     return ok;
 }
 
-bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_query *query, struct pk_error *err) {
+/* A window without any snapshot is cut evenly instead. */
+static bool slice_snapshots(struct pk_page *page, struct pk_run *run, const struct pk_query *query,
+                            struct pk_error *err) {
+    struct pk_timeline timeline;
+    struct pk_query window = {.from = query->from, .to = query->to};
+    bool fits,
+        ok = page->has_snapshots = pk_timeline_build(run, &window, (struct pk_timeline_options){0}, &timeline, err);
+    for (size_t i = 0; ok && i < timeline.points.count; i++)
+        ok = pk_vec_push(&page->edges, timeline.points.items[i].start, err);
+    ok = ok && pk_vec_push(&page->edges, timeline.end, err);
+    page->time_unit = timeline.time_unit;
+    pk_timeline_fini(&timeline);
+    return page->has_snapshots ? ok && slice_measures(page, run, query, SIZE_MAX, &fits, err) : err->code == PK_E_USAGE;
+}
+
+static bool slice_evenly(struct pk_page *page, struct pk_run *run, const struct pk_query *query, struct pk_error *err) {
     struct pk_time_axis axis = pk_time_axis_of(run);
-    if (!axis.unit || query->at)
-        return true;
     size_t finest = MOST_SLICES;
     /* Slices that are narrower than a coarse clock's steps would be empty and overfull by turns. */
     if (axis.resolution && axis.end / axis.resolution < MOST_SLICES)
         finest = axis.end / axis.resolution > FEWEST_SLICES ? (size_t)(axis.end / axis.resolution) : FEWEST_SLICES;
-    size_t most = finest;
-    for (;; most /= 3) {
+    for (size_t most = finest;; most /= 3) {
         bool fits, is_last_try = most <= FEWEST_SLICES || axis.is_series;
         if (!pk_slices_edges(run, query, most, &page->edges, &page->time_unit, err) ||
             !slice_measures(page, run, query, is_last_try ? SIZE_MAX : MOST_ENTRIES, &fits, err))
             return false;
         if (fits)
-            break;
+            return most == finest ||
+                   pk_notes_put(&page->notes, &few_slices, PK_NOTE_VALUES(PK_INT(page->edges.count - 1)), err);
     }
+}
+
+bool pk_page_slice(struct pk_page *page, struct pk_run *run, const struct pk_query *query, struct pk_error *err) {
+    if (!pk_time_axis_of(run).unit || query->at)
+        return true;
+    for (size_t i = 0; i < page->measures.count; i++)
+        choose_kind(page, &page->measures.items[i]);
+    struct pk_clock clock;
+    bool has_snapshots = run->profiles.count == 1 && pk_clock_read(run, 0, &clock) && clock.has_snapshots;
+    bool ok = (!has_snapshots || slice_snapshots(page, run, query, err)) &&
+              (page->has_snapshots || slice_evenly(page, run, query, err));
+    for (size_t i = 0; ok && i < page->measures.count; i++)
+        ok = find_heights(page, run, &page->measures.items[i], err);
     page->readings.selection.run = run;
-    return find_heights(page, run, err) && pk_readings_collect(&page->readings, &page->edges, err) &&
-           (most == finest ||
-            pk_notes_put(&page->notes, &few_slices, PK_NOTE_VALUES(PK_INT(page->edges.count - 1)), err));
+    return ok && pk_readings_collect(&page->readings, &page->edges, err);
 }

@@ -89,7 +89,7 @@ static void place_node(struct pk_page *page, struct numbering *n, uint32_t id, u
 static bool place_nodes(struct pk_page *page, struct numbering *n, struct pk_error *err) {
     uint32_t *frame_ids = NULL;
     bool ok = pk_vec_extend(&page->nodes, n->sizes[0], err) && pk_vec_extend(&page->frames, PK_PAGE_FIRST_FRAME, err) &&
-              pk_array_new(frame_ids, page->run->frames.count, err);
+              pk_vec_push(&page->frames, page->outside, err) && pk_array_new(frame_ids, page->run->frames.count, err);
     if (ok)
         place_node(page, n, 0, 0, (struct pk_page_node){0, PK_PAGE_NO_FRAME});
     for (uint32_t id = 1; ok && id < n->count; id++) {

@@ -1,6 +1,7 @@
 #include "report/query/transform.h"
 
 #include "report/query/group.h"
+#include "report/query/libraries.h"
 #include "report/query/measure.h"
 #include "report/query/pattern.h"
 #include "report/query/rewrite.h"
@@ -15,7 +16,8 @@ struct plan {
     pk_frame_id *rewritten; /* by recorded frame */
     /* By frame: */
     bool *roots, *leaves, *hidden;
-    uint32_t *names; /* under a group in which neighbours of one name merge; otherwise NULL */
+    uint32_t *names;     /* under a group in which neighbours of one name merge; otherwise NULL */
+    uint64_t *libraries; /* from pk_libraries_mark */
     pk_frame_id outside;
 };
 
@@ -23,7 +25,7 @@ static bool parse_collapse(const pk_string_list *typed, unsigned *collapse, stru
     static const char *const names[] = {"recursion", "inlined", "modules", "templates"};
     for (size_t i = 0; i < typed->count; i++) {
         struct pk_text rest = pk_text_of(*typed->items[i] ? typed->items[i] : ","), part;
-        while (pk_text_split(&rest, ',', &part)) {
+        while (!pk_library_is_named(typed->items[i]) && pk_text_split(&rest, ',', &part)) {
             size_t found = 0;
             while (found < PK_COUNT(names) && !pk_text_is(part, names[found]))
                 found++;
@@ -78,6 +80,7 @@ static bool joins_caller(const struct plan *p, pk_stack_id caller, pk_frame_id f
     pk_frame_id above = p->run->stacks.nodes.items[caller].key;
     pk_string_id module = p->run->frames.items[frame].module;
     return caller && ((p->names && p->names[above] == p->names[frame]) ||
+                      (p->libraries && p->libraries[above] & p->libraries[frame]) ||
                       (p->collapse & MODULES && module && module == p->run->frames.items[above].module));
 }
 
@@ -188,7 +191,8 @@ static bool rebuild(struct plan *p, struct pk_transform *out, struct pk_error *e
     bool is_rewritten = false;
     for (pk_frame_id id = 0; id < p->run->recorded_frames; id++)
         is_rewritten |= p->rewritten[id] != id;
-    if (!languages && !p->names && !p->roots && !p->leaves && !(p->collapse & ~(unsigned)INLINED) && !is_rewritten)
+    if (!languages && !p->names && !p->libraries && !p->roots && !p->leaves && !(p->collapse & ~(unsigned)INLINED) &&
+        !is_rewritten)
         return true;
     bool ok = map_stacks(p, &out->stacks, err) && (!languages || hide_runtimes(p, languages, out->stacks, err));
     memset(p->hidden, false, p->run->frames.count);
@@ -205,12 +209,14 @@ bool pk_transform_init(struct pk_transform *out, struct pk_run *run, const struc
               pk_rewrite_frames(run, query, p.collapse & TEMPLATES, run->recorded_frames, p.rewritten, err) &&
               (!query->root.count || pk_run_named_frame(run, pk_text_of(PK_OUTSIDE_ROOT_NAME), &p.outside, err)) &&
               mark(&p, "root", &query->root, &p.roots, err) && mark(&p, "prune", &query->prune, &p.leaves, err) &&
-              find_hidden(&p, measure, notes, err) && find_names(&p, err) && rebuild(&p, out, err);
+              find_hidden(&p, measure, notes, err) && find_names(&p, err) &&
+              pk_libraries_mark(run, query, &p.libraries, err) && rebuild(&p, out, err);
     out->hidden = p.hidden;
     free(p.rewritten);
     free(p.roots);
     free(p.leaves);
     free(p.names);
+    free(p.libraries);
     return ok;
 }
 
