@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_POLLED = 128, ROLL_PERIOD_NS = 20 * 1000 * 1000 };
+enum { MAX_POLLED = 128, ROLL_PERIOD_NS = 20 * 1000 * 1000, BEAT_NS = 100 * 1000 * 1000 };
 
 static struct pk_monitor *monitors;
 
@@ -90,6 +90,7 @@ static void add_process(struct pk_monitor *monitor, struct pk_process *process) 
 static void on_image(const struct pk_roll_entry *entry, void *context) {
     struct pk_monitor *monitor = context;
     const struct pk_process *known = pk_monitor_find(monitor, entry->pid);
+    monitor->newest_image_ns = pk_monitor_now_ns(monitor);
     struct pk_proc_stat stat;
     struct pk_process *process =
         known && known->image >= entry->image ? NULL : open_process(monitor, entry->pid, &stat);
@@ -182,6 +183,19 @@ static uint64_t earlier(uint64_t a_ns, uint64_t b_ns) {
     return a_ns < b_ns ? a_ns : b_ns;
 }
 
+/* Waking costs more than most looks do, so pauses of whole beats are made to end together. */
+static uint64_t due_after(uint64_t now_ns, uint64_t pause_ns) {
+    if (pause_ns == PK_NEVER)
+        return PK_NEVER;
+    return !pause_ns || pause_ns % BEAT_NS ? now_ns + pause_ns : (now_ns + pause_ns + BEAT_NS / 2) / BEAT_NS * BEAT_NS;
+}
+
+/* The first images are looked for sooner, so that short commands are seen too, and later ones rarely once none come. */
+static uint64_t roll_pause(const struct pk_monitor *monitor, uint64_t now_ns) {
+    uint64_t rested_ns = earlier(BEAT_NS, (now_ns - earlier(now_ns, monitor->newest_image_ns)) / 8);
+    return rested_ns > ROLL_PERIOD_NS ? rested_ns : earlier(ROLL_PERIOD_NS, ROLL_PERIOD_NS / 20 + now_ns / 2);
+}
+
 /* Does what is due, and returns how long it is until more is. */
 static uint64_t take_turn(struct pk_monitor *monitor) {
     uint64_t now_ns = pk_monitor_now_ns(monitor), duration_ns = monitor->file->header->duration_ns;
@@ -190,13 +204,10 @@ static uint64_t take_turn(struct pk_monitor *monitor) {
         return 0;
     }
     pk_roll_call(monitor->roll, on_image, monitor);
-    /* The first images are looked for sooner, so that short commands are seen too. */
-    uint64_t next_ns = now_ns + earlier(ROLL_PERIOD_NS, ROLL_PERIOD_NS / 20 + now_ns / 2);
+    uint64_t next_ns = due_after(now_ns, roll_pause(monitor, now_ns));
     for (struct pk_watch *watch = monitor->watches; watch->state; watch++) {
-        if (watch->due_ns <= now_ns) {
-            uint64_t pause_ns = watch->watcher->look(watch);
-            watch->due_ns = pause_ns == PK_NEVER ? PK_NEVER : now_ns + pause_ns;
-        }
+        if (watch->due_ns <= now_ns)
+            watch->due_ns = due_after(now_ns, watch->watcher->look(watch));
         next_ns = earlier(next_ns, watch->due_ns);
     }
     next_ns = duration_ns ? earlier(next_ns, duration_ns + 1) : next_ns;

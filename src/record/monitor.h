@@ -62,6 +62,7 @@ struct pk_monitor {
     struct pk_stream stream;
     struct pk_binaries binaries;
     struct pk_roll *roll;
+    uint64_t newest_image_ns;
     int exits_fd;
 };
 

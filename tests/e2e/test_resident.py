@@ -157,6 +157,7 @@ def test_a_peak_that_lasts_no_time_has_its_holder(pk):
     assert total(pk) == pytest.approx(numbers(done)[0], rel=0.03)
     assert own(pk, "resident")["large_block"] == mib(40, 0.01)
     assert total(pk, "--at=end") < 5 * MIB
+    assert pk.top("--by=mapped", "--to=1ms")["total"] == 0
 
 
 def test_a_peak_that_no_call_announces_is_found_by_the_high_water_mark(pk):

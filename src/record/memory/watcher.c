@@ -41,6 +41,7 @@ struct round {
     struct state *state;
     uint64_t now_ns;
     bool is_asked, is_racing;
+    uint64_t calm_ns; /* for how long, at the present pace, the total will not move by much */
 };
 
 static struct pk_holder *holder_at(const struct pk_watch *watch, size_t index) {
@@ -49,6 +50,10 @@ static struct pk_holder *holder_at(const struct pk_watch *watch, size_t index) {
 
 static uint64_t distance(uint64_t a, uint64_t b) {
     return a > b ? a - b : b - a;
+}
+
+static uint64_t least(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
 }
 
 static uint64_t excess(uint64_t a, uint64_t b) {
@@ -160,17 +165,20 @@ static uint64_t estimate(const struct round *round, const struct pk_holder *hold
 }
 
 static void poll_all(struct round *round) {
-    uint64_t grown = 0, elapsed_ns = round->now_ns - round->state->polled_ns;
+    uint64_t grown = 0, moved = 1, total = 0, elapsed_ns = round->now_ns - round->state->polled_ns;
     round->state->polled_ns = round->now_ns;
     for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
         struct pk_holder *holder = holder_at(round->watch, i);
         uint64_t before = holder ? holder->now.resident : 0;
         if (!holder || !pk_holder_poll(holder))
             continue;
+        moved += distance(holder->now.resident, before);
+        total += holder->now.resident;
         grown += before ? excess(holder->now.resident, before) : 0;
         if (holder->now.highest > holder->now.resident + holder->now.resident / 32)
             write_missed_peak(round, holder, holder->now.highest);
     }
+    round->calm_ns = elapsed_ns * least((total / 16 + MIB) / moved, 2);
     /* At this pace, 250 MB/s, a program may soon be killed, and scans cost little beside its page faults. */
     round->is_racing = round->state->writes_pages && grown > elapsed_ns / 4 && grown > MIB;
 }
@@ -230,7 +238,7 @@ static void write_all(struct round *round) {
 /* Returns how long to wait for the next. */
 static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
     const struct pkp_header *header = watch->monitor->file->header;
-    struct round round = {watch, watch->state, pk_monitor_now_ns(watch->monitor), is_asked, false};
+    struct round round = {watch, watch->state, pk_monitor_now_ns(watch->monitor), is_asked, false, 0};
     round.state->writes_pages = header->heap_interval || header->modes & (PKP_MODE_OUTSIDE | PKP_MODE_ATTACHED);
     uint64_t start_ns = cpu_ns();
     poll_all(&round);
@@ -240,8 +248,13 @@ static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
     round.now_ns = pk_monitor_now_ns(watch->monitor);
     write_all(&round);
     round.state->spent_ns[round.state->last_reason] += counting_ns ? cpu_ns() - counting_ns : 0;
-    uint64_t pause_ns = (polled_ns - start_ns) * POLL_SHARE, usual_ns = round.now_ns < 20 * MS ? 5 * MS : 20 * MS;
-    return round.is_racing ? 5 * MS : pause_ns < usual_ns ? usual_ns : pause_ns < 500 * MS ? pause_ns : 500 * MS;
+    if (round.is_racing)
+        return 5 * MS;
+    uint64_t affordable_ns = least((polled_ns - start_ns) * POLL_SHARE, 500 * MS);
+    uint64_t wanted_ns = least(least(round.calm_ns, round.now_ns / 4), 100 * MS);
+    uint64_t shortest_ns = round.now_ns < 20 * MS ? 5 * MS : 20 * MS;
+    wanted_ns = wanted_ns > shortest_ns ? wanted_ns : shortest_ns;
+    return wanted_ns > affordable_ns ? wanted_ns : affordable_ns;
 }
 
 static void serve_search(struct pk_watch *watch) {

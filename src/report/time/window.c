@@ -58,7 +58,8 @@ bool pk_measure_has_time(const struct pk_run *run, uint32_t measure) {
     const struct pk_measure *column = &run->measures.items[measure];
     bool is_heap = pk_heap_measure_named(pk_run_text(run, column->name));
     /* A recording that is too short for any tick of a measure still has time. */
-    bool is_of_ticks = axis.tick_measures >> measure & 1 || (!column->unread && !column->magnitude);
+    bool is_of_ticks = axis.tick_measures >> measure & 1 || pk_measure_type(pk_run_text(run, column->name))->moment ||
+                       (!column->unread && !column->magnitude);
     for (uint32_t i = 0; !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
         if (pk_profile_has(run, i, measure) &&
