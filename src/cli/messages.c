@@ -86,6 +86,6 @@ void pk_cli_say_notes(const struct pk_notes *notes) {
     size_t chosen[12], shown = pk_notes_choose(notes, PK_COUNT(chosen), chosen);
     for (size_t i = 0; i < shown; i++)
         pk_cli_say("Note: %s", pk_notes_get(notes, chosen[i]));
-    if (shown < pk_notes_count(notes))
-        pk_cli_say("(%zu more: `profkit info --notes=all`)", pk_notes_count(notes) - shown);
+    if (shown < pk_notes_count_relevant(notes))
+        pk_cli_say("(%zu more: `profkit info --notes=all`)", pk_notes_count_relevant(notes) - shown);
 }

@@ -31,7 +31,7 @@ void pk_render_line(struct pk_out *out, const struct pk_style *style, const char
 }
 
 void pk_render_notes(struct pk_out *out, const struct pk_style *style, const struct pk_notes *notes) {
-    size_t chosen[PK_NOTES_SHOWN], count = pk_notes_count(notes);
+    size_t chosen[PK_NOTES_SHOWN], count = style->all_notes ? pk_notes_count(notes) : pk_notes_count_relevant(notes);
     size_t shown = style->all_notes ? count : pk_notes_choose(notes, PK_NOTES_SHOWN, chosen);
     for (size_t i = 0; i < shown; i++)
         pk_render_line(out, style, "Note: %s", pk_notes_get(notes, style->all_notes ? i : chosen[i]));

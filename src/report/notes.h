@@ -7,6 +7,7 @@
 struct pk_note_tag {
     uint32_t kind; /* an id of `kinds`; 0 for a note that was stored without one */
     enum pk_severity severity;
+    bool is_aside; /* true, but of too little of the report to be shown unasked */
 };
 
 struct pk_notes {
@@ -26,6 +27,8 @@ PK_MUST_USE bool pk_notes_add(struct pk_notes *notes, struct pk_error *err, cons
 /* Fills `chosen` with the indexes of up to `most` notes, the most serious first, and gives their number. Among equals,
  * a kind that is not yet chosen goes first. */
 size_t pk_notes_choose(const struct pk_notes *notes, size_t most, size_t *chosen);
+/* Those that are not aside, of which alone pk_notes_choose chooses. */
+size_t pk_notes_count_relevant(const struct pk_notes *notes);
 void pk_notes_fini(struct pk_notes *notes);
 
 static inline size_t pk_notes_count(const struct pk_notes *notes) {

@@ -99,7 +99,7 @@ void pk_captions_add_selection(struct pk_captions *captions, const char *prefix,
 void pk_captions_add_notes(struct pk_captions *captions, const struct pk_notes *notes) {
     for (enum pk_severity severity = PK_NOTE_SERIOUS; severity >= PK_NOTE_HINT; severity--)
         for (size_t i = 0; i < pk_notes_count(notes); i++)
-            if (notes->tags.items[i].severity == severity)
+            if (notes->tags.items[i].severity == severity && !notes->tags.items[i].is_aside)
                 pk_captions_add(captions, PK_CAPTION_NOTE, "Note: %s", pk_notes_get(notes, i));
 }
 

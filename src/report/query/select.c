@@ -5,6 +5,7 @@
 #include "report/query/items.h"
 #include "report/query/pipeline.h"
 #include "report/query/unmatched.h"
+#include "report/query/unnamed.h"
 #include "report/query/wrappers.h"
 
 enum { FEW_SAMPLES = 100 };
@@ -139,7 +140,7 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
                        query->group, query->by);
     if (!pk_items_collect(run, pk_query_measure(run, query), query, out, err) || !check_group_fits(out, err) ||
         !find_base_total(out, err) || !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) ||
-        !add_run_notes(out, err))
+        !add_run_notes(out, err) || !pk_unnamed_weigh_notes(out, err))
         return false;
     return pk_exact_calls_select(query, out, err) &&
            (out->accuracy != PK_SAMPLED || (add_sampling_notes(out, query, err) && find_clock(out, err)));
