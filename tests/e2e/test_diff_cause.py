@@ -144,6 +144,20 @@ def test_other_files_of_one_name_stay_apart(pk):
     assert {row["name"]: row["status"] for row in report["rows"]} == {"a/mod.py": "gone", "b/mod.py": "new"}
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "same"),
+    [
+        ("lib/json/__init__.py", "lib/re/__init__.py", False),
+        ("/x/site-packages/a/util.py", "/x/site-packages/b/util.py", False),
+        ("v1/shop/__init__.py", "v2/shop/__init__.py", True),
+        ("v1/app.py", "v2/app.py", True),
+    ],
+)
+def test_top_level_code_alone_does_not_make_two_modules_one(pk, base, new, same):
+    report = diff(pk, *exact(pk, f"<module> ({base}:1) 5\n", f"<module> ({new}:1) 5\n"), "--group=file")
+    assert len(report["rows"]) == (1 if same else 2)
+
+
 def comb(depth, extra):
     """A V8 profile of a recursion that was sampled at every depth."""
     nodes = ",".join(

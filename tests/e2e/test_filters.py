@@ -110,7 +110,9 @@ def test_a_missing_binary_that_hardly_shows_is_noted_only_if_asked(pk):
     def heap(name, other_bytes):
         lines = f"1: 5 [1: 5] @ 0x400100\n1: {other_bytes} [1: {other_bytes}] @\n"
         header = f"heap profile: 2: {5 + other_bytes} [2: {5 + other_bytes}] @ heapprofile\n"
-        return pk.write(name, f"{header}{lines}\nMAPPED_LIBRARIES:\n00400000-00500000 r-xp 00000000 08:01 7 /gone/tool\n")
+        return pk.write(
+            name, f"{header}{lines}\nMAPPED_LIBRARIES:\n00400000-00500000 r-xp 00000000 08:01 7 /gone/tool\n"
+        )
 
     slight = heap("slight.heap", 1000)
     assert "/gone/tool" in pk("top", heap("plain.heap", 10)).stdout

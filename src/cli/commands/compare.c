@@ -88,8 +88,7 @@ static bool look(struct job *job, struct finding *found, struct pk_error *err) {
               pk_diff_pair_select(job->runs[PK_SIDE_BASE], job->runs[PK_SIDE_NEW], &job->args->query, &job->options,
                                   &pair, err) &&
               pk_diff_build(&pair, &diff, err);
-    if (ok && job->args->together &&
-        (strcmp(pair.sides[0].measure, "wall") == 0 || strcmp(pair.per, " per second") == 0))
+    if (ok && job->args->together && (pair.sides[0].type->is_waiting || strcmp(pair.per, " per second") == 0))
         ok = pk_fail(err, PK_E_USAGE,
                      "under --together each command waits for the other, so elapsed time means nothing");
     found->settled = !diff.repeats_needed;
@@ -129,7 +128,7 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
                                &job->options, &opened, err) &&
               pk_diff_build(&opened.pair, &diff, err) &&
               (!job->args->together || pk_notes_put(&diff.notes, &shared_core, NULL, err)) &&
-              (!diff.repeats_needed || job->args->together || strcmp(opened.pair.sides[0].measure, "cpu") != 0 ||
+              (!diff.repeats_needed || job->args->together || opened.pair.sides[0].type->clock != PK_TIMES_CPU ||
                pk_notes_put(&diff.notes, &try_together, NULL, err));
     if (ok)
         pk_cli_show_diff(job->cli, &diff, job->args->limit);
@@ -141,7 +140,7 @@ static bool store_and_show(struct job *job, struct pk_error *err) {
 static struct pk_record_options what_to_record(const struct compare_args *args) {
     struct pk_record_options what = args->what;
     bool has_mode = what.cpu || what.wall || what.heap || what.leaks;
-    if (!has_mode && args->query.by && strcmp(args->query.by, "wall") == 0)
+    if (!has_mode && args->query.by && pk_measure_type(args->query.by)->clock == PK_TIMES_WALL)
         what.wall = "";
     else if (!has_mode && what.outside)
         what.cpu = "";

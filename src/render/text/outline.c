@@ -72,6 +72,11 @@ static void write_table(struct pk_out *out, const struct pk_style *style, const 
         if (2 * outline->lines.items[i].depth > widest)
             step = 1;
     pk_render_heading_versus(out, style, selection, diff);
+    if (diff && !outline->lines.count) {
+        pk_render_line(out, style, "No call changed.");
+        pk_render_notes_versus(out, style, selection, diff);
+        return;
+    }
     struct pk_table table = {.style = style, .columns = columns, .column_count = PK_COUNT(columns)};
     for (size_t i = 0; i < outline->lines.count; i++) {
         const struct pk_outline_line *line = &outline->lines.items[i];

@@ -1,5 +1,7 @@
 #include "report/diff/match.h"
 
+#include "report/query/provenance.h"
+
 static const struct pk_note_kind files_matched = {
     "diff.files-matched", PK_NOTE_HINT,
     .wording = "{} file{s} of '{}' lay in another folder, and took the new run's path: {} is {}."};
@@ -107,6 +109,15 @@ static uint64_t function_key(const struct pk_run *run, pk_frame_id frame, uint32
     return pk_pair(file, pk_hash_bytes(name, strcspn(name, " ")));
 }
 
+/* Every module has a "<module>", and which of a library's were sampled is chance. */
+static bool proves_nothing(const struct side *base, pk_frame_id id) {
+    const struct pk_frame *frame = &base->run->frames.items[id];
+    const char *name = pk_base_name(pk_strtab_get(&base->paths, base->frame_files[id]));
+    bool is_anonymous = strchr("<(", *pk_run_text(base->run, frame->function)) != NULL;
+    bool shares_folder = base->files[base->frame_files[id]].score > strlen(name);
+    return is_anonymous && !shares_folder && (*name == '_' || pk_frame_is_library(base->run, frame));
+}
+
 /* Two files of one name, such as a/mod.rs and b/mod.rs, need not be the same. */
 static bool confirm(struct side *base, const struct side *new, struct pk_error *err) {
     struct pk_map functions = {0};
@@ -117,7 +128,7 @@ static bool confirm(struct side *base, const struct side *new, struct pk_error *
     for (pk_frame_id id = 1; ok && id < base->run->frames.count; id++) {
         uint32_t partner = partner_of(base, new, base->frame_files[id]);
         base->files[base->frame_files[id]].shares_function |=
-            partner && pk_map_get(&functions, function_key(base->run, id, partner));
+            partner && pk_map_get(&functions, function_key(base->run, id, partner)) && !proves_nothing(base, id);
     }
     pk_map_fini(&functions);
     return ok;

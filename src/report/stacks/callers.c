@@ -7,8 +7,8 @@ struct walker {
     struct pk_strtab *names;
     pk_row_items *row_items;
     uint32_t side, target;
-    pk_weight self, cum;
     PK_VEC(pk_weight) edges; /* by a neighbour's id: twice its key, and one more for a callee */
+    pk_weight self, cum;
 };
 
 static bool add_member(struct walker *walker, uint32_t row, size_t item, struct pk_error *err) {
@@ -20,11 +20,13 @@ static bool add_member(struct walker *walker, uint32_t row, size_t item, struct 
 static bool add_edge(struct walker *walker, bool to_callee, uint32_t frame_key, const struct pk_item *item,
                      pk_weight weight, struct pk_error *err) {
     uint32_t key;
-    if (!pk_grouping_key(walker->grouping, frame_key, item ? item->sample.labels : 0, walker->names, &key, err) ||
-        !pk_vec_extend(&walker->edges, 2 * (size_t)key + 2, err))
+    if (!pk_grouping_key(walker->grouping, frame_key, item ? item->sample.labels : 0, walker->names, &key, err))
         return false;
-    walker->edges.items[2 * key + to_callee] += weight;
-    return !item || add_member(walker, 2 * key + to_callee, (size_t)(item - walker->selection->items.items), err);
+    uint32_t id = 2 * key + to_callee;
+    if (!pk_vec_extend(&walker->edges, (size_t)id + 1, err))
+        return false;
+    walker->edges.items[id] += weight;
+    return !item || add_member(walker, id, (size_t)(item - walker->selection->items.items), err);
 }
 
 /* A call to the target is twice the key of its caller, and a call from it is one more than twice that of its callee. */
