@@ -33,7 +33,7 @@ static bool run_tree(struct pk_cli *cli, void *raw_args, struct pk_error *err) {
     struct pk_cli_versus versus = {0};
     struct pk_outline outline = {0};
     bool ok = pk_cli_open_versus(cli, &args->base, pk_cli_operand(cli, 0), &args->query, &versus, err) &&
-              (versus.diff ? pk_diff_outline(versus.diff->pair, args->outline, &outline, err)
+              (versus.diff ? pk_diff_outline(versus.diff, args->outline, &outline, err)
                            : pk_outline_build(versus.selection, args->outline, &outline, err));
     if (ok)
         pk_render_outline(cli->out, &cli->style, &outline, versus.diff);

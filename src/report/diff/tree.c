@@ -2,7 +2,6 @@
 
 #include "report/diff/moves.h"
 #include "report/diff/tally.h"
-#include "report/query/provenance.h"
 
 #include <math.h>
 
@@ -55,37 +54,6 @@ static bool choose_tests(const struct pk_calltree *calltree, struct tests *tests
     return pk_array_new(tests->tallies, tests->parents.count, err);
 }
 
-/* As pk_diff_judge_cums looks at rows, so that the tree shows the cause that the verdict names. */
-static bool look_again(const struct pk_diff_pair *pair, const struct tests *tests, struct pk_diff_tree *tree,
-                       struct pk_error *err) {
-    const struct pk_calltree *calltree = &tree->calltree;
-    const struct pk_node *nodes = calltree->tree.nodes.items;
-    double alpha = pk_diff_pair_alpha(pair) / PK_SECOND_LOOK_DIVISOR;
-    struct pk_family families[2] = {{.model = &pair->model, .alpha = alpha}, {.model = &pair->model, .alpha = alpha}};
-    enum { UNSEEN, LIBRARY, OWN };
-    uint8_t *owners; /* by key */
-    if (!pk_array_new(owners, pk_strtab_size(&calltree->names), err))
-        return false;
-    for (uint32_t node = 1; node < pk_tree_size(&calltree->tree); node++) {
-        uint32_t key = nodes[node].key;
-        if (!is_tested(tests, calltree, node))
-            continue;
-        const struct pk_frame *frame = key < calltree->frames.count ? calltree->frames.items[key] : NULL;
-        if (!owners[key])
-            owners[key] = frame && !pk_frame_is_library(calltree->runs.items[key], frame) ? OWN : LIBRARY;
-        pk_family_enrol(&families[owners[key] == OWN], &tests->tallies[tests->node_tests[node]]);
-    }
-    for (uint32_t node = 1; node < pk_tree_size(&calltree->tree); node++) {
-        bool is_whole = calltree->sides[0].cum[node] == calltree->sides[0].cum[0] &&
-                        calltree->sides[1].cum[node] == calltree->sides[1].cum[0];
-        if (tree->changes[node] == PK_NODE_NOISE && !is_whole && is_tested(tests, calltree, node))
-            tree->changes[node] = (uint8_t)pk_change_within(pk_family_capped_interval(
-                &families[owners[nodes[node].key] == OWN], &tests->tallies[tests->node_tests[node]]));
-    }
-    free(owners);
-    return true;
-}
-
 static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tree, struct pk_error *err) {
     const struct pk_calltree *calltree = &tree->calltree;
     struct tests tests = {0};
@@ -107,7 +75,6 @@ static bool test_nodes(const struct pk_diff_pair *pair, struct pk_diff_tree *tre
             tree->changes[node] =
                 (uint8_t)pk_change_within(pk_family_interval(&family, &tests.tallies[tests.node_tests[node]]));
     }
-    ok = ok && look_again(pair, &tests, tree, err);
     free(tests.node_tests);
     pk_vec_free(&tests.parents);
     free(tests.item_tests[0]);

@@ -220,7 +220,7 @@ void pk_diff_judge_cums(struct pk_diff *diff, const struct pk_diff_tally *tallie
     const struct pk_diff_pair *pair = diff->pair;
     /* A second look at the same rows must add few false alarms. What it looks for is the user's own code, which is
      * little of a profile, so that is a family by itself. */
-    double alpha = pk_diff_pair_alpha(pair) / PK_SECOND_LOOK_DIVISOR;
+    double alpha = pk_diff_pair_alpha(pair) / 10;
     struct pk_family families[2] = {{.model = &pair->model, .alpha = alpha}, {.model = &pair->model, .alpha = alpha}};
     bool has_floor = !can_be_negative(&pair->sides[0]) && !can_be_negative(&pair->sides[1]);
     for (size_t id = 1; tallies && id < diff->rows.count; id++)

@@ -1,5 +1,6 @@
 #include "report/diff/views.h"
 
+#include "report/diff/agree.h"
 #include "report/diff/tally.h"
 #include "report/diff/tree.h"
 
@@ -48,14 +49,18 @@ static struct pk_sides both_sides(const struct pk_diff_pair *pair, pk_row_items 
     return (struct pk_sides){pair->sides, 2, pk_diff_rename, pair->model.unknown ? NULL : row_items};
 }
 
-bool pk_diff_outline(const struct pk_diff_pair *pair, struct pk_outline_options options, struct pk_outline *out,
+bool pk_diff_outline(const struct pk_diff *diff, struct pk_outline_options options, struct pk_outline *out,
                      struct pk_error *err) {
+    const struct pk_diff_pair *pair = diff->pair;
     struct pk_diff_tree tree;
+    struct pk_flagged flagged = {0};
     bool ok =
-        pk_diff_tree_build(pair, options.inverted, pk_outline_least(&pair->sides[PK_SIDE_NEW], options), &tree, err);
+        pk_diff_tree_build(pair, options.inverted, pk_outline_least(&pair->sides[PK_SIDE_NEW], options), &tree, err) &&
+        pk_flagged_find(diff, &flagged, err) && pk_diff_tree_agree(&tree, options.inverted, &flagged, err);
     *out = (struct pk_outline){.calltree = tree.calltree};
     tree.calltree = (struct pk_calltree){0};
     ok = ok && pk_outline_choose_lines(out, tree.tested ? tree.changes : NULL, options, err);
+    pk_flagged_fini(&flagged);
     pk_diff_tree_fini(&tree);
     return ok;
 }

@@ -3,13 +3,14 @@
 #ifndef PK_REPORT_DIFF_VIEWS_H
 #define PK_REPORT_DIFF_VIEWS_H
 
-#include "report/diff/sides.h"
+#include "report/diff/result.h"
 #include "report/stacks/annotation.h"
 #include "report/stacks/callers.h"
 #include "report/stacks/outline.h"
 
-PK_MUST_USE bool pk_diff_outline(const struct pk_diff_pair *pair, struct pk_outline_options options,
-                                 struct pk_outline *out, struct pk_error *err);
+/* Its marks include what `diff` flags. */
+PK_MUST_USE bool pk_diff_outline(const struct pk_diff *diff, struct pk_outline_options options, struct pk_outline *out,
+                                 struct pk_error *err);
 PK_MUST_USE bool pk_diff_callers(const struct pk_diff_pair *pair, const char *function, uint64_t limit,
                                  struct pk_callers *out, struct pk_error *err);
 /* The pair's lines must have been matched, as they are if its group is `line`. */

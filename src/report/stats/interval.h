@@ -5,8 +5,6 @@
 #include "report/stacks/calltree.h"
 
 #define PK_DIFF_ALPHA 0.05
-/* A second look at the same weights spends only this fraction of it. */
-#define PK_SECOND_LOOK_DIVISOR 10
 /* The standard deviation assumed for the logarithm of a time when no repeats show it. */
 #define PK_ASSUMED_SPREAD 0.15
 
