@@ -164,6 +164,20 @@ def test_an_empty_selection_says_so(pk):
     assert graph.names == ["all"] and "nothing to draw" in graph.captions
 
 
+def test_a_callee_does_not_read_as_its_caller(pk):
+    outer, inner = (
+        f"core::ptr::drop_in_place<alloc::{kind}<ledger::Payment, alloc::Global>>" for kind in ("Vec", "Box")
+    )
+    graph = flame(pk, pk.write("a.folded", f"{outer};{inner} 15\nrest 85\n"))
+    assert (graph[outer].label, graph[inner].label) == ("core::ptr::drop_in_place", "ptr::drop_in_place ‹Box›")
+
+
+def test_names_that_part_late_in_a_word_show_where(pk):
+    names = [f"__futex_abstimed_wait_common_cancellable{bits}" for bits in (32, 64)]
+    graph = flame(pk, pk.write("a.folded", f"{names[0]} 15\n{names[1]} 15\nrest 70\n"))
+    assert [graph[name].label.split()[-1] for name in names] == ["‹…able32›", "‹…able64›"]
+
+
 def test_notes_are_in_the_picture(pk):
     source = CASES / "inlined-frames.pb.gz"
     notes = pk.top(source)["notes"]

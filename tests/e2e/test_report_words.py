@@ -60,15 +60,15 @@ def test_ranges_of_sizes(pk):
 def test_labels(pk, path, width):
     graph = Flame(pk("flame", path, f"--width={width}").stdout)
     groups = graph.root.find(f"{SVG}g")
-    forms, rows = {}, defaultdict(list)
+    forms, slots, rows = {}, [], defaultdict(list)
     for box, group in zip(graph.boxes, groups, strict=True):
         if shorter := group.get("data-forms"):
             forms[box.name] = shorter.split("\n")
-        columns = math.floor((float(group.get("data-box").split()[2]) * (width - 20) - 6) / 6.63)
+        parent, _, size = group.get("data-box").split()
+        columns = math.floor((float(size) * (width - 20) - 6) / 6.63)
+        slots.append({"name": box.name, "forms": forms.get(box.name, []), "columns": columns})
         if columns >= 3:
-            rows[box.y].append(
-                (box.x, box.label, {"name": box.name, "forms": forms.get(box.name, []), "columns": columns})
-            )
+            rows[box.y].append((box.x, box.label, slots[-1] | {"caller": slots[int(parent)]}))
     rows = [sorted(row, key=lambda box: box[0]) for row in rows.values()]
     texts = in_script(
         "slots => (labelRow(slots), slots.map(slot => slot.text))", [[[slot for *_, slot in row]] for row in rows]

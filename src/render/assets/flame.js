@@ -113,6 +113,8 @@
     const scale = span / boxes[target].size;
     /** @type {(Slot & {box: Box})[][]} */
     const rows = [];
+    /** By box. @type {Slot[]} */
+    const slots = [];
     boxes.forEach((box, index) => {
       const { group, name } = box;
       inside[index] = index === target ? 1 : inside[box.parent];
@@ -126,11 +128,12 @@
       if (!target || columns < MIN_LABEL_COLUMNS) return write(box, target ? "" : box.label);
       // A box that stands for folded frames shows all of their number or none.
       const shorter = group.classList.contains("folded") ? [name.replace(" frames", ""), "…"] : forms.get(name);
-      (rows[box.row] ??= []).push({ box, name, forms: shorter ?? [], columns, text: "" });
+      const slot = { box, name, forms: shorter ?? [], columns, text: "", caller: slots[box.parent] };
+      (rows[box.row] ??= []).push((slots[index] = slot));
     });
-    rows.forEach((slots) => {
-      labelRow(slots.sort((a, b) => a.box.start - b.box.start));
-      for (const { box, text } of slots) write(box, text);
+    rows.forEach((row) => {
+      labelRow(row.sort((a, b) => a.box.start - b.box.start));
+      for (const { box, text } of row) write(box, text);
     });
     zoomed = target;
     reset.toggleAttribute("disabled", !target);

@@ -3,7 +3,7 @@
 /* exported printable, columnsOf, cutTo, fitLabel, tellApart, labelRow, fixed, nameTest */
 
 /**
- * @typedef {{name: string, forms: string[], columns: number, text: string}} Slot
+ * @typedef {{name: string, forms: string[], columns: number, text: string, caller?: Slot}} Slot
  *   `forms` are ever shorter forms of the name, from pk_label_forms.
  */
 
@@ -48,22 +48,38 @@ function fitLabel(name, forms, columns) {
   return forms.find((form) => columnsOf(form) <= columns) ?? cutTo(forms.at(-1) ?? name, columns);
 }
 
-/** The word at which a name leaves its twin, or the end of the path there. @param {string} name @param {string} twin */
-function findHint(name, twin) {
+/**
+ * The word at which a name leaves its twin, or the end of the path there. If the two part too far into a word for that to
+ * show, it starts shortly before.
+ * @param {string} name @param {string} twin @param {number} room
+ */
+function findHint(name, twin, room) {
   const words = /[\w$\u0080-\uffff]+/g;
   let at = 0;
   while (at < name.length && name[at] === twin[at]) at++;
   for (const { 0: word, index } of name.matchAll(words)) {
     const end = index + word.length;
-    if (end >= at && !(name.startsWith("::", end) && name.lastIndexOf("<", end) >= 0)) return word;
+    if (end < at || (name.startsWith("::", end) && name.lastIndexOf("<", end) >= 0)) continue;
+    const isLate = at - index >= room - 1 && word.length > room && !/[^ -~]/.test(word);
+    return isLate ? `…${cutTo(name.slice(at - (room >> 1), end), room - 1)}` : cutTo(word, room);
   }
   return "";
 }
 
+/** @param {Slot} slot @param {string} suffix */
+function withSuffix({ name, forms, columns }, suffix) {
+  return fitLabel(name, forms, Math.max(1, columns - columnsOf(suffix))) + suffix;
+}
+
+/** @param {Slot} slot @param {string} twin */
+function withHint(slot, twin) {
+  const room = Math.min(WIDEST_HINT, Math.floor(slot.columns / 3));
+  const hint = slot.columns >= HINT_COLUMNS && findHint(slot.name, twin, room);
+  return hint ? withSuffix(slot, ` ‹${hint}›`) : slot.text;
+}
+
 /** As pk_labels_tell_apart. @param {Slot[]} slots */
 function tellApart(slots) {
-  const withSuffix = (/** @type {Slot} */ { name, forms, columns }, /** @type {string} */ suffix) =>
-    fitLabel(name, forms, Math.max(1, columns - columnsOf(suffix))) + suffix;
   /** By text: the first two names that have it. @type {Map<string, string[]>} */
   const bearers = new Map();
   for (const { name, text } of slots) {
@@ -76,9 +92,7 @@ function tellApart(slots) {
   let number = 1;
   for (const slot of slots.filter(({ text }) => text)) {
     const twin = bearers.get(slot.text)?.find((name) => name !== slot.name);
-    const hint = twin !== undefined && slot.columns >= HINT_COLUMNS && findHint(slot.name, twin);
-    const room = Math.min(WIDEST_HINT, Math.floor(slot.columns / 3));
-    if (hint) slot.text = withSuffix(slot, ` ‹${cutTo(hint, room)}›`);
+    if (twin !== undefined) slot.text = withHint(slot, twin);
     if ((taken.get(slot.text) ?? slot.name) !== slot.name) {
       number++;
       slot.text = slot.columns < NUMBER_COLUMNS ? "" : withSuffix(slot, ` #${number}`);
@@ -89,7 +103,12 @@ function tellApart(slots) {
 
 /** Sets the texts of a row of boxes, from left to right, so that no neighbours read the same. @param {Slot[]} slots */
 function labelRow(slots) {
-  for (const slot of slots) slot.text = fitLabel(slot.name, slot.forms, slot.columns);
+  for (const slot of slots) {
+    const { name, caller } = slot;
+    slot.text = fitLabel(name, slot.forms, slot.columns);
+    if (caller && caller.name !== name && fitLabel(caller.name, caller.forms, caller.columns) === slot.text)
+      slot.text = withHint(slot, caller.name);
+  }
   for (let start = 0, end = 0; start < slots.length; start = end) {
     while (end < slots.length && slots[end].text === slots[start].text) end++;
     if (end > start + 1) tellApart(slots.slice(start, end));

@@ -54,7 +54,11 @@ function labelPlaced(row, columnPx) {
   if (row[0].label !== undefined) return;
   for (const placed of row) placed.label = "";
   const wide = row.filter(({ width }) => width >= 3 * columnPx + 7);
-  const slots = wide.map(({ box, width }) => slotOf(box.name, Math.floor((width - 7) / columnPx)));
+  const slotFor = (/** @type {Placed} */ { box, width }) => slotOf(box.name, Math.floor((width - 7) / columnPx));
+  const slots = wide.map((placed) => ({
+    ...slotFor(placed),
+    caller: placed.parent ? slotFor(placed.parent) : undefined,
+  }));
   labelRow(slots);
   wide.forEach((placed, i) => (placed.label = printable(slots[i].text)));
 }
@@ -88,7 +92,9 @@ class FlameGraph {
       const height = Math.max(3, this.rows.length) * FLAME_ROW;
       byId("flame-extent").style.height = `${height}px`;
       this.canvas.style.height = `${Math.min(height, parseFloat(getComputedStyle(this.scroller).maxHeight))}px`;
-      this.scroller.scrollTop = (this.zoomRow - 6) * FLAME_ROW;
+      // A long way in, such as Rust's to `main`, is scrolled past.
+      const fork = this.rows.findIndex((row) => !row.some((placed) => placed.width > 0.95 * width));
+      this.scroller.scrollTop = ((this.zoomRow || (fork > 10 ? fork : 0)) - 6) * FLAME_ROW;
     });
     this.reveal = remember(this.reveal.bind(this));
     this.showLegend = remember(this.showLegend.bind(this));

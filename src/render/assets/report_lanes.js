@@ -3,6 +3,7 @@
 
 const LANE = 15;
 const MOST_LANES = 200;
+const ID_COLUMNS = 8;
 
 /**
  * @typedef {{owner: "thread" | "process", key: number, kinds: Map<string, Float64Array>, busy: number, threads:
@@ -95,13 +96,19 @@ class Lanes {
   show(view) {
     if (!this.count) return;
     const { left, width } = this.timeline;
+    const columns = Math.floor((left - 20) / 6.2);
     const hasProcesses = this.lanes.some(({ owner }) => owner === "process");
     const names = this.lanes.map((lane) => {
       const [name, isChosen] = [this.profile.data.names[lane.key], view[lane.owner] === lane.key];
+      // A thread's id, which tells it from its namesakes, is at the end.
+      const label =
+        name.length > columns
+          ? cutTo(name.slice(0, -ID_COLUMNS), columns - ID_COLUMNS) + name.slice(-ID_COLUMNS)
+          : name;
       const element = button(
         `name ${hasProcesses ? lane.owner : ""}`,
         () => go(isChosen ? { [lane.owner]: "" } : this.stateOf(lane)),
-        name,
+        label,
       );
       element.title = `${lane.owner} ${name}`;
       return pressed(element, isChosen);

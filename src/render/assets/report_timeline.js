@@ -111,7 +111,7 @@ class Timeline {
     if (line) legend.push(make("span", "", swatch(themed("ink"), "line dashed"), "selected"));
     byId("legend").replaceChildren(...legend);
     this.width = this.canvas.clientWidth;
-    this.left = this.lanes.count && this.width > 700 ? 170 : 68;
+    this.left = this.lanes.count ? Math.min(170, Math.round(0.38 * this.width)) : 68;
     this.lanes.show(view);
     this.draw();
   }

@@ -143,7 +143,8 @@ static double size_of(const pk_weight sides[2]) {
 static void put_name(struct writer *writer, const char *name) {
     size_t length = strlen(name), best = 0;
     for (size_t at = 1; length > LINE_COLUMNS && at < length; at++)
-        if (strchr(":./", name[at - 1]) && !strchr(":./", name[at]) && 2 * best < length && at + best < length)
+        if (strchr(":./", name[at - 1]) && !strchr(":./", name[at]) &&
+            (name[at - 1] != ':' || (at > 1 && name[at - 2] == ':')) && 2 * best < length && at + best < length)
             best = at;
     const char *hint = strstr(name, " ‹"), *place = hint ? hint : strstr(name, " (");
     best = best && place ? (size_t)(place - name) + 1 : best;

@@ -115,11 +115,16 @@ const char *pk_label_function(struct pk_out *scratch, const char *name, size_t c
     return pk_label_fit(scratch, name, PK_BY_FUNCTION, columns);
 }
 
-/* The word at which `name` leaves `twin`, or the end of the path that starts there: "Order" for "shop::Order". */
-static struct pk_text find_hint(const char *name, const char *twin) {
+static const char *parting_of(const char *name, const char *twin) {
     const char *at = name;
     while (*at && *at == twin[at - name])
         at++;
+    return at;
+}
+
+/* The word at which `name` leaves `twin`, or the end of the path that starts there: "Order" for "shop::Order". */
+static struct pk_text find_hint(const char *name, const char *twin) {
+    const char *at = parting_of(name, twin);
     while (at > name && pk_is_word_byte(at[-1]))
         at--;
     for (;;) {
@@ -149,11 +154,23 @@ static const char *with_hint(const struct pk_label_slot *slot, const char *twin,
     if (slot->columns < HINT_COLUMNS || !hint.length)
         return slot->text;
     size_t room = slot->columns / 3 < WIDEST_HINT ? slot->columns / 3 : WIDEST_HINT;
+    /* If the two part too far into the word for that to show, the hint starts shortly before. */
+    const char *parting = parting_of(slot->name, twin);
+    bool is_late = parting - hint.at >= (ptrdiff_t)room - 1 && hint.length > room && pk_utf8_width(hint) == hint.length;
+    if (is_late)
+        hint = pk_text_between(parting - room / 2, hint.at + hint.length);
+    room -= is_late;
     bool is_whole = fits(hint, room);
     char suffix[8 * WIDEST_HINT];
-    snprintf(suffix, sizeof suffix, " ‹%.*s%s›", (int)fitting_bytes(hint, room - !is_whole), hint.at,
-             is_whole ? "" : "…");
+    snprintf(suffix, sizeof suffix, " ‹%s%.*s%s›", is_late ? "…" : "", (int)fitting_bytes(hint, room - !is_whole),
+             hint.at, is_whole ? "" : "…");
     return with_suffix(slot, suffix, arena, scratch);
+}
+
+const char *pk_label_under(const struct pk_label_slot *slot, const struct pk_label_slot *caller, struct pk_arena *arena,
+                           struct pk_out *scratch) {
+    bool is_twin = caller->text && strcmp(caller->text, slot->text) == 0 && strcmp(caller->name, slot->name) != 0;
+    return is_twin ? with_hint(slot, caller->name, arena, scratch) : slot->text;
 }
 
 /* The first of `count` slots with another name and the same text. */

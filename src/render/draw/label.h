@@ -33,6 +33,11 @@ struct pk_label_slot {
  * Takes time as the square of `count`. A failure is that of `scratch`. */
 void pk_labels_tell_apart(struct pk_label_slot *slots, size_t count, struct pk_arena *arena, struct pk_out *scratch);
 
+/* Gives `slot` the first word that its name does not share with its caller's, if the two read the same and there is
+ * room. Returns the text, which may lie in `arena`. */
+const char *pk_label_under(const struct pk_label_slot *slot, const struct pk_label_slot *caller, struct pk_arena *arena,
+                           struct pk_out *scratch);
+
 /* The group of frames in a list such as "thread,line"; PK_BY_FUNCTION if it has none. */
 enum pk_frame_group pk_label_group(const char *groups);
 

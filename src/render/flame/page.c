@@ -173,7 +173,7 @@ static bool label_in_order(struct pk_flame_page *page, const struct labelled *al
 
 static bool label_boxes(struct pk_flame_page *page, struct pk_error *err) {
     PK_VEC(struct labelled) all = {0};
-    bool ok = pk_array_new(page->labels, page->layout.boxes.count, err);
+    bool ok = pk_array_new(page->labels, page->layout.boxes.count, err); /* first as each fits by itself */
     for (size_t i = 0; ok && i < page->layout.boxes.count; i++) {
         const struct pk_flame_box *box = &page->layout.boxes.items[i];
         double columns = (width_of(page, box) - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
@@ -184,7 +184,11 @@ static bool label_boxes(struct pk_flame_page *page, struct pk_error *err) {
         if (box->folded) {
             page->labels[i] = kept(page, name_fold(page, box, next.slot.columns));
         } else {
-            next.slot.text = kept(page, pk_label_fit(&page->scratch, key.name, key.group, next.slot.columns));
+            page->labels[i] = next.slot.text =
+                kept(page, pk_label_fit(&page->scratch, key.name, key.group, next.slot.columns));
+            struct pk_label_slot caller = {.name = describe(page, &page->layout.boxes.items[box->parent]).name,
+                                           .text = page->labels[box->parent]};
+            next.slot.text = pk_label_under(&next.slot, &caller, &page->arena, &page->scratch);
             ok = pk_vec_push(&all, next, err);
         }
     }
