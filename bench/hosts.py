@@ -6,6 +6,7 @@ The servers listen only on sockets in a scratch folder. The exit status is 1 if 
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -97,6 +98,10 @@ def outcome(job: Callable[[Command, Path], str], options: list[str] | None) -> t
 
 
 def main() -> int:
+    # As in a login shell. With no room past the limit, a test that lists its descriptors would find the sampler's.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    # A shell starts a background job with this ignored, and some tests need it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     jobs = {job.__name__: job for job in (python, redis, postgres)}
     rows = []
     for name in sys.argv[1:] or jobs:

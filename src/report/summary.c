@@ -241,6 +241,7 @@ static bool add_waiting(struct builder *b, struct pk_error *err) {
     static const struct pk_summary_section waits = {
         .id = "wait", .is_whole = true, .title = "Running and waiting", .measure = "wall"};
     static const struct pk_summary_section locks = {.id = "lock", .title = "Contended locks", .measure = "lock-wait"};
+    static const struct pk_summary_section holders = {.id = "holder", .title = "Held by", .measure = "lock-blame"};
     size_t count = b->summary->sections.count;
     if (!add_split(b, waits, "label:" PK_LABEL_IDLE, PK_LABEL_IDLE, err))
         return false;
@@ -252,7 +253,8 @@ static bool add_waiting(struct builder *b, struct pk_error *err) {
             !pk_notes_put(&b->summary->notes, &mostly_idle, PK_NOTE_VALUES(PK_INT((int64_t)percent)), err))
             return false;
     }
-    return add_split(b, waits, "wait", PK_LABEL_WAIT, err) && add_split(b, locks, "lock", PK_LABEL_LOCK, err);
+    return add_split(b, waits, "wait", PK_LABEL_WAIT, err) && add_split(b, locks, "lock", PK_LABEL_LOCK, err) &&
+           add_split(b, holders, b->query.group, PK_LABEL_LOCK, err);
 }
 
 static bool add_measure(struct builder *b, const char *measure, struct pk_error *err) {
@@ -376,8 +378,8 @@ static bool add_time(struct builder *b, struct pk_error *err) {
 }
 
 static size_t section_rank(const struct pk_summary_section *section) {
-    static const char *const order[] = {"wait",   "lock", "lost", "lost-indirect", "memory", "resident",
-                                        "pinned", "top",  "peak", "live",          "rising", "temporary"};
+    static const char *const order[] = {"wait",   "lock", "holder", "lost", "lost-indirect", "memory",   "resident",
+                                        "pinned", "top",  "peak",   "live", "rising",        "temporary"};
     size_t rank = 0;
     while (rank < PK_COUNT(order) && strcmp(order[rank], section->id) != 0)
         rank++;

@@ -135,6 +135,8 @@ enum pkp_kind {
     PKP_LOCK = 23,
     PKP_LOCK_WAIT = 24,
     PKP_LOCK_RELEASE = 25,
+    PKP_LOCK_BEGIN = 26,
+    PKP_LOCK_END = 27,
     PKP_BLOCK = 30,
     PKP_BLOCK_FREE = 31,
     PKP_BLOCK_KEPT = 32,

@@ -5,12 +5,16 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sampler/arch.h"
 #include "sampler/memory_format.h"
+
+/* Our descriptors stay near this, since the kernel's table grows to the highest number and is copied by every fork. */
+enum { TOP_FD = 1024, OWN_FDS = 16 };
 
 void *pk_os_own_address(size_t bytes) {
     enum { GRAIN = 64 * 1024 }; /* a multiple of every size of page */
@@ -70,12 +74,24 @@ uint64_t pk_os_parse(const char **text, unsigned base) {
     }
 }
 
-/* Stays under 1024, since the kernel's table grows to the highest number and is copied by every fork. */
+/* Above the soft limit, a program neither finds a descriptor nor closes it. The limit is raised only while no other
+ * thread could see that. */
+static int move_past_limit(int fd, const struct rlimit *limit) {
+    if (limit->rlim_cur > TOP_FD || limit->rlim_cur + OWN_FDS > limit->rlim_max || !__libc_single_threaded ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_cur + OWN_FDS, limit->rlim_max}) != 0)
+        return -1;
+    int high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, limit->rlim_cur);
+    setrlimit(RLIMIT_NOFILE, limit);
+    return high;
+}
+
 static int move_high(int fd) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    rlim_t top = limit.rlim_cur < 1024 ? limit.rlim_cur : 1024;
-    int high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top > 19 ? top - 16 : 3);
+    rlim_t top = limit.rlim_cur < TOP_FD ? limit.rlim_cur : TOP_FD;
+    int high = move_past_limit(fd, &limit);
+    if (high < 0)
+        high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top > OWN_FDS + 3 ? top - OWN_FDS : 3);
     if (high < 0)
         high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, 3);
     pk_os_close(fd);

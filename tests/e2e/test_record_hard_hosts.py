@@ -24,6 +24,7 @@ HOSTS = {
     "children_with_own_environments": (0, "ONLY=this"),
     "main_thread_ends_first": (0, "exit handlers ran"),
     "lowest_descriptor": (0, "others: 0"),
+    "all_descriptors": (0, "(_SC_OPEN_MAX): 512"),
     "cancelled_threads": (0, "PTHREAD_CANCELED: 1"),
     "lock_errors": (0, "pthread_mutex_lock(&mutex): 130"),
     "writers_go_first": (0, "soon(&until)): 110"),

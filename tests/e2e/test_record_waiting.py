@@ -66,7 +66,8 @@ def test_a_wait_for_a_lock_is_on_the_waiter_and_blamed_on_the_holder(pk, kind):
     for measure in ("lock-wait", "lock-blame"):
         (name,) = own(pk, measure, "--group=lock")
         assert name.startswith(LOCKS[kind])
-    assert "Contended locks" in pk("info").stdout
+    sections = {section["id"]: section["rows"][0]["name"] for section in pk.json("info")["sections"]}
+    assert sections["lock"] == name and sections["holder"] in blames
 
 
 def test_waiting_on_a_condition_is_no_contention(pk):
@@ -75,6 +76,13 @@ def test_waiting_on_a_condition_is_no_contention(pk):
     assert waits["on_lock"] == pytest.approx(truth["on_lock"], rel=0.1)
     assert waits.get("on_condition", 0) < truth["on_condition"] / 4
     assert own(pk, "lock-blame", "--label=lock=ledger_mutex") == {"every_way": waits["on_lock"]}
+
+
+def test_a_wait_that_never_ends_counts(pk):
+    pk("record", "--locks", waiting(), "deadlock", status=137)
+    waited = cum(pk, "lock-wait")["stuck"]
+    assert waited > 0.3e9
+    assert own(pk, "lock-blame") == {"[unknown holder]": waited}
 
 
 def test_the_locks_of_cxx_are_charged_to_its_users(pk):

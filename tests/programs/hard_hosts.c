@@ -358,6 +358,20 @@ static KEPT void lowest_descriptor(void) {
     run_threads(1, open_and_close);
 }
 
+/* With the limits of a login shell, which it sets before it starts again. */
+static KEPT void all_descriptors(void) {
+    if (!arguments[0]) {
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 1024}) == 0);
+        execl(arguments[-2], arguments[-2], arguments[-1], "again", NULL);
+    }
+    int opened = 0;
+    while (dup(1) >= 0)
+        opened++;
+    SHOW(opened);
+    SHOW(sysconf(_SC_OPEN_MAX));
+    work(0);
+}
+
 static void *read_until_cancelled(void *ends) {
     char byte;
     spin(0.002);
@@ -459,4 +473,4 @@ SCENARIOS(SCENARIO(tiny_signal_stack), SCENARIO(handler_on_a_tight_stack), SCENA
           SCENARIO(long_transfers), SCENARIO(timed_waits), SCENARIO(brief_waits), SCENARIO(threads_of_libc),
           SCENARIO(thousand_threads_in_200_mb), SCENARIO(children_with_own_environments),
           SCENARIO(main_thread_ends_first), SCENARIO(lowest_descriptor), SCENARIO(cancelled_threads),
-          SCENARIO(lock_errors), SCENARIO(writers_go_first))
+          SCENARIO(all_descriptors), SCENARIO(lock_errors), SCENARIO(writers_go_first))

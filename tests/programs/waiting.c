@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -173,4 +174,18 @@ static KEPT void contended(void) {
     pthread_join(thread, NULL);
 }
 
-SCENARIOS(SCENARIO(every_way), SCENARIO(contended))
+static KEPT void *stuck(void *unused) {
+    sem_post(&waiting);
+    on_lock();
+    return unused;
+}
+
+static KEPT void deadlock(void) {
+    pthread_t thread;
+    CHECK(sem_init(&waiting, 0, 0) == 0 && pthread_mutex_lock(&ledger_mutex) == 0);
+    CHECK(pthread_create(&thread, NULL, stuck, NULL) == 0 && sem_wait(&waiting) == 0);
+    usleep(500000);
+    kill(getpid(), SIGKILL);
+}
+
+SCENARIOS(SCENARIO(deadlock), SCENARIO(every_way), SCENARIO(contended))

@@ -27,6 +27,8 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_TITLE] = {.survey = pkp_survey_title},
     [PKP_STILL_RUNNING] = {.survey = pkp_survey_still_running},
     [PKP_LOCK] = {.replay = pkp_replay_lock},
+    [PKP_LOCK_BEGIN] = {.replay = pkp_replay_lock_begin},
+    [PKP_LOCK_END] = {.replay = pkp_replay_lock_end},
     [PKP_LOCK_WAIT] = {.replay = pkp_replay_lock_wait},
     [PKP_LOCK_RELEASE] = {.replay = pkp_replay_lock_release},
     [PKP_BLOCK] = {.survey = pkp_survey_alloc, .replay = pkp_replay_block},

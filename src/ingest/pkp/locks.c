@@ -160,28 +160,75 @@ static bool blame(struct pkp_import *pkp, struct pkp_lock *lock, struct pkp_poin
     return !points.count || pk_vec_push(&lock->unclaimed, points, err);
 }
 
-bool pkp_replay_lock_wait(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    struct pk_cursor *fields = &stream->position.fields;
+static bool read_wait(struct pkp_import *pkp, struct pkp_stream *stream, struct pkp_lock_wait *wait,
+                      struct pk_error *err) {
     struct pkp_lock *lock;
-    struct pkp_party waiter;
-    if (!pkp->locks.on)
-        return true;
-    if (!read_lock(pkp, stream, &lock, err) || !read_party(pkp, stream, &waiter, err))
+    if (!read_lock(pkp, stream, &lock, err) || !read_party(pkp, stream, &wait->waiter, err))
         return false;
-    struct pkp_points points = {.first = pk_cursor_varint(fields)};
-    points.count = pk_cursor_varint(fields);
-    if (!points.count || points.first > MAX_POINT || points.count > MAX_POINT)
+    wait->lock = (uint32_t)(lock - pkp->locks.all.items) + 1;
+    wait->first_point = pk_cursor_varint(&stream->position.fields);
+    wait->waiter.stack = without_layers(pkp->run, wait->waiter.stack);
+    lock->first_stack = lock->first_stack ? lock->first_stack : wait->waiter.stack;
+    return true;
+}
+
+static bool close_wait(struct pkp_import *pkp, struct pkp_lock_wait *wait, uint64_t count, bool was_released,
+                       struct pk_error *err) {
+    uint32_t number = wait->lock;
+    wait->lock = 0;
+    if (!number || !count)
+        return true;
+    if (wait->first_point > MAX_POINT || count > MAX_POINT)
         return pk_fail(err, PK_E_FORMAT, "a wait for a lock has an impossible time");
-    waiter.stack = without_layers(pkp->run, waiter.stack);
-    lock->first_stack = lock->first_stack ? lock->first_stack : waiter.stack;
-    return add(pkp, lock, pkp->locks.wait_measure, waiter, points, err) &&
-           blame(pkp, lock, points, !(pk_cursor_varint(fields) & PKP_LOCK_NOT_RELEASED), err);
+    struct pkp_lock *lock = &pkp->locks.all.items[number - 1];
+    struct pkp_points points = {wait->first_point, count};
+    return add(pkp, lock, pkp->locks.wait_measure, wait->waiter, points, err) &&
+           blame(pkp, lock, points, was_released, err);
+}
+
+static bool read_end(struct pkp_import *pkp, struct pkp_stream *stream, struct pkp_lock_wait *wait,
+                     struct pk_error *err) {
+    uint64_t count = pk_cursor_varint(&stream->position.fields), flags = pk_cursor_varint(&stream->position.fields);
+    return close_wait(pkp, wait, count, !(flags & PKP_LOCK_NOT_RELEASED), err);
+}
+
+bool pkp_replay_lock_wait(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    struct pkp_lock_wait wait;
+    return !pkp->locks.on || (read_wait(pkp, stream, &wait, err) && read_end(pkp, stream, &wait, err));
+}
+
+bool pkp_replay_lock_begin(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    return !pkp->locks.on || read_wait(pkp, stream, &pkp->locks.open[stream - pkp->streams.items], err);
+}
+
+bool pkp_replay_lock_end(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    return !pkp->locks.on || read_end(pkp, stream, &pkp->locks.open[stream - pkp->streams.items], err);
+}
+
+/* A wait without an end lasts as long as its image. */
+static bool close_open_waits(struct pkp_import *pkp, struct pk_error *err) {
+    uint64_t *last_points;
+    bool ok = pk_array_new(last_points, pkp->images.count, err);
+    for (size_t i = 0; ok && i < pkp->streams.count; i++) {
+        const struct pkp_stream *stream = &pkp->streams.items[i];
+        uint64_t point = (uint64_t)stream->position.time_ns / PKP_LOCK_PERIOD_NS;
+        if (stream->image != PKP_NO_IMAGE && point > last_points[stream->image])
+            last_points[stream->image] = point;
+    }
+    for (size_t i = 0; ok && i < pkp->streams.count; i++) {
+        struct pkp_lock_wait *wait = &pkp->locks.open[i];
+        uint64_t last = wait->lock ? last_points[pkp->streams.items[i].image] : 0;
+        ok = last < wait->first_point || close_wait(pkp, wait, last - wait->first_point + 1, false, err);
+    }
+    free(last_points);
+    return ok;
 }
 
 static bool begin(struct pkp_import *pkp, struct pk_error *err) {
     struct pkp_locks *state = &pkp->locks;
     state->on = pkp->reader.header.modes & PKP_MODE_LOCKS;
-    return !state->on || (pk_run_measure(pkp->run, "lock-wait", PK_UNIT_NS, PK_SAMPLED, &state->wait_measure, err) &&
+    return !state->on || (pk_array_new(state->open, pkp->streams.count, err) &&
+                          pk_run_measure(pkp->run, "lock-wait", PK_UNIT_NS, PK_SAMPLED, &state->wait_measure, err) &&
                           pk_run_measure(pkp->run, "lock-blame", PK_UNIT_NS, PK_SAMPLED, &state->blame_measure, err));
 }
 
@@ -190,6 +237,8 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
         "locks.unknown-holder", PK_NOTE_HINT,
         "[unknown holder] stands for one that was in another process, died, or never let go.", "lock-blame"};
     struct pkp_party unknown = {0};
+    if (pkp->locks.on && !pkp->reader.header.failure && !close_open_waits(pkp, err))
+        return false;
     for (size_t i = 0; i < pkp->locks.all.count; i++) {
         struct pkp_lock *lock = &pkp->locks.all.items[i];
         if (lock->unclaimed.count && !unknown.stack &&
@@ -208,6 +257,7 @@ static void fini(struct pkp_import *pkp) {
         pk_vec_free(&state->all.items[i].releases);
         pk_vec_free(&state->all.items[i].unclaimed);
     }
+    free(state->open);
     pk_vec_free(&state->all);
     pk_map_fini(&state->numbers);
     pk_map_fini(&state->labels);

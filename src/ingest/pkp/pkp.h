@@ -158,7 +158,7 @@ PK_MUST_USE bool pkp_synthetic_stack(struct pkp_import *pkp, const char *name, p
 
 /* locks.c */
 extern const struct pkp_part pkp_locks_part;
-pkp_handler pkp_replay_lock, pkp_replay_lock_wait, pkp_replay_lock_release;
+pkp_handler pkp_replay_lock, pkp_replay_lock_begin, pkp_replay_lock_end, pkp_replay_lock_wait, pkp_replay_lock_release;
 
 /* processes.c */
 pkp_handler pkp_survey_title, pkp_survey_still_running;

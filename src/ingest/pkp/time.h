@@ -74,10 +74,17 @@ struct pkp_lock {
     PK_VEC(struct pkp_points) unclaimed; /* of waits that ended before the next release */
 };
 
+struct pkp_lock_wait {
+    uint32_t lock; /* 1 + its index, or 0 for no wait */
+    struct pkp_party waiter;
+    uint64_t first_point;
+};
+
 struct pkp_locks {
     bool on;
     uint32_t wait_measure, blame_measure;
     PK_VEC(struct pkp_lock) all;
+    struct pkp_lock_wait *open; /* one for each stream */
     struct pk_map numbers, labels;
 };
 

@@ -76,26 +76,49 @@ static inline __attribute__((always_inline)) void note_taking(uintptr_t lock, st
         note_first_taking(lock, taking);
 }
 
-static __attribute__((noinline)) uint64_t begin_wait(uintptr_t lock) {
-    slots[index_of(lock)].waiters++;
-    return last_point();
+struct wait {
+    uint64_t point; /* the last one before it */
+    bool announced;
+};
+
+static uint32_t waiters_stack(struct pk_thread *thread, uintptr_t lock, const struct pk_site *site) {
+    uint32_t stack = pk_thread_stack_id(thread, site);
+    if (pk_peek(&slots[index_of(lock)].first) != lock)
+        write_lock(thread, lock, stack);
+    return stack;
 }
 
-static __attribute__((noinline)) int end_wait(uintptr_t lock, uint64_t point_before, int result, struct pk_site site) {
+/* A wait may never end, so its beginning is written too, unless the thread has written one a moment ago. */
+static __attribute__((noinline)) struct wait begin_wait(uintptr_t lock, struct pk_site site) {
+    static PK_THREAD_LOCAL uint64_t announced_point;
+    int saved_errno = errno;
+    slots[index_of(lock)].waiters++;
+    uint64_t point = last_point();
+    struct pk_thread *thread = point != announced_point ? begin() : NULL;
+    if (thread) {
+        announced_point = point;
+        pk_stream_write(&thread->stream, PKP_LOCK_BEGIN,
+                        PK_NUMBERS(lock, waiters_stack(thread, lock, &site), point + 1));
+    }
+    pk_thread_leave(thread);
+    errno = saved_errno;
+    return (struct wait){point, thread};
+}
+
+static __attribute__((noinline)) int end_wait(uintptr_t lock, struct wait wait, int result, struct pk_site site) {
     int saved_errno = errno;
     struct slot *slot = &slots[index_of(lock)];
-    uint64_t points = last_point() - point_before;
+    uint64_t points = !result || result == ETIMEDOUT || result == EOWNERDEAD ? last_point() - wait.point : 0;
+    uint64_t flags = result ? PKP_LOCK_NOT_RELEASED : 0;
+    if (points && result == ETIMEDOUT)
+        slot->waiters |= GAVE_UP;
     slot->waiters--;
-    struct pk_thread *thread = points && (!result || result == ETIMEDOUT || result == EOWNERDEAD) ? begin() : NULL;
-    if (thread) {
-        uint32_t stack = pk_thread_stack_id(thread, &site);
-        if (pk_peek(&slot->first) != lock)
-            write_lock(thread, lock, stack);
+    struct pk_thread *thread = wait.announced ? pk_thread_enter() : points ? begin() : NULL;
+    if (thread && wait.announced && pk_thread_stamp(thread))
+        pk_stream_write(&thread->stream, PKP_LOCK_END, PK_NUMBERS(points, flags));
+    else if (thread && !wait.announced)
         pk_stream_write(&thread->stream, PKP_LOCK_WAIT,
-                        PK_NUMBERS(lock, stack, point_before + 1, points, result ? PKP_LOCK_NOT_RELEASED : 0));
-        if (result == ETIMEDOUT)
-            slot->waiters |= GAVE_UP;
-    }
+                        PK_NUMBERS(lock, waiters_stack(thread, lock, &site), wait.point + 1, points, flags));
     pk_thread_leave(thread);
     errno = saved_errno;
     return result;
@@ -171,9 +194,9 @@ static inline bool is_deadline(clockid_t clock, const struct timespec *deadline)
         enum trial trial = attempt;                                                                                    \
         if (PK_LIKELY(trial != MAY_WAIT))                                                                              \
             return trial == TAKEN ? 0 : real.name arguments;                                                           \
-        uint64_t point = begin_wait((uintptr_t)lock);                                                                  \
+        struct wait wait = begin_wait((uintptr_t)lock, PK_CALL_SITE());                                                \
         int result = real.name arguments;                                                                              \
-        return end_wait((uintptr_t)lock, point, result, PK_CALL_SITE());                                               \
+        return end_wait((uintptr_t)lock, wait, result, PK_CALL_SITE());                                                \
     }
 
 #define DEFINE_TAKERS(type, plain, timed, clocked, attempt)                                                            \
