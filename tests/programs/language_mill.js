@@ -1,4 +1,4 @@
-// Spends its CPU time in JavaScript and in OpenSSL, and keeps some memory in buffers.
+// Spends its CPU time in JavaScript and in OpenSSL, and keeps some memory in buffers and in objects.
 const crypto = require("node:crypto");
 
 function grind(rounds) {
@@ -15,11 +15,18 @@ function fillSacks() {
   return Array.from({ length: 32 }, () => Buffer.alloc(1 << 20, 1));
 }
 
+function labelSacks() {
+  const labels = [];
+  for (let i = 0; i < 100000; i++) labels.push({ number: i, weight: i / 3 });
+  return labels;
+}
+
 function runFor(seconds, work) {
   for (const start = process.cpuUsage(); process.cpuUsage(start).user < seconds * 1e6; ) work();
 }
 
 globalThis.sacks = fillSacks();
+globalThis.labels = labelSacks();
 runFor(0.7, () => grind(300000));
 runFor(0.3, seal);
 console.log(process.pid);
