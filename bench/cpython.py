@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import PROFKIT, ROOT, Command, print_table, scratch, verdict
+
 from sampler import CLOSE_ROUNDS, recorded, together
 
 SYSTEM = "/usr/bin/python3"

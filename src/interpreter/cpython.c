@@ -35,7 +35,6 @@ static const struct layout listed_at[] = {
 
 struct __attribute__((may_alias)) cpython {
     struct layout at;
-    uint16_t frame_bytes; /* that hold all the fields above */
     uint64_t runtime, code_type;
     uint64_t (*this_thread)(void);
     int (*is_finalizing)(void);
@@ -88,6 +87,10 @@ static bool is_within(size_t bytes, const uint16_t *words, size_t count) {
     return !count;
 }
 
+static size_t frame_bytes_of(const struct layout *at) {
+    return at->owner ? at->owner + 1U : at->position + sizeof(uint64_t);
+}
+
 /* Before 3.11 a code's fields end with its line table. */
 static size_t code_bytes(const struct layout *at) {
     return at->bytecode ? at->bytecode : at->line_table + sizeof(uint64_t);
@@ -110,10 +113,9 @@ static bool open_cpython(struct pk_interpreter *interpreter, const struct pk_exp
     if (interpreter->minor >= 13)
         take_listed_offsets(python, exports, &listed_at[interpreter->minor - 13]);
     const struct layout *at = &python->at;
-    python->frame_bytes = at->owner ? (uint16_t)(at->owner + 1) : (uint16_t)(at->position + sizeof(uint64_t));
-    if (!python->runtime || !python->code_type || !python->is_finalizing || python->frame_bytes > PK_MAX_VIEW_BYTES ||
+    if (!python->runtime || !python->code_type || !python->is_finalizing || frame_bytes_of(at) > PK_MAX_VIEW_BYTES ||
         code_bytes(at) > PK_MAX_VIEW_BYTES ||
-        !is_within(python->frame_bytes, (const uint16_t[]){at->previous, at->code, at->position}, 3) ||
+        !is_within(frame_bytes_of(at), (const uint16_t[]){at->previous, at->code, at->position}, 3) ||
         !is_within(code_bytes(at), (const uint16_t[]){at->file, at->name, at->first_line, at->line_table}, 4))
         interpreter->unread = PKP_UNREAD_BUILD;
     return true;
@@ -125,13 +127,13 @@ static uint64_t own_thread(const struct pk_interpreter *interpreter, bool *settl
     return own(interpreter)->this_thread();
 }
 
-static bool has_cframes(const struct pk_interpreter *interpreter) {
-    return interpreter->minor == 11 || interpreter->minor == 12;
+static bool has_cframes(unsigned minor) {
+    return minor == 11 || minor == 12;
 }
 
 /* A _PyCFrame holds its innermost frame and then the _PyCFrame before it. */
-static uint64_t frame_in_cframe(const struct pk_interpreter *interpreter, uint64_t cframe) {
-    return cframe + (interpreter->minor == 11 ? 8 : 0);
+static uint64_t frame_in_cframe(unsigned minor, uint64_t cframe) {
+    return cframe + (minor == 11 ? 8 : 0);
 }
 
 /* A new thread's state has its creator's id until it runs, and a thread has one state in each interpreter. */
@@ -141,7 +143,7 @@ static bool is_running_as(const struct pk_interpreter *interpreter, struct pk_ho
     if (descriptor - pk_host_word(memory, thread + at->thread_id) >= PK_HOST_PAGE)
         return false;
     uint64_t frame = pk_host_word(memory, thread + at->thread_frame);
-    return has_cframes(interpreter) ? pk_host_word(memory, frame_in_cframe(interpreter, frame)) : frame;
+    return has_cframes(interpreter->minor) ? pk_host_word(memory, frame_in_cframe(interpreter->minor, frame)) : frame;
 }
 
 static uint64_t find_thread(const struct pk_interpreter *interpreter, struct pk_host_memory *memory,
@@ -162,36 +164,37 @@ static uint64_t find_thread(const struct pk_interpreter *interpreter, struct pk_
 /* Each native call of the evaluation loop runs some frames. Up to 3.10 it is one. In 3.11 the first is marked, and the
  * call's _PyCFrame is on the native stack. Later a frame of the interpreter's own comes first, and is there itself.
  * Returns 0 if the chain is broken, as it is for a few instructions when such a call begins. */
-static size_t walk_frames(const struct pk_interpreter *interpreter, struct pk_host_memory *memory, uint64_t frame,
-                          uint64_t cframe, struct pk_call *calls, size_t capacity) {
+static inline __attribute__((always_inline)) size_t walk_frames(const struct pk_interpreter *interpreter,
+                                                                unsigned minor, struct pk_host_memory *memory,
+                                                                uint64_t frame, uint64_t cframe, struct pk_call *calls,
+                                                                size_t capacity) {
     enum { OWNED_BY_INTERPRETER = 3, LAST_OWNER = 4, REFERENCE_TAGS = 3 };
-    const struct cpython *python = own(interpreter);
-    const struct layout *at = &python->at;
-    size_t count = 0, anchored = 0;
+    const struct layout at = minor < 13 ? layouts[minor - OLDEST] : own(interpreter)->at;
+    size_t frame_bytes = frame_bytes_of(&at), count = 0, anchored = 0;
     for (size_t step = 0; frame && count < capacity && step < 2 * capacity; step++) {
-        const unsigned char *fields = frame % 8 ? NULL : pk_host_view(memory, frame, python->frame_bytes);
-        if (!fields || (at->owner && fields[at->owner] > LAST_OWNER))
+        const unsigned char *fields = frame % 8 ? NULL : pk_host_view(memory, frame, frame_bytes);
+        unsigned owner = fields && minor >= 11 ? fields[at.owner] : 0;
+        if (!fields || owner > LAST_OWNER)
             return 0;
-        uint64_t code = pk_word_in(fields, at->code) & ~(uint64_t)REFERENCE_TAGS, anchor = 0;
-        uint64_t previous = pk_word_in(fields, at->previous);
-        if (interpreter->minor >= 12 && fields[at->owner] >= OWNED_BY_INTERPRETER)
+        uint64_t code = pk_word_in(fields, at.code) & ~(uint64_t)REFERENCE_TAGS, anchor = 0;
+        uint64_t previous = pk_word_in(fields, at.previous);
+        int32_t position =
+            minor >= 11 ? (int32_t)(pk_word_in(fields, at.position) - code) : pk_int_in(fields, at.position);
+        if (minor >= 12 && owner >= OWNED_BY_INTERPRETER)
             anchor = frame;
-        else if (interpreter->minor >= 11)
-            calls[count++] =
-                (struct pk_call){code, (int32_t)(pk_word_in(fields, at->position) - code), 0, PK_NO_ANCHOR};
         else
-            calls[count++] = (struct pk_call){code, pk_int_in(fields, at->position), 0, PK_NO_ANCHOR};
-        if (interpreter->minor == 11 && fields[at->owner]) {
+            calls[count++] = (struct pk_call){code, position, 0, PK_NO_ANCHOR};
+        if (minor == 11 && owner) {
             anchor = cframe;
-            cframe = pk_host_word(memory, frame_in_cframe(interpreter, cframe) + 8);
+            cframe = pk_host_word(memory, frame_in_cframe(minor, cframe) + 8);
         }
         while (anchor && anchored < count)
             calls[anchored++].anchor = anchor;
         frame = previous;
     }
     /* Of a stack that is cut, the rest belong to one more native call, wherever that is. */
-    for (uint64_t anchor = anchored ? calls[anchored - 1].anchor : 0; frame && at->owner && anchored < count;)
-        calls[anchored++].anchor = interpreter->minor == 11 ? cframe : anchor ? PK_NO_ANCHOR : 0;
+    for (uint64_t anchor = anchored ? calls[anchored - 1].anchor : 0; frame && minor >= 11 && anchored < count;)
+        calls[anchored++].anchor = minor == 11 ? cframe : anchor ? PK_NO_ANCHOR : 0;
     return count;
 }
 
@@ -199,20 +202,39 @@ static bool is_code(const struct pk_interpreter *interpreter, struct pk_host_mem
     return pk_host_word(memory, object + OBJECT_TYPE) == own(interpreter)->code_type;
 }
 
-static size_t walk(const struct pk_interpreter *interpreter, struct pk_host_memory *memory, uint64_t thread,
-                   struct pk_call *calls, size_t capacity) {
+static inline __attribute__((always_inline)) size_t walk_version(const struct pk_interpreter *interpreter,
+                                                                 unsigned minor, struct pk_host_memory *memory,
+                                                                 uint64_t thread, struct pk_call *calls,
+                                                                 size_t capacity) {
     uint64_t current = pk_host_word(memory, thread + own(interpreter)->at.thread_frame);
-    if (!has_cframes(interpreter))
-        return walk_frames(interpreter, memory, current, 0, calls, capacity);
+    if (!has_cframes(minor))
+        return walk_frames(interpreter, minor, memory, current, 0, calls, capacity);
     /* A new _PyCFrame is linked before it is filled. */
     for (int attempt = 0; attempt < 2; attempt++) {
-        uint64_t slot = frame_in_cframe(interpreter, current);
-        size_t count = walk_frames(interpreter, memory, pk_host_word(memory, slot), current, calls, capacity);
+        uint64_t slot = frame_in_cframe(minor, current);
+        size_t count = walk_frames(interpreter, minor, memory, pk_host_word(memory, slot), current, calls, capacity);
         if (count && is_code(interpreter, memory, calls->code))
             return count;
         current = pk_host_word(memory, slot + 8);
     }
     return 0;
+}
+
+/* Exact mode comes here for every object, so each kind of frame gets its own copy of the loop. */
+static size_t walk(const struct pk_interpreter *interpreter, struct pk_host_memory *memory, uint64_t thread,
+                   struct pk_call *calls, size_t capacity) {
+    switch (interpreter->minor) {
+    case 9:
+        return walk_version(interpreter, 9, memory, thread, calls, capacity);
+    case 10:
+        return walk_version(interpreter, 10, memory, thread, calls, capacity);
+    case 11:
+        return walk_version(interpreter, 11, memory, thread, calls, capacity);
+    case 12:
+        return walk_version(interpreter, 12, memory, thread, calls, capacity);
+    default:
+        return walk_version(interpreter, 13, memory, thread, calls, capacity);
+    }
 }
 
 static uint64_t frame_size(const struct pk_native_stack *native, size_t i) {

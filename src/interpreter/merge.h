@@ -20,7 +20,7 @@ struct pk_merge {
     bool has_eras; /* so a call need only be described once */
 
     size_t call_count;
-    struct pk_call calls[PKP_MAX_DEPTH + 2]; /* one to tell that it is cut, and one for the caller */
+    struct pk_call calls[PKP_MAX_DEPTH + 1]; /* one more, to tell that it is cut */
     uint64_t words[PKP_MAX_DEPTH];           /* the result, innermost first */
     struct pk_source_place place;
 };

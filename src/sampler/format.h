@@ -155,6 +155,7 @@ enum pkp_kind {
     PKP_KEPT_FILE = 50,
     PKP_KEPT_PIECE = 51,
     PKP_UNREAD_INTERPRETER = 52,
+    PKP_CODE_COPY = 53,
 };
 
 enum pkp_unsampled { PKP_UNSAMPLED_KERNEL, PKP_UNSAMPLED_UNSEEN };

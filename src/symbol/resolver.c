@@ -297,6 +297,7 @@ static bool find_jit_frame(struct pk_resolver *resolver, struct pk_module_file *
     *frame = code ? &code->frame : NULL;
     if (!code || code->frame)
         return true;
+    file->interprets |= strcmp(code->name, "Builtin:InterpreterEntryTrampoline") == 0;
     file->names_bytecode |= strstr(code->name, ":~") != NULL;
     struct pk_frame named = {.module = file->path, .language = jit_language(resolver)};
     return pk_jit_name_read(resolver->run, pk_text_of(code->name), &named, err) &&

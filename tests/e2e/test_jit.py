@@ -71,6 +71,14 @@ def test_node_functions_are_one_row_each_and_languages_add_up(pk, flag):
     assert not engine_frames() and engine_frames("--native")
 
 
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_time_in_the_second_mapping_of_v8s_builtins_is_on_their_caller(pk, flag):
+    code = "function file() { const m = new Map(); for (let i = 0; i < 1e7; i++) m.set(i & 1023, m.get(i & 511)) }"
+    record_and_clean_up(pk, "node", flag, NODE_FLAGS[1], "-e", f"{code}; file(); console.log(process.pid)")
+    assert own(pk, "cpu", "a.pkp")["file"] > 0.8 * cum(pk, "cpu", "a.pkp")["file"]
+    assert [name for name in own(pk, "cpu", "a.pkp", "--native") if name.endswith("MapPrototypeSet")]
+
+
 @pytest.mark.parametrize("given", [0, 1])
 def test_the_note_gives_the_flags_that_node_lacks(pk, given):
     record_and_clean_up(pk, "node", *NODE_FLAGS[:given], MILL)

@@ -17,6 +17,7 @@ def test_threads_and_libraries_stand_under_their_python_callers(pk, python):
     for name, seconds in [("heavy", 0.3), ("Thread.run", 0.3), ("light", 0.1), ("squeeze", 0.22)]:
         assert weights[name] == pytest.approx(seconds * 1e9, rel=0.35, abs=0.05e9)
     assert lines[f"squeeze {line_of('zlib.compress(text')}"] == max(lines.values()) > 0.1e9
+    assert {frames[0] for frames, _ in stacks(pk, "cpu", "--focus=^spin$")} == {"<module>", "Thread._bootstrap"}
     assert own(pk, "cpu", "--focus=^heavy$")["spin"] > 0.4 * weights["heavy"]
     assert not [name for name in cum(pk, "cpu", "--focus=^heavy$") if "Py" in name]
     assert cum(pk, "cpu", "--focus=^heavy$", "--native")["_PyEval_EvalFrameDefault"] == weights["heavy"]

@@ -135,7 +135,7 @@ def traced():
 
 
 def resident():
-    kept = hoard(200_000)
+    kept = hoard()
     time.sleep(0.3)
     return kept
 

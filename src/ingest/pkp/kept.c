@@ -15,6 +15,20 @@ struct pkp_kept_file {
     PK_VEC(struct pkp_kept_piece) pieces;
 };
 
+struct pkp_code_copy {
+    uint32_t pid;
+    struct pk_jit_copy code;
+};
+
+bool pkp_survey_code_copy(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
+    struct pk_cursor *fields = &stream->position.fields;
+    struct pkp_code_copy copy = {.pid = (uint32_t)pk_cursor_varint(fields)};
+    copy.code.start = pk_cursor_varint(fields);
+    copy.code.bytes = pk_cursor_varint(fields);
+    copy.code.original = pk_cursor_varint(fields);
+    return pk_vec_push(&pkp->code_copies, copy, err);
+}
+
 bool pkp_survey_kept_file(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     if (!pk_vec_extend(&pkp->kept, pkp->kept.count + 1, err))
@@ -71,6 +85,7 @@ static void release(struct pkp_import *pkp) {
         pk_vec_free(&pkp->kept.items[i].pieces);
     }
     pk_vec_free(&pkp->kept);
+    pk_vec_free(&pkp->code_copies);
 }
 
 static bool offer(struct pkp_import *pkp, struct pk_error *err) {
@@ -80,6 +95,12 @@ static bool offer(struct pkp_import *pkp, struct pk_error *err) {
         if ((file->type == PKP_KEPT_BINARY && !pk_resolver_offer_binary(pkp->resolver, file->path, bytes, err)) ||
             (file->type == PKP_KEPT_JIT_NAMES && !offer_jit_names(pkp, file, err)))
             return false;
+    }
+    for (size_t i = 0; i < pkp->code_copies.count; i++) {
+        pk_module_id module;
+        if (!pk_resolver_add_jit(pkp->resolver, pkp->code_copies.items[i].pid, &module, err))
+            return false;
+        pk_resolver_jit_map(pkp->resolver, module)->copy = pkp->code_copies.items[i].code;
     }
     release(pkp);
     return true;

@@ -47,6 +47,7 @@ const struct pkp_kind_row pkp_kinds[UINT8_MAX + 1] = {
     [PKP_LOOK] = {.survey = pkp_survey_look, .replay = pkp_replay_look},
     [PKP_LOST] = {.survey = pkp_survey_lost, .replay = pkp_replay_lost},
     [PKP_SUPPRESSION] = {.survey = pkp_survey_suppression, .of_recording = true},
+    [PKP_CODE_COPY] = {.survey = pkp_survey_code_copy, .of_recording = true},
     [PKP_KEPT_FILE] = {.survey = pkp_survey_kept_file, .of_recording = true},
     [PKP_KEPT_PIECE] = {.survey = pkp_survey_kept_piece, .of_recording = true},
 };

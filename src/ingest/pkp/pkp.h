@@ -76,6 +76,7 @@ struct pkp_import {
     struct pk_allocator_frames allocator;
     struct pk_map modules, label_sets;
     PK_VEC(struct pkp_kept_file) kept;
+    PK_VEC(struct pkp_code_copy) code_copies;
     struct pk_arena timed_stacks;
     size_t timed_bytes;
     struct pk_python_scopes python_scopes;
@@ -140,7 +141,7 @@ static inline int64_t pkp_monotonic_ns(const struct pkp_import *pkp, uint64_t si
 pkp_handler pkp_replay_unread_interpreter;
 
 /* kept.c */
-pkp_handler pkp_survey_kept_file, pkp_survey_kept_piece;
+pkp_handler pkp_survey_kept_file, pkp_survey_kept_piece, pkp_survey_code_copy;
 extern const struct pkp_part pkp_part_kept;
 
 /* events.c */

@@ -21,7 +21,7 @@ struct pk_jit_files {
     char map_name[40];
     int tmp_fd; /* of a process that has a /tmp of its own; otherwise AT_FDCWD, and the name is absolute */
     time_t started_s;
-    uint64_t looked_ns;
+    uint64_t looked_ns, copy_start;
     struct followed map, dump;
 };
 
@@ -81,6 +81,29 @@ void pk_jit_files_offer(struct pk_jit_files *files, const char *path) {
         return;
     snprintf(name, sizeof name, "root%s", path);
     files->dump.fd = open_fresh(files, files->process->proc_fd, name);
+}
+
+static bool is_copy_of(const struct pk_maps_line *copy, const struct pk_maps_line *whole) {
+    uint64_t bytes = copy->end - copy->start, whole_bytes = whole->end - whole->start;
+    return whole->executable && whole->inode == copy->inode && whole->device == copy->device && bytes < whole_bytes &&
+           copy->offset - whole->offset <= whole_bytes - bytes;
+}
+
+void pk_jit_files_find_copy(struct pk_jit_files *files, const struct pk_maps *maps, struct pk_copier *copier) {
+    const struct pk_maps_line *lines = maps->lines.items, *end = lines + maps->lines.count;
+    /* What the loader maps has other parts of its file beside it. */
+    for (const struct pk_maps_line *copy = lines; !files->copy_start && copy < end; copy++) {
+        if (!copy->executable || !copy->offset || !copy->inode || (copy > lines && copy[-1].inode == copy->inode))
+            continue;
+        for (const struct pk_maps_line *whole = lines; !files->copy_start && whole < end; whole++) {
+            if (!is_copy_of(copy, whole))
+                continue;
+            files->copy_start = copy->start;
+            pk_stream_write(pk_monitor_stream(copier->monitor, NULL), PKP_CODE_COPY,
+                            PK_NUMBERS((uint64_t)files->process->pid, copy->start, copy->end - copy->start,
+                                       whole->start + copy->offset - whole->offset));
+        }
+    }
 }
 
 /* The JVM writes its whole map anew each time that it is asked. */

@@ -4,6 +4,7 @@
 #define PK_RECORD_KEPT_JIT_H
 
 #include "record/kept/copy.h"
+#include "unwind/remote/maps.h"
 
 struct pk_jit_files;
 
@@ -13,6 +14,8 @@ void pk_jit_files_free(struct pk_jit_files *files);
 
 /* Follows `path` if it names a jitdump, which its writer announces by mapping it as code. */
 void pk_jit_files_offer(struct pk_jit_files *files, const char *path);
+/* Records where the process has mapped code of a binary a second time, which the loader knows nothing of. */
+void pk_jit_files_find_copy(struct pk_jit_files *files, const struct pk_maps *maps, struct pk_copier *copier);
 /* Copies what is new. True if the process has a perf map. */
 bool pk_jit_files_copy(struct pk_jit_files *files, struct pk_copier *copier);
 

@@ -48,6 +48,8 @@ static void read_mappings(struct pk_watch *watch, const struct pk_process *proce
     if (!pk_maps_read(maps, process->pid, &gone))
         return;
     keeper->reading_ns += pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    if (process->own[watch->index])
+        pk_jit_files_find_copy(process->own[watch->index], maps, &keeper->copier);
     for (const struct pk_maps_line *line = maps->lines.items; line < maps->lines.items + maps->lines.count; line++) {
         if (!line->executable || *line->path != '/')
             continue;

@@ -101,8 +101,7 @@ static struct pk_heap_claim release(void *block) {
     return claim;
 }
 
-SLOW_PATH void *wrap_realloc(const struct allocator *real, void *old, size_t size) {
-    renew_countdown();
+SLOW_PATH void *slow_realloc(const struct allocator *real, void *old, size_t size) {
     struct pk_site site = PK_CALL_SITE();
     struct pk_heap_claim claim = release(old);
     pk_self.nested++;
@@ -111,6 +110,14 @@ SLOW_PATH void *wrap_realloc(const struct allocator *real, void *old, size_t siz
     if (!block)
         pk_preload_undo_resize(&claim);
     return is_small(size) ? count_block(block, size, &site) : pk_preload_allocated(block, size, site);
+}
+
+static inline void *wrap_realloc(const struct allocator *real, void *old, size_t size) {
+    renew_countdown();
+    if (PK_UNLIKELY(pk_live_may_hold(old)) || !pk_preload_passes(size))
+        return slow_realloc(real, old, size);
+    profkit_thread_.freed = 1;
+    return UNCOUNTED(real->realloc(real->context, old, size));
 }
 
 SLOW_PATH void slow_free(const struct allocator *real, void *block) {

@@ -13,7 +13,7 @@ struct pk_interpreted_space {
     unsigned walks; /* since the known pages were forgotten */
     struct pk_merge merge;
     uint64_t cfas[PKP_MAX_DEPTH + 1];
-    struct pk_call key[PKP_MAX_DEPTH + 2];
+    uint64_t key[1 + 2 * (PKP_MAX_DEPTH + 1)];
 };
 
 const struct pk_interpreter *_Atomic pk_process_interpreter;
@@ -93,8 +93,8 @@ static void tell_unread(struct pk_stream *stream) {
 
 /* A signal can come while the interpreter is half way through changing its stack, with pointers to what it has freed.
  * An allocation cannot, so a quick walk trusts the pages that recent walks have checked. NULL if there are no calls. */
-static struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
-                                   bool quick) {
+static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
+                                          bool quick) {
     const struct pk_interpreter *interpreter = pk_process_interpreter;
     if (PK_UNLIKELY(pk_peek(&lacking)))
         tell_unread(stream);
@@ -135,6 +135,13 @@ struct pk_stack pk_interpreted_stack(struct pk_stack_space *space, struct pk_str
                                                        : pk_stack_of_site(space, site, max_depth);
 }
 
+static __attribute__((noinline)) uint32_t define_merged(struct pk_stack_space *space, struct pk_stream *stream,
+                                                        const struct pk_site *site, size_t max_depth,
+                                                        const struct pk_key *key) {
+    struct pk_stack stack = merged_stack(space, site, max_depth);
+    return pk_stack_define(space, stream, &stack, key);
+}
+
 uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                  size_t max_depth) {
     struct pk_merge *merge = walk_calls(space, stream, max_depth, true);
@@ -144,17 +151,17 @@ uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream 
         struct pk_stack stack = merged_stack(space, site, max_depth);
         return pk_stack_id(space, stream, &stack);
     }
-    /* The calls and the id of the native stack stand for the whole. The key is copied since merging changes calls. */
-    struct pk_call *calls = merge->calls;
-    size_t count = merge->call_count;
-    for (size_t i = 0; i < count; i++)
-        calls[i].era = pk_peek(era_of(calls[i].code));
-    calls[count] = (struct pk_call){.code = pk_stack_id_of_site(space, stream, site, max_depth)};
-    struct pk_key key = pk_key_of(KEY_OF_CALLS, calls, count * sizeof *calls + sizeof calls->code);
+    /* The id of the native stack and the calls stand for the whole. */
+    uint64_t *words = space->interpreted->key, *end = words + 1;
+    uint64_t hash = words[0] = pk_stack_id_of_site(space, stream, site, max_depth);
+    for (struct pk_call *call = merge->calls; call < merge->calls + merge->call_count; call++, end += 2) {
+        call->era = pk_peek(era_of(call->code));
+        end[0] = call->code;
+        end[1] = (uint64_t)call->era << 32 | (uint32_t)call->position;
+        hash = (hash << 7 | hash >> 57) + end[0] + end[1];
+    }
+    struct pk_key key = {KEY_OF_CALLS, (uint32_t)((size_t)(end - words) * sizeof *words), words,
+                         hash * UINT64_C(0x9e3779b97f4a7c15) >> 32};
     uint32_t id = pk_stream_recall(stream, &key);
-    if (PK_LIKELY(id))
-        return id;
-    key.bytes = memcpy(space->interpreted->key, calls, key.length);
-    struct pk_stack stack = merged_stack(space, site, max_depth);
-    return pk_stack_define(space, stream, &stack, &key);
+    return PK_LIKELY(id) ? id : define_merged(space, stream, site, max_depth, &key);
 }

@@ -89,6 +89,8 @@ static bool is_later(const struct pk_jit_code *a, const struct pk_jit_code *b) {
 }
 
 struct pk_jit_code *pk_jit_map_find(struct pk_jit_map *map, uint64_t address, int64_t now_ns, int64_t *until_ns) {
+    if (address - map->copy.start < map->copy.bytes)
+        address += map->copy.original - map->copy.start;
     if (!map->is_sorted)
         pk_ranges_sort(&map->ranges);
     map->is_sorted = true;

@@ -14,7 +14,13 @@ struct pk_jit_code {
     uint32_t frame; /* the user's, to remember what the name became; 0 at first */
 };
 
+/* V8 maps its builtins a second time, within reach of short calls, and lists them only where they were. */
+struct pk_jit_copy {
+    uint64_t start, bytes, original;
+};
+
 struct pk_jit_map {
+    struct pk_jit_copy copy;
     PK_VEC(struct pk_jit_code) codes;
     pk_ranges ranges; /* their values index `codes` */
     bool is_sorted;
