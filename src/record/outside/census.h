@@ -10,7 +10,6 @@ void pk_census_take(struct pk_tasks *tasks);
 /* Follows one task's `exec`, new threads and end, which may release it. True if it has run since the last call. */
 bool pk_census_check(struct pk_tasks *tasks, struct pk_task *task);
 
-/* Notes the children that the process has now, which are never recorded. True if there are any. */
-bool pk_census_begin(struct pk_tasks *tasks);
+bool pk_census_has_children(struct pk_tasks *tasks, struct pk_task *task);
 
 #endif

@@ -151,7 +151,6 @@ void pk_tasks_fini(struct pk_tasks *tasks) {
     for (size_t i = 0; i < tasks->all.count; i++)
         release(tasks->all.items[i]);
     pk_vec_free(&tasks->all);
-    pk_map_fini(&tasks->asked);
     pk_roll_free(tasks->roll);
 }
 

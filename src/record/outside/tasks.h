@@ -55,7 +55,6 @@ struct pk_tasks {
     uint64_t period_ns; /* 0 if time is not ours to sample */
     bool sees_kernel, is_paused;
     uint64_t began;          /* the recording, in clock ticks since boot */
-    struct pk_map asked;     /* the processes whose parent is known */
     uint64_t met;            /* processes so far */
     struct pk_usage ended;   /* of the processes that are gone */
     struct pk_usage written; /* or passed over during a pause */

@@ -98,6 +98,13 @@ static void request_stop(struct pk_tracer *tracer, pid_t pid, pid_t tid) {
         tracer->refusals += errno != ESRCH;
 }
 
+/* On a busy machine a thread is runnable at every look, and has run only a little. */
+static bool is_worth_a_stop(const struct pk_tasks *tasks, const struct pk_task_thread *thread) {
+    if (!tasks->period_ns)
+        return owes_faults(tasks, thread);
+    return thread->owed.cpu_ns - thread->owed.kernel_ns >= (int64_t)tasks->period_ns / 2;
+}
+
 static void visit(struct pk_tracer *tracer, struct pk_task *task) {
     struct pk_tasks *tasks = tracer->tasks;
     for (size_t i = task->threads.count; i--;) {
@@ -106,7 +113,7 @@ static void visit(struct pk_tracer *tracer, struct pk_task *task) {
             continue;
         if (!pk_ledger_read_thread(tasks, task, thread))
             pk_task_remove_thread(task, thread->tid);
-        else if (thread->is_runnable && !task->is_launcher && (owes_time(tasks, thread) || owes_faults(tasks, thread)))
+        else if (thread->is_runnable && !task->is_launcher && is_worth_a_stop(tasks, thread))
             request_stop(tracer, task->pid, thread->tid);
     }
 }

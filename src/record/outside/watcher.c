@@ -89,7 +89,7 @@ static bool start(struct pk_watch *watch, struct pk_error *err) {
     task->is_launcher = monitor->launched;
     if (!begin_sampling(watch, task, err))
         return false;
-    outside->has_older_children = !monitor->launched && pk_census_begin(tasks);
+    outside->has_older_children = !monitor->launched && pk_census_has_children(tasks, task);
     pk_task_stream(tasks, task, NULL);
     pk_stream_write(pk_monitor_stream(monitor, NULL), PKP_OUTSIDE,
                     PK_NUMBERS((uint64_t)outside->denial, outside->has_older_children));
