@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import PROFKIT, ROOT, Command, Cost, alternate, print_table, run, scratch, verdict
 
 ROUNDS = 3
-# One round is only good to about 1%, which is half of the smallest target.
+# One round is only good to about 1%, which is most of the smallest target.
 CLOSE_ROUNDS = 11
 INPUTS = ROOT / "bench" / "inputs"
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
@@ -41,7 +41,7 @@ def sampling_rows(name: str, command: Command, stdin: Path | None, target: float
     jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
     jemalloc_added, _ = together([*jemalloc, *command], [*jemalloc, "MALLOC_CONF=prof:true", *command], stdin)
     return [
-        [name, "profkit, CPU and heap", f"{added:+.1%}", f"at most {target:.0%}: {verdict(added <= target)}"],
+        [name, "profkit, CPU and heap", f"{added:+.1%}", f"at most {target:.1%}: {verdict(added <= target)}"],
         [name, "profkit, peak memory", f"{megabytes:+.1f} MB", f"under 16 MB: {verdict(megabytes < 16)}"],
         [name, "gperftools, CPU only", f"{together(command, gperftools, stdin)[0]:+.1%}", ""],
         [name, "jemalloc's profiler, heap only, over jemalloc", f"{jemalloc_added:+.1%}", ""],
@@ -78,7 +78,7 @@ def main() -> None:
         churn = folder / "churn"
         run(["cc", "-O2", "-g", "-pthread", INPUTS / "churn.c", "-o", churn])
         workloads: list[tuple[str, Command, Path | None, float]] = [
-            ("workload.sql", ["sqlite3", ":memory:"], INPUTS / "workload.sql", 0.02),
+            ("workload.sql", ["sqlite3", ":memory:"], INPUTS / "workload.sql", 0.015),
             ("churn 2 10", [churn, "2", "10"], None, 0.12),
         ]
         rows = []

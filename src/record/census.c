@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    PERIOD_NS = 100 * 1000 * 1000,
+    SHORTEST_PAUSE_NS = 100 * 1000 * 1000,
+    LONGEST_PAUSE_NS = 400 * 1000 * 1000, /* once no new process has been seen for a while */
     PAUSE_PER_WORK = 500,
     MAX_PARENT_THREADS = 64,
     MAX_TITLE_BYTES = 256,
@@ -35,6 +36,7 @@ struct stranger {
 
 struct census {
     PK_VEC(struct stranger) strangers;
+    uint64_t news_ns; /* when a new process was seen last */
     bool was_paused;
     pid_t removed; /* the last one, whose clock runs on if that was by `exec` */
     uint64_t removed_started, removed_cpu_ns;
@@ -89,6 +91,7 @@ static struct stranger *find_stranger(struct census *census, pid_t pid) {
 static void add(struct pk_watch *watch, struct pk_process *process) {
     struct census *census = watch->state;
     struct account *account = process->own[watch->index] = calloc(1, sizeof *account);
+    census->news_ns = pk_monitor_now_ns(watch->monitor);
     if (account && census->removed == process->pid && census->removed_started == process->started)
         account->cpu_ns = census->removed_cpu_ns;
     struct stranger *stranger = find_stranger(census, process->pid);
@@ -133,6 +136,7 @@ static void see_child(struct pk_watch *watch, pid_t pid) {
     struct pk_error left_out;
     struct stranger *stranger = find_stranger(census, pid);
     if (!stranger) {
+        census->news_ns = pk_monitor_now_ns(watch->monitor);
         if (census->strangers.count < MAX_STRANGERS &&
             pk_vec_reserve(&census->strangers, census->strangers.count + 1, &left_out))
             census->strangers.items[census->strangers.count++] = (struct stranger){.pid = pid};
@@ -156,6 +160,8 @@ static void see_children(struct pk_watch *watch, const struct pk_process *proces
     for (ssize_t at = 0; at < got;) {
         const struct dirent64 *entry = (const void *)(entries + at);
         at += entry->d_reclen;
+        if (entry->d_name[0] == '.')
+            continue;
         char path[64], buffer[4096];
         snprintf(path, sizeof path, "%.20s/children", entry->d_name);
         struct pk_text rest = pk_proc_read(tasks_fd, path, buffer, sizeof buffer), word;
@@ -167,6 +173,7 @@ static void see_children(struct pk_watch *watch, const struct pk_process *proces
 }
 
 static uint64_t look(struct pk_watch *watch) {
+    struct census *census = watch->state;
     struct pk_monitor *monitor = watch->monitor;
     uint64_t before_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < monitor->processes.count; i++) {
@@ -178,9 +185,11 @@ static uint64_t look(struct pk_watch *watch) {
         if (has_samplers(monitor))
             see_children(watch, process);
     }
-    ((struct census *)watch->state)->was_paused = pk_monitor_is_paused(monitor);
+    census->was_paused = pk_monitor_is_paused(monitor);
     uint64_t pause_ns = (pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * PAUSE_PER_WORK;
-    return pause_ns > PERIOD_NS ? pause_ns : PERIOD_NS;
+    uint64_t calm_ns = (pk_monitor_now_ns(monitor) - census->news_ns) / 2;
+    calm_ns = calm_ns < SHORTEST_PAUSE_NS ? SHORTEST_PAUSE_NS : calm_ns < LONGEST_PAUSE_NS ? calm_ns : LONGEST_PAUSE_NS;
+    return (pause_ns > calm_ns ? pause_ns : calm_ns) / SHORTEST_PAUSE_NS * SHORTEST_PAUSE_NS;
 }
 
 static uint64_t ns_of(struct timeval time) {
