@@ -1,6 +1,6 @@
 """`profkit trend` on a real history: 40 of this repository's commits, each built and recorded once, in their order.
 
-The workload is the import of a pprof file. The reference for each commit is `compare --together` against its parent,
+The workload reads a pprof file. The reference for each commit is `compare --together` against its parent,
 which cancels the machine's noise.
 """
 
@@ -17,6 +17,7 @@ from harness import DATA, PROFKIT, ROOT, print_table, synthetic_profile
 FOLDER = DATA / "history"
 STORE = FOLDER / "history.db"
 LEAST_PERCENT = 5
+WORKLOADS = {"import": "import --replace --name=run", "stacks": "top --group=stack"}
 
 
 def output(*command: str | Path) -> str:
@@ -39,21 +40,20 @@ def build(commit: str) -> Path:
     return program
 
 
-def workload(commit: str) -> str:
-    return (
-        f"{build(commit)} import --replace --name=run --db={FOLDER / commit / 'work.db'} {synthetic_profile(10_000)[1]}"
-    )
+def workload(name: str, commit: str) -> str:
+    return f"{build(commit)} {WORKLOADS[name]} --db={FOLDER / commit / 'work.db'} {synthetic_profile(10_000)[1]}"
 
 
-def reference(parent: str, commit: str) -> Any:
+def reference(name: str, parent: str, commit: str) -> Any:
     options = ["--by=cpu", "--cpu", "--together", "--repeat=4", "--json", "--replace", "--name=pair"]
-    pair = workload(parent), workload(commit)
+    pair = workload(name, parent), workload(name, commit)
     return json.loads(output(PROFKIT, "compare", *pair, *options, f"--db={FOLDER / 'pair.db'}"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--last", default="283a2d4", help="the newest commit")
+    parser.add_argument("--workload", choices=WORKLOADS, default="stacks")
     args = parser.parse_args()
     commits = output(
         "git", "-C", ROOT, "log", "--first-parent", "--reverse", "-40", "--format=%h", args.last, "--", "src"
@@ -61,7 +61,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     STORE.unlink(missing_ok=True)
     for commit in commits:
-        command = workload(commit).split()
+        command = workload(args.workload, commit).split()
         output(*command)  # so that every recorded import replaces a run
         output(
             PROFKIT,
@@ -85,7 +85,7 @@ def main() -> None:
     }
     rows = []
     for parent, commit in zip(commits, commits[1:], strict=False):
-        truth, change = reference(parent, commit), changes.get(commit)
+        truth, change = reference(args.workload, parent, commit), changes.get(commit)
         if change or (truth["verdict"] in ("regressed", "improved") and abs(truth["percent"]) >= LEAST_PERCENT):
             found = (
                 f"{100 * change['delta'] / change['before']:+.0f}%, {change['rows'][0]['name']}"

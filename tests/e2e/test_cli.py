@@ -61,7 +61,7 @@ def test_a_slip_gets_a_hint(pk, args, hint):
 def test_commands_that_record_list_what_applies_to_them(pk, command, hz):
     text = pk(command[0], "--help").stdout
     assert f"CPU time, {hz} times a second" in text and "--binary" in text
-    assert "--type" not in text and "--measure" not in text
+    assert ("--type" in text) == ("--measure" in text) == ("{profile}" in text) == (command[0] == "compare")
     pk(command[0], "--type=folded", "--measure=bytes", *command[1:])
     assert {run["format"] for run in pk.json("runs")["runs"]} == {"pkp"}
 

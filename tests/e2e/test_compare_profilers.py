@@ -21,8 +21,10 @@ def scratch(pk):
 def test_go(pk):
     subprocess.run(["go", "build", "-o", "spin", PROGRAMS / "compare_spin.go"], cwd=pk.folder, check=True)
     commands = [f"./spin -cpuprofile={{profile}} {ms}" for ms in (40, 200)]
-    report = pk.json("compare", *commands, "--fail-over=5%", status=1)
-    assert (report["measure"], report["paired"], report["rows"][0]["name"]) == ("cpu", True, "main.spin")
+    # On a busy machine, samples would land in the runtime's preemption.
+    report = pk.json("compare", *commands, "--fail-over=5%", status=1, env={"GODEBUG": "asyncpreemptoff=1"})
+    assert (report["measure"], report["paired"]) == ("cpu", True)
+    assert next(row for row in report["rows"] if row["name"] == "main.spin")["cum_delta"] > 0.7 * report["delta"]
     assert report["delta"] == pytest.approx(160e6, rel=0.4)
     assert 5 <= report["new"]["profiles"] < 40
 
