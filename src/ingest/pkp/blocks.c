@@ -47,7 +47,7 @@ bool pkp_replay_block(struct pkp_import *pkp, struct pkp_stream *stream, struct 
     uint64_t origin_id = pk_cursor_varint(fields), address = step_to_address(stream, pk_cursor_varint(fields));
     struct pkp_definition *origin;
     stream->blocks++;
-    pkp->memory->spaces[stream->image].has_news = true;
+    pkp->memory->spaces[stream->image].block_events++;
     block.estimate = pk_estimate_of(block.size, (double)pkp->reader.header.heap_interval);
     return pkp_position_check(&stream->position, err) && pkp_find(stream, origin_id, PKP_ORIGIN, &origin, err) &&
            pkp_stack_of(pkp, stream, stack, origin->from_malloc, &block.stack, err) &&
@@ -59,7 +59,7 @@ bool pkp_replay_block_free(struct pkp_import *pkp, struct pkp_stream *stream, st
     uint64_t number = pk_cursor_varint(&stream->position.fields);
     uint64_t id = id_of(stream, step_to_address(stream, number >> 1));
     int64_t time_ns = stream->position.time_ns;
-    pkp->memory->spaces[stream->image].has_news = true;
+    pkp->memory->spaces[stream->image].block_events++;
     return (pkp->failed_frees.count && pk_map_get(&pkp->failed_frees, key_of_free(id, (uint64_t)time_ns))) ||
            pk_events_free(pkp->events, time_ns, id, number & PKP_FREE_TEMPORARY, err);
 }

@@ -5,11 +5,11 @@ enum verdict { UNASKED, SHOWN, SUPPRESSED };
 
 static const struct pk_note_kind suppressed = {"lost.suppressed", PK_NOTE_HINT, .concerns = "lost",
                                                .wording = "Suppressions hide {bytes} of lost memory."};
-static const struct pk_note_kind wary = {
-    "lost.wary", PK_NOTE_CAUTION, .concerns = "lost",
-    .wording =
-        "Some leaks may be missed: a process came from fork, was paused, or had threads that could not be stopped, "
-        "so pointers in its freed memory counted too."};
+static const struct pk_note_kind wary = {"lost.wary", PK_NOTE_CAUTION, .concerns = "lost",
+                                         .wording =
+                                             "Some leaks may be missed: a process came from fork, was paused, changed "
+                                             "its mappings a million times, or had threads that could not be stopped, "
+                                             "so pointers in its freed memory counted too."};
 static const struct pk_note_kind some_unsearched = {
     "lost.some-unsearched", PK_NOTE_SERIOUS, .concerns = "lost",
     .wording = "Processes that were not searched, because they did not exit cleanly or could not be read: {}."};

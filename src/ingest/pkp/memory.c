@@ -29,7 +29,10 @@ bool pkp_memory_need(struct pkp_import *pkp, struct pk_error *err) {
 }
 
 bool pkp_survey_look(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    return pkp_memory_need(pkp, err) && (pkp->memory->has_looks = pkp->memory->spaces[stream->image].is_watched = true);
+    if (!pkp_memory_need(pkp, err))
+        return false;
+    pkp->memory->spaces[stream->image].looks_left++;
+    return pkp->memory->has_looks = pkp->memory->spaces[stream->image].is_watched = true;
 }
 
 bool pkp_survey_lost(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {

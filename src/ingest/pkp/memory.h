@@ -42,7 +42,7 @@ struct pkp_space {
     pk_labels_id labels; /* of the process */
     bool is_watched, is_searched;
     bool is_blind;       /* its heap has blocks that were not seen to begin, so the rest of that need not be free */
-    bool has_news;       /* since the last look */
+    bool has_news;       /* of pages or mappings, since they were last divided up */
     pk_extents areas;    /* whose values index the import's `areas` */
     pk_extents mappings; /* and `sites`; the time is negative for what a `fork` left it */
     struct pk_map allocator_calls; /* the callers of `mmap` whose mappings have held blocks */
@@ -54,6 +54,10 @@ struct pkp_space {
     struct pk_level_cells held; /* what it has in `resident` now, in whole bytes */
     int64_t missed_bytes;
     double heap_bytes;
+
+    uint64_t looks_left, block_events; /* the latter since the last division, as the next are at it */
+    uint64_t divided_blocks, divided_size;
+    int64_t divided_ns;
 
     struct pkp_pins pins; /* on trial */
     int64_t next_pins_ns;

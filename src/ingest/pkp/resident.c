@@ -101,6 +101,7 @@ bool pkp_is_allocators(const struct pkp_memory *memory, const struct pkp_space *
 static bool add_block(void *context, uint64_t address, const struct pk_block *block, struct pk_error *err) {
     struct look *look = context;
     struct place *place = &look->place;
+    look->space->divided_blocks++;
     if (address < place->start || address >= place->end)
         *place = place_of(look->pkp->memory, look->space, address, look->has_own_malloc);
     /* Whoever made a mapping that holds a block is an allocator, with all its other mappings. */
@@ -287,6 +288,9 @@ bool pkp_resident_end(struct pkp_import *pkp, struct pkp_space *space, int64_t t
 
 static bool divide(struct look *look, uint32_t image, int64_t time_ns, struct pk_error *err) {
     struct pkp_space *space = look->space;
+    space->block_events = space->divided_blocks = 0;
+    space->divided_size = pk_events_live_size(look->pkp->events);
+    space->divided_ns = time_ns;
     bool ok = pkp_blocks_visit(look->pkp, image, add_block, look, err);
     look->place = (struct place){0};
     for (size_t i = 0; ok && i < space->words.count; i++)
@@ -318,6 +322,15 @@ static bool add_missed(struct look *look, int64_t bytes, struct pk_error *err) {
     return add_row(look, 0, UNEXPLAINED_ROW, 0, bytes - look->space->missed_bytes, err);
 }
 
+/* A division goes through every live block, so a large heap has one only when enough of it may have changed. */
+static bool has_heap_changed(const struct pkp_import *pkp, const struct pkp_space *space, int64_t time_ns) {
+    enum { FEW_BLOCKS = 16 * 1024 };
+    uint64_t is = pk_events_live_size(pkp->events), was = space->divided_size;
+    return space->block_events &&
+           (space->divided_blocks <= FEW_BLOCKS + 2 * space->block_events ||
+            (is > was ? is - was : was - is) > was / 64 || time_ns / 2 > space->divided_ns || !space->looks_left);
+}
+
 bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     struct pkp_memory *memory = pkp->memory;
@@ -330,7 +343,8 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     if (memory->lingering && !pkp_resident_end(pkp, &memory->spaces[memory->lingering - 1], time_ns, err))
         return false;
     pkp_pins_confirm(memory, space, time_ns);
-    if (!is_missed && !space->has_news && extra == space->unfound_bytes)
+    space->looks_left--;
+    if (!is_missed && !space->has_news && extra == space->unfound_bytes && !has_heap_changed(pkp, space, time_ns))
         return true;
     space->page_bytes = page;
     space->unfound_bytes = is_missed ? space->unfound_bytes : extra;

@@ -213,6 +213,10 @@ static bool find_list(struct pk_blocks *blocks, uint32_t process, uint32_t *list
     return pk_vec_push(&blocks->lists, 0, err) && pk_map_set(&blocks->lists_by_process, process, *list, err);
 }
 
+static uint64_t size_of(const struct pk_blocks *blocks, uint32_t piece) {
+    return blocks->shapes.items[blocks->pieces.items[piece].word >> PK_SHAPE_SHIFT].size;
+}
+
 static bool begin_block(struct pk_events *events, uint64_t id, const struct pk_block *block, bool is_growth,
                         struct pk_error *err) {
     struct pk_blocks *blocks = &events->blocks;
@@ -224,12 +228,14 @@ static bool begin_block(struct pk_events *events, uint64_t id, const struct pk_b
     blocks->memberships.items[piece] = (struct pk_membership){.id = id, .list = list, .next = *first};
     blocks->memberships.items[*first].previous = piece;
     *first = piece;
+    blocks->live_size += size_of(blocks, piece);
     return pk_map_set(&blocks->pieces_by_id, id, piece, err);
 }
 
 /* The caller has removed the block's id. */
 static bool end_block(struct pk_events *events, uint32_t piece, enum pk_heap_op op, struct pk_error *err) {
     struct pk_membership *memberships = events->blocks.memberships.items, gone = memberships[piece];
+    events->blocks.live_size -= size_of(&events->blocks, piece);
     memberships[gone.next].previous = gone.previous;
     if (gone.previous)
         memberships[gone.previous].next = gone.next;
@@ -307,6 +313,10 @@ static struct pk_block block_of(const struct pk_blocks *blocks, uint32_t piece) 
         block.estimate = (struct pk_estimate){bytes, objects, 1 / objects, (uint64_t)charge->observations};
     }
     return block;
+}
+
+uint64_t pk_events_live_size(const struct pk_events *events) {
+    return events->blocks.live_size;
 }
 
 bool pk_events_find_block(const struct pk_events *events, uint64_t id, struct pk_block *block) {

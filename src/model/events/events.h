@@ -80,6 +80,9 @@ PK_MUST_USE bool pk_events_promote(struct pk_events *events, int64_t time_ns, ui
 PK_MUST_USE bool pk_events_free(struct pk_events *events, int64_t time_ns, uint64_t id, bool temporary,
                                 struct pk_error *err);
 
+/* Roughly, the sizes of the live blocks that have an id, without what sampled ones stand for. */
+uint64_t pk_events_live_size(const struct pk_events *events);
+
 /* A live block as it was allocated, without its `process`. The second goes through those of one process: start `*at` at
  * 0. Both are false if there is none. */
 bool pk_events_find_block(const struct pk_events *events, uint64_t id, struct pk_block *block);

@@ -64,6 +64,7 @@ struct pk_blocks {
     PK_VEC(struct pk_charge) charges;         /* by piece, for those with PK_OWN_CHARGE; may be shorter */
     uint32_t unused_piece;
     struct pk_map pieces_by_id;
+    uint64_t live_size;     /* see pk_events_live_size */
     PK_VEC(uint32_t) lists; /* the first piece of each */
     struct pk_map lists_by_process;
     PK_VEC(int64_t) held; /* by shape: its bytes in the last snapshot */

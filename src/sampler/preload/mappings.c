@@ -12,7 +12,7 @@
 #include "sampler/stacks/modules.h"
 #include "sampler/thread.h"
 
-enum { MOST_EARLY = 64, MOST_LOGGED = 1 << 24 };
+enum { MOST_EARLY = 64, MOST_LOGGED = 1 << 20 }; /* the log counts against `ulimit -v` */
 
 struct change {
     uintptr_t address, caller; /* no caller: it was unmapped */
