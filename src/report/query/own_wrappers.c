@@ -12,6 +12,7 @@ enum {
     /* Each layer that is hidden makes the next look more like a wrapper, up to the program's main loop. */
     MOST_UNNAMED_LAYERS = 2,
     MOST_LINKS = 3,
+    MOST_PASSED = 128, /* frames in a row; a deep recursion would otherwise be walked once for each of its levels */
     FEW = 8,
 };
 
@@ -114,10 +115,11 @@ static bool is_passed(const struct search *s, pk_stack_id stack) {
 }
 
 static void climb(const struct search *s, struct climber *climber) {
-    for (; climber->stack && is_passed(s, climber->stack); climber->stack = pk_run_parent(s->run, climber->stack)) {
+    for (int steps = 1; climber->stack && is_passed(s, climber->stack); steps++) {
         const struct function *passed = &s->functions[pk_run_leaf(s->run, climber->stack)->function];
         climber->layers = passed->layers > climber->layers ? passed->layers : climber->layers;
         climber->links = passed->links;
+        climber->stack = steps < MOST_PASSED ? pk_run_parent(s->run, climber->stack) : 0;
     }
 }
 
@@ -131,8 +133,8 @@ static bool add_ending(struct search *s, const struct climber *climber, struct p
     }
     struct candidate *candidate = &s->candidates.items[s->functions[name].candidate - 1];
     pk_stack_id above = pk_run_parent(run, climber->stack);
-    while (above && (is_passed(s, above) || pk_run_leaf(run, above)->function == name))
-        above = pk_run_parent(run, above);
+    for (int steps = 1; above && (is_passed(s, above) || pk_run_leaf(run, above)->function == name); steps++)
+        above = steps < MOST_PASSED ? pk_run_parent(run, above) : 0;
     const struct pk_label *size = pk_run_find_label(run, run->samples.items[climber->sample].labels, s->size_key);
     uint32_t caller = add_value(&candidate->callers, pk_run_leaf(run, above)->function);
     if (size && size->is_number)
