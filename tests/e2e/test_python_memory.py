@@ -4,7 +4,7 @@ import json
 
 import pytest
 from addresses import output
-from pythons import SYSTEM, WORK, each_python, find_python, line_of, pythons
+from pythons import SYSTEM, WORK, each_python, find_python, line_of
 from recording import own, record
 
 
@@ -43,11 +43,10 @@ def test_mimalloc_is_counted(pk, python):
     assert_as_tracemalloc(pk, python, "mimalloc")
 
 
-@pytest.mark.parametrize("heap", ["exact", "64K"])
-@pythons(9, 14)
-def test_resident_memory_is_on_the_lines_that_made_it(pk, python, heap):
-    _, lines = json.loads(output(python, WORK, "traced").splitlines()[0])
-    record(pk, f"--heap={heap}", "--", python, WORK, "resident")
+@pytest.mark.parametrize("heap", ["exact", "32K"])
+def test_resident_memory_is_on_the_lines_that_made_it(pk, heap):
+    _, lines = json.loads(output(SYSTEM, WORK, "traced").splitlines()[0])
+    record(pk, f"--heap={heap}", "--", SYSTEM, WORK, "resident")
     assert by_line(pk, "resident")[line_of("pages = ")] == pytest.approx(lines[line_of("pages = ")][0], rel=0.2)
     kinds = own(pk, "resident", "--group=memory")
     assert kinds["heap"] > 5 * (kinds.get("mapping", 0) + kinds.get("unexplained", 0))

@@ -1,8 +1,9 @@
 """Time is on the Python lines that spend it, with native frames in their places."""
 
 import pytest
+from addresses import output
 from pythons import SYSTEM, WORK, each_python, line_of, pythons, stacks
-from recording import cum, own, record
+from recording import PRELOAD, cum, own, record
 
 
 def in_order(frames, *wanted):
@@ -19,7 +20,7 @@ def test_threads_and_libraries_stand_under_their_python_callers(pk, python):
     assert lines[f"squeeze {line_of('zlib.compress(text')}"] == max(lines.values()) > 0.1e9
     assert {frames[0] for frames, _ in stacks(pk, "cpu", "--focus=^spin$")} == {"<module>", "Thread._bootstrap"}
     assert own(pk, "cpu", "--focus=^heavy$")["spin"] > 0.4 * weights["heavy"]
-    assert not [name for name in cum(pk, "cpu", "--focus=^heavy$") if "Py" in name]
+    assert not [name for name in cum(pk, "cpu", "--focus=^heavy$") if "Py" in name or "tls_get" in name]
     assert cum(pk, "cpu", "--focus=^heavy$", "--native")["_PyEval_EvalFrameDefault"] == weights["heavy"]
     assert cum(pk, "cpu", "--group=language")["python"] >= weights["heavy"] + weights["cpu"]
 
@@ -54,6 +55,14 @@ def test_blocked_threads_have_python_frames(pk, python):
     assert weights[f"nap {line_of('sleep(0.4)')}"] > 0.2e9 and weights[f"listen {line_of('inbox.get()')}"] > 0.2e9
     assert not cum(pk, "wall", "--focus=^nap$").keys() & {"listen", "Queue.get"}
     assert "Queue.get" in cum(pk, "wall", "--focus=^listen$")
+
+
+@pythons(9, 14)
+def test_blocked_threads_have_them_without_record_too(pk, python):
+    settings = {"LD_PRELOAD": str(PRELOAD), "PROFKIT_OUTPUT": "a.pkp", "PROFKIT_WALL": "100"}
+    output(python, WORK, "waits", cwd=pk.folder, env=pk.env | settings)
+    weights = cum(pk, "wall", "a.pkp", "--group=line")
+    assert weights[f"nap {line_of('sleep(0.4)')}"] > 0.2e9 and weights[f"listen {line_of('inbox.get()')}"] > 0.2e9
 
 
 @pythons(9, 14)

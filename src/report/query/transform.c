@@ -170,11 +170,15 @@ static bool is_in_libc(const struct pk_run *run, pk_stack_id stack) {
            pk_text_starts(pk_text_of(pk_base_name(pk_run_text(run, pk_run_leaf(run, stack)->module))), "libc.so");
 }
 
-/* The frames by which libc starts a runtime's main function or thread go with the runtime's. */
-static void hide_start_up(struct plan *p) {
+/* The frames by which libc starts a runtime's main function or thread go with the runtime's, and so does the loader's
+ * lookup of its thread-local variables. */
+static void hide_plumbing(struct plan *p) {
     const struct pk_run *run = p->run;
     for (pk_stack_id id = 1; id < run->recorded_stacks; id++) {
         pk_stack_id caller = pk_run_parent(run, id), root = caller;
+        if (caller && pk_run_leaf(run, caller)->kind == PK_FRAME_RUNTIME &&
+            strcmp(pk_run_text(run, pk_run_leaf(run, id)->function), "__tls_get_addr") == 0)
+            p->hidden[pk_run_leaf(run, id) - run->frames.items] = true;
         while (pk_run_leaf(run, id)->kind == PK_FRAME_RUNTIME && is_in_libc(run, root))
             root = pk_run_parent(run, root);
         bool is_start = !root || (!pk_run_parent(run, root) && pk_run_leaf(run, root)->kind == PK_FRAME_RUNTIME);
@@ -189,7 +193,7 @@ static bool hide_runtimes(struct plan *p, unsigned languages, pk_stack_id *stack
     for (size_t id = 1; id < run->recorded_frames; id++)
         p->hidden[id] |=
             run->frames.items[id].kind == PK_FRAME_RUNTIME && languages >> run->frames.items[id].language & 1;
-    hide_start_up(p);
+    hide_plumbing(p);
     pk_stack_id *without = NULL;
     bool *has_guest = NULL;
     bool ok = map_stacks(p, &without, err) && pk_array_new(has_guest, run->recorded_stacks, err);

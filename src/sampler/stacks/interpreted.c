@@ -1,6 +1,9 @@
 #include "sampler/stacks/interpreted.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "interpreter/merge.h"
 #include "sampler/stacks/modules.h"
@@ -12,6 +15,7 @@ struct pk_interpreted_space {
     struct pk_host_memory memory;
     unsigned walks; /* since the known pages were forgotten */
     struct pk_merge merge;
+    unsigned char copied[PK_MAX_VIEW_BYTES];
     uint64_t cfas[PKP_MAX_DEPTH + 1];
     uint64_t key[1 + 2 * (PKP_MAX_DEPTH + 1)];
 };
@@ -34,6 +38,14 @@ static bool is_readable(struct pk_host_memory *memory, uintptr_t address) {
 static const unsigned char *view_guarded(struct pk_host_memory *memory, uint64_t address, size_t bytes) {
     return is_readable(memory, address) && is_readable(memory, address + bytes - 1) ? (const unsigned char *)address
                                                                                     : NULL;
+}
+
+/* For what another thread may unmap at any moment. */
+static const unsigned char *view_copied(struct pk_host_memory *memory, uint64_t address, size_t bytes) {
+    unsigned char *to = ((struct pk_interpreted_space *)memory)->copied;
+    ssize_t got =
+        process_vm_readv(gettid(), &(struct iovec){to, bytes}, 1, &(struct iovec){(void *)address, bytes}, 1, 0);
+    return got == (ssize_t)bytes ? to : NULL;
 }
 
 /* The loader has read these tables, so only an absent one needs care. */
@@ -91,6 +103,22 @@ static void tell_unread(struct pk_stream *stream) {
         pk_write_unread(stream, pk_process_interpreter, lacking);
 }
 
+static bool has_room(struct pk_stack_space *space) {
+    return space->interpreted || (space->interpreted = pk_os_map(sizeof *space->interpreted));
+}
+
+static inline struct pk_merge *walk_thread(struct pk_interpreted_space *own, struct pk_stream *stream, uint64_t thread,
+                                           size_t max_depth, bool with_eras) {
+    struct pk_merge *merge = &own->merge;
+    merge->interpreter = pk_peek(&pk_process_interpreter);
+    merge->memory = &own->memory;
+    merge->stream = stream;
+    merge->has_eras = with_eras;
+    merge->call_count =
+        merge->interpreter->kind->walk(merge->interpreter, merge->memory, thread, merge->calls, max_depth + 1);
+    return merge->call_count ? merge : NULL;
+}
+
 /* A signal can come while the interpreter is half way through changing its stack, with pointers to what it has freed.
  * An allocation cannot, so a quick walk trusts the pages that recent walks have checked. NULL if there are no calls. */
 static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
@@ -102,7 +130,7 @@ static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct p
         return NULL;
     bool remembers = pk_peek(&has_eras);
     uint64_t thread = remembers || is_still_loaded() ? interpreter->kind->own_thread(interpreter, &quick) : 0;
-    if (!thread || (!space->interpreted && !(space->interpreted = pk_os_map(sizeof *space->interpreted))))
+    if (!thread || !has_room(space))
         return NULL;
     struct pk_interpreted_space *own = space->interpreted;
     if (PK_UNLIKELY(!quick || own->walks++ % WALKS_PER_CHECK == 0)) {
@@ -110,13 +138,7 @@ static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct p
         own->memory.view = view_guarded;
         own->walks = 1;
     }
-    struct pk_merge *merge = &own->merge;
-    merge->interpreter = interpreter;
-    merge->memory = &own->memory;
-    merge->stream = stream;
-    merge->has_eras = remembers && quick;
-    merge->call_count = interpreter->kind->walk(interpreter, merge->memory, thread, merge->calls, max_depth + 1);
-    return merge->call_count ? merge : NULL;
+    return walk_thread(own, stream, thread, max_depth, remembers && quick);
 }
 
 static struct pk_stack merged_stack(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
@@ -133,6 +155,23 @@ struct pk_stack pk_interpreted_stack(struct pk_stack_space *space, struct pk_str
                                      size_t max_depth) {
     return walk_calls(space, stream, max_depth, false) ? merged_stack(space, site, max_depth)
                                                        : pk_stack_of_site(space, site, max_depth);
+}
+
+struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_stream *stream, pid_t tid,
+                                        const struct pk_site *site, size_t max_depth) {
+    const struct pk_interpreter *interpreter = pk_process_interpreter;
+    uint64_t descriptor = 0, thread = 0;
+    size_t bytes;
+    if (interpreter && !interpreter->unread && syscall(SYS_get_robust_list, tid, &descriptor, &bytes) == 0 &&
+        has_room(space)) {
+        struct pk_interpreted_space *own = space->interpreted;
+        own->memory = (struct pk_host_memory){.view = view_copied};
+        own->walks = 0;
+        thread = interpreter->kind->find_thread(interpreter, &own->memory, descriptor, 0);
+    }
+    return thread && walk_thread(space->interpreted, stream, thread, max_depth, false)
+               ? merged_stack(space, site, max_depth)
+               : pk_stack_of_site(space, site, max_depth);
 }
 
 static __attribute__((noinline)) uint32_t define_merged(struct pk_stack_space *space, struct pk_stream *stream,

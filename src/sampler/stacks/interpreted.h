@@ -24,6 +24,10 @@ struct pk_exports pk_own_exports(const struct link_map *module);
 struct pk_stack pk_interpreted_stack(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                      size_t max_depth);
 
+/* The same for another thread, which is blocked at `site`. The process need not have an interpreter. */
+struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_stream *stream, pid_t tid,
+                                        const struct pk_site *site, size_t max_depth);
+
 /* As pk_stack_id_of_site. */
 uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                  size_t max_depth);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "sampler/file/wait.h"
+#include "sampler/stacks/interpreted.h"
 #include "sampler/ticks/ticks.h"
 #include "sampler/ticks/watcher.h"
 
@@ -51,8 +52,9 @@ static uint32_t stack_id(struct pk_thread *own, struct pk_thread *thread, const 
     size_t depth = pk_peek(&thread->runtime.depth);
     struct pk_stack stack = depth && depth <= thread->runtime.capacity
                                 ? shadow_stack(own, &thread->runtime, depth)
-                                : pk_stack_of_site(own->space, &(struct pk_site){wait->pc, wait->sp, 0, true},
-                                                   pk_session.file.header->max_depth);
+                                : pk_interpreted_stack_of(own->space, &own->stream, thread->tid,
+                                                          &(struct pk_site){wait->pc, wait->sp, 0, true},
+                                                          pk_session.file.header->max_depth);
     return pk_stack_id(own->space, &own->stream, &stack);
 }
 
