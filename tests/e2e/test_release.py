@@ -1,4 +1,4 @@
-"""What the first release wrote, answered and let a client compile against. See fixtures/README.md."""
+"""What each release wrote, answered and let a client compile against. See fixtures/README.md."""
 
 import gzip
 import json
@@ -46,6 +46,22 @@ def test_its_store_and_recordings_give_its_answers(pk, migrated):
     for case in ANSWERS:
         assert as_released(pk.json(*case["question"]), corrected(case)) == corrected(case), case["question"]
     assert migrated or pk.store.read_bytes() == written
+
+
+@pytest.mark.parametrize("how", ["as written", "after a change", "imported"])
+def test_a_store_of_version_2_gives_its_answers(pk, how):
+    folder = FIXTURES / "compat" / "v2"
+    written = gzip.decompress((folder / "store.db.gz").read_bytes())
+    if how == "imported":
+        pk("import", pk.write("old.db", written))
+    else:
+        pk.store.write_bytes(written)
+    if how == "after a change":
+        pk("import", pk.write("more", "main 1\n"))
+        pk("rm", "more")
+    for case in map(json.loads, (folder / "answers.jsonl").read_text().splitlines()):
+        assert as_released(pk.json(*case["question"]), case["answer"]) == case["answer"], case["question"]
+    assert how != "as written" or pk.store.read_bytes() == written
 
 
 @pytest.mark.parametrize("library", ["libprofkit.so.0", "libprofkit.a"])
