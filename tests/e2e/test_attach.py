@@ -70,6 +70,7 @@ def test_resident_memory_is_split_by_kind_and_has_none_of_the_samplers(pk, mode)
     kinds = cum(pk, "resident", "--group=memory")
     assert kinds["mapping"] == pytest.approx(32 << 20, rel=0.01) and kinds["heap"] == pytest.approx(96e5, rel=0.03)
     assert "[file: libc.so.6]" in cum(pk, "resident") and not any("profkit" in name for name in cum(pk, "resident"))
+    assert not any("profkit" in name for name in cum(pk, "touched", "--group=module"))
     assert mode != "--cpu" or sum(kinds.values()) == pytest.approx(kernels, rel=0.01)
 
 

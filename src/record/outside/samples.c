@@ -157,6 +157,7 @@ static void take_sample(struct pk_perf_events *events, struct pk_task *task, str
     if (pk_event_is_clock(kind))
         walk.count = read_kernel_frames(&record->fields, walk.capacity / 2);
     walk_copy(task, record, &walk);
+    pk_walk_drop_wrappers(&walk);
     if (!walk.count)
         return;
     if (!pk_event_is_clock(kind))

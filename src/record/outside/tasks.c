@@ -223,3 +223,17 @@ static bool is_in_sampler(const struct pk_walk *walk, size_t depth) {
 bool pk_walk_is_samplers(const struct pk_walk *walk) {
     return is_in_sampler(walk, 0) || (is_in_sampler(walk, 1) && is_in_sampler(walk, 2));
 }
+
+void pk_walk_drop_wrappers(struct pk_walk *walk) {
+    size_t kept = 0;
+    if (pk_walk_is_samplers(walk))
+        return;
+    for (size_t i = 0; i < walk->count; i++) {
+        bool is_wrapper = is_in_sampler(walk, i);
+        walk->frames[kept] = walk->frames[i];
+        walk->cfas[kept] = walk->cfas[i];
+        kept += !is_wrapper;
+    }
+    walk->capacity -= walk->count - kept;
+    walk->count = kept;
+}

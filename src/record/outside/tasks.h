@@ -92,5 +92,7 @@ void pk_task_write_faults(struct pk_tasks *tasks, struct pk_task *task, struct p
 
 /* Whether a fault on this stack was the doing of the sampler inside. */
 bool pk_walk_is_samplers(const struct pk_walk *walk);
+/* Otherwise, takes out the sampler's wrappers, which only pass a call on. */
+void pk_walk_drop_wrappers(struct pk_walk *walk);
 
 #endif

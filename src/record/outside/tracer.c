@@ -27,11 +27,12 @@ static void take_sample(struct pk_tasks *tasks, const struct pk_traced *traced, 
         thread->due = 0;
     if (!thread || pk_stop_is_in_call(at) || !pk_task_stream(tasks, task, thread))
         return;
-    const struct pk_walk *walk =
-        pk_process_stacks_walk(&task->stacks, thread->tid, (struct pk_registers){at->rip, at->rsp, at->rbp, true});
-    if (!pk_space_find(&task->stacks.space, at->rip) || pk_walk_is_samplers(walk))
+    struct pk_walk walk =
+        *pk_process_stacks_walk(&task->stacks, thread->tid, (struct pk_registers){at->rip, at->rsp, at->rbp, true});
+    if (!pk_space_find(&task->stacks.space, at->rip) || pk_walk_is_samplers(&walk))
         return;
-    uint32_t stack = pk_process_stacks_id(&task->stacks, thread->tid, walk);
+    pk_walk_drop_wrappers(&walk);
+    uint32_t stack = pk_process_stacks_id(&task->stacks, thread->tid, &walk);
     if (due & PK_DEBT_TIME && owes_time(tasks, thread))
         pk_task_write_time(tasks, task, thread, stack, thread->owed.cpu_ns - thread->owed.kernel_ns);
     if (due & PK_DEBT_FAULTS && owes_faults(tasks, thread))
