@@ -80,10 +80,11 @@ static void record_as_deputy(void *context) {
     struct pk_deputy guard = {0};
     struct pk_error err = {0};
     prepare_deputy();
-    bool ok =
-        watch_exit(attachment, &err) &&
-        pk_monitor_start(&recording->monitor, &recording->file, recording->pid, false, &err) &&
-        (!header->heap_interval || pk_guard_start(&guard, recording->pid, &recording->file, attachment->library, &err));
+    bool ok = watch_exit(attachment, &err) &&
+              (!header->heap_interval ||
+               pk_guard_appoint(&guard, recording->pid, &recording->file, attachment->library, &err)) &&
+              pk_monitor_start(&recording->monitor, &recording->file, recording->pid, false, &err) &&
+              (!guard.pid || pk_deputy_start(&guard, &err));
     if (pk_deputy_report(ok, &err) && ok)
         pk_monitors_run(is_over, attachment);
     pk_monitor_stop(&recording->monitor);
@@ -106,7 +107,8 @@ bool pk_attachment_start(struct pk_attachment *attachment, pid_t pid, const char
     read_name(attachment, pid);
     catch_endings();
     bool is_created = pk_recording_create(recording, settings, err);
-    if (is_created && pk_deputy_start(&attachment->deputy, "pk-recorder", record_as_deputy, attachment, err)) {
+    if (is_created && pk_deputy_appoint(&attachment->deputy, "pk-recorder", record_as_deputy, attachment, err) &&
+        pk_deputy_start(&attachment->deputy, err)) {
         deputy_pid = attachment->deputy.pid;
         if (is_interrupted)
             interrupt(SIGTERM);

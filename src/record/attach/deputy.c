@@ -31,8 +31,8 @@ static void part(struct pk_deputy *deputy, bool waits) {
     deputy->pid = 0;
 }
 
-bool pk_deputy_start(struct pk_deputy *deputy, const char *name, void (*work)(void *context), void *context,
-                     struct pk_error *err) {
+bool pk_deputy_appoint(struct pk_deputy *deputy, const char *name, void (*work)(void *context), void *context,
+                       struct pk_error *err) {
     int link[2];
     sigset_t all, usual;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
@@ -42,13 +42,22 @@ bool pk_deputy_start(struct pk_deputy *deputy, const char *name, void (*work)(vo
     *deputy = (struct pk_deputy){fork(), link[0]};
     if (deputy->pid == 0) {
         withdraw(name, link[1]);
-        work(context);
+        char go;
+        if (read(LINK_FD, &go, 1) == 1)
+            work(context);
         _exit(0);
     }
     bool ok = deputy->pid > 0 || pk_fail_errno(err, "cannot start a process");
     sigprocmask(SIG_SETMASK, &usual, NULL);
     close(link[1]);
-    if (ok && hear(deputy, err))
+    if (!ok)
+        part(deputy, false);
+    return ok;
+}
+
+bool pk_deputy_start(struct pk_deputy *deputy, struct pk_error *err) {
+    send(deputy->link_fd, "", 1, MSG_NOSIGNAL);
+    if (hear(deputy, err))
         return true;
     part(deputy, true);
     return false;

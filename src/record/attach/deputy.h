@@ -7,15 +7,18 @@
 
 #include <sys/types.h>
 
-/* A zeroed one has not been started. */
+/* A zeroed one has not been appointed. */
 struct pk_deputy {
     pid_t pid;
     int link_fd;
 };
 
-/* Forks, and waits for the first report of `work`, which has none of our descriptors. After a failure it is gone. */
-PK_MUST_USE bool pk_deputy_start(struct pk_deputy *deputy, const char *name, void (*work)(void *context), void *context,
-                                 struct pk_error *err);
+/* Forks, so call it while there is one thread. `work` has none of our descriptors. A deputy that is never started ends
+ * with us. */
+PK_MUST_USE bool pk_deputy_appoint(struct pk_deputy *deputy, const char *name, void (*work)(void *context),
+                                   void *context, struct pk_error *err);
+/* Lets `work` begin, and waits for its first report. After a failure it is gone. */
+PK_MUST_USE bool pk_deputy_start(struct pk_deputy *deputy, struct pk_error *err);
 /* Ends its pk_deputy_await_dismissal, and waits for its second report. One that reports a failure may work on. */
 PK_MUST_USE bool pk_deputy_dismiss(struct pk_deputy *deputy, struct pk_error *err);
 

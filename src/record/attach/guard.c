@@ -186,9 +186,9 @@ static void keep_watch(void *context) {
         outcome = at_safe_point(errand, turn_off, &err);
 }
 
-bool pk_guard_start(struct pk_deputy *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
-                    struct pk_error *err) {
+bool pk_guard_appoint(struct pk_deputy *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
+                      struct pk_error *err) {
     static struct errand errand;
     errand = (struct errand){.host.pid = pid, .file = file, .library = library};
-    return pk_deputy_start(guard, "pk-guard", keep_watch, &errand, err);
+    return pk_deputy_appoint(guard, "pk-guard", keep_watch, &errand, err);
 }

@@ -9,8 +9,8 @@
 /* Fails, without touching the process, if there is no safe way to load the sampler into it. */
 PK_MUST_USE bool pk_guard_check(pid_t pid, struct pk_error *err);
 
-/* The sampler writes to the first image of `file`, until the guard is dismissed. */
-PK_MUST_USE bool pk_guard_start(struct pk_deputy *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
-                                struct pk_error *err);
+/* The sampler writes to the first image of `file`, from when the guard is started until it is dismissed. */
+PK_MUST_USE bool pk_guard_appoint(struct pk_deputy *guard, pid_t pid, struct pk_pkp_file *file, const char *library,
+                                  struct pk_error *err);
 
 #endif
