@@ -83,8 +83,12 @@ def test_lanes_and_kinds_lead_to_their_answers(pk, page):
     dozer = next(index for index, name in enumerate(lanes) if name.startswith("dozer"))
     canvas = page.centred("#lanes-canvas")
     y = (dozer + 0.5 - len(lanes) / 2) * canvas.size["height"] / len(lanes)
-    drag = ActionChains(page.driver, duration=0).move_to_element_with_offset(canvas, -470, int(y)).click_and_hold()
-    drag.move_by_offset(900, 0).release().perform()
+    drag = (
+        ActionChains(page.driver, duration=0)
+        .move_to_element_with_offset(canvas, 168 - canvas.size["width"] // 2, int(y))
+        .click_and_hold()
+    )
+    drag.move_by_offset(1100, 0).release().perform()
     assert "doze" in page.assert_equals_its_command(tolerance=1)["rows"]
     assert (page.state()["by"], page.state()["thread"]) == ("wall", lanes[dozer])
     page.go(by="cpu", process=page.texts("#process option")[1])
@@ -94,11 +98,14 @@ def test_lanes_and_kinds_lead_to_their_answers(pk, page):
         page.go(by=measure)
         page.click("#split .legend button")
         rows = page.assert_equals_top(f"--by={measure}", f"--group={group}", tolerance=1)["rows"]
-        assert page.state()["select"] == next(iter(rows))
+        assert rows[page.state()["select"]]["self"] == max(row["self"] for row in rows.values())
     count = len(page.time()["edges"]) - 1
-    for measure in ("resident", "mapped", "lock-blame"):
+    for measure in ("mapped", "lock-blame"):
         page.go(by=measure, window=f"{count // 9}-{count * 3 // 4}")
         page.assert_equals_its_command(tolerance=1)
+    # Of two moments that are equally high, the page and `top` may take different ones.
+    page.go(by="resident", window=f"{count // 9}-{count * 3 // 4}")
+    assert page.total() == pytest.approx(pk.json(*page.command())["total"], abs=1)
 
 
 def test_one_thread_is_never_drawn_over_100_percent(pk, page):

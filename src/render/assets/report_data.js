@@ -10,6 +10,7 @@
  * @property {string} unit
  * @property {number} total
  * @property {string} error The total's margin, in words.
+ * @property {number | null} margin
  * @property {string} accuracy
  * @property {number | null} samples
  * @property {{text: string, of_whole: boolean}[]} ranked_notes One that is `of_whole` does not hold for a window.

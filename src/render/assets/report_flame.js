@@ -4,6 +4,7 @@
 const FLAME_ROW = 18;
 const FLAME_LEAST_WIDTH = 0.5;
 const FLAME_MOST_ROWS = 20000;
+const FLAME_ROWS_IN_SIGHT = 24;
 const FLAME_INK = "#1a1a1a";
 const FLAME_FONT_PX = 11;
 
@@ -91,10 +92,14 @@ class FlameGraph {
       this.cursor = this.rows[this.zoomRow][0];
       const height = Math.max(3, this.rows.length) * FLAME_ROW;
       byId("flame-extent").style.height = `${height}px`;
-      this.canvas.style.height = `${Math.min(height, parseFloat(getComputedStyle(this.scroller).maxHeight))}px`;
+      // The height follows what is wide enough to read. The rest is scrolled to.
+      const readable = this.rows.findLastIndex((row) => row.some((placed) => placed.width >= 20)) + 3;
+      const inSight = Math.min(height, Math.min(readable, FLAME_ROWS_IN_SIGHT) * FLAME_ROW);
+      this.canvas.style.height = this.scroller.style.height = `${inSight}px`;
       // A long way in, such as Rust's to `main`, is scrolled past.
       const fork = this.rows.findIndex((row) => !row.some((placed) => placed.width > 0.95 * width));
-      this.scroller.scrollTop = ((this.zoomRow || (fork > 10 ? fork : 0)) - 6) * FLAME_ROW;
+      this.scroller.scrollTop =
+        Math.min((this.zoomRow || (fork > 10 ? fork : 0)) - 6, readable - FLAME_ROWS_IN_SIGHT) * FLAME_ROW;
     });
     this.reveal = remember(this.reveal.bind(this));
     this.showLegend = remember(this.showLegend.bind(this));

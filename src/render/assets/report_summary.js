@@ -61,10 +61,11 @@ function showFindings({ summary }, width) {
   if (width) cards.forEach(fitNamesIn);
 }
 
-/** Whether a measure's total says nothing that another's does not. @param {Data} data @param {Measure} measure */
-function isQuiet({ measures }, { total, kind, source, counts_samples }) {
+/** Whether a measure's total cannot be told from zero, or repeats another's. @param {Data} data @param {Measure} measure */
+function isQuiet({ measures }, { total, margin, kind, source, counts_samples }) {
   if (counts_samples) return measures.some(({ clock }) => clock);
-  return !total || (kind === "growth" && measures.some((other) => other.measure === source && other.total === total));
+  if (Math.abs(total) <= (margin ?? 0)) return true;
+  return kind === "growth" && measures.some((other) => other.measure === source && other.total === total);
 }
 
 /**
@@ -128,7 +129,7 @@ function showMeasures(data, chosen, compares, choose) {
   const silent = tiles.filter(({ tile }) => tile.matches(".silent")).length;
   const more = button("quiet", () => byId("measures").classList.add("all"), `${silent} more`);
   more.id = "more-measures";
-  more.title = "Those that are zero, or repeat another";
+  more.title = "Those that may be zero, or repeat another";
   byId("measures").replaceChildren(...families, ...(silent ? [more] : []));
 }
 

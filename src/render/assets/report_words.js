@@ -88,5 +88,5 @@ function roundStep(least, unit) {
   const scale = unit === "bytes" && least > 1 ? 1024 ** Math.floor(Math.log2(least) / 10) : 1;
   const power = 10 ** Math.floor(Math.log10(least / scale));
   const step = ([1, 2, 5].find((factor) => factor * power * scale >= least) ?? 10) * power;
-  return scale * (unit === "bytes" && step >= 100 ? 2 ** Math.ceil(Math.log2(step)) : step);
+  return scale * (unit === "bytes" && step >= 100 ? 2 ** Math.ceil(Math.log2(least / scale)) : step);
 }

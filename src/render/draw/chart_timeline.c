@@ -434,7 +434,10 @@ bool pk_timeline_chart_write(struct pk_out *out, enum pk_format format, const st
     struct page page = {.chart = chart, .timeline = chart->timeline, .plot.canvas = &canvas};
     if (page.timeline->bands.count > PK_COUNT(page.order))
         return pk_fail(err, PK_E_USAGE, "a chart has room for %d bands", PK_CHART_MAX_BANDS);
-    page.fit = strcmp(page.timeline->selection.group, "function") == 0 ? pk_label_function : pk_shorten;
+    const char *group = page.timeline->selection.group;
+    page.fit = strcmp(group, "function") == 0 ? pk_label_function
+               : strcmp(group, "line") == 0   ? pk_label_line
+                                              : pk_shorten;
     order_bands(&page);
     make_axes(&page);
     add_heading(&page, &captions);

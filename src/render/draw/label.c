@@ -115,6 +115,10 @@ const char *pk_label_function(struct pk_out *scratch, const char *name, size_t c
     return pk_label_fit(scratch, name, PK_BY_FUNCTION, columns);
 }
 
+const char *pk_label_line(struct pk_out *scratch, const char *name, size_t columns) {
+    return pk_label_fit(scratch, name, PK_BY_LINE, columns);
+}
+
 static const char *parting_of(const char *name, const char *twin) {
     const char *at = name;
     while (*at && *at == twin[at - name])

@@ -19,8 +19,9 @@ void pk_label_forms(struct pk_out *forms, const char *name, enum pk_frame_group 
 const char *pk_label_fit(struct pk_out *scratch, const char *name, enum pk_frame_group group, size_t columns);
 
 typedef const char *pk_fit_fn(struct pk_out *scratch, const char *name, size_t columns);
-/* pk_label_fit for a function, as a pk_fit_fn. */
+/* pk_label_fit for a function and for a line, as a pk_fit_fn. */
 const char *pk_label_function(struct pk_out *scratch, const char *name, size_t columns);
+const char *pk_label_line(struct pk_out *scratch, const char *name, size_t columns);
 
 struct pk_label_slot {
     const char *name, *text;

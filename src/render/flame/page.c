@@ -44,8 +44,9 @@ static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_
         key->colour = pk_palette_frame(key->name, key->origin);
     }
     struct pk_flame_key own = *key;
-    if (page->frames && page->frames[box->node] && page->frames[box->node]->file != calltree->frames.items[id]->file) {
-        own.origin = pk_origin_of(calltree->sides[PK_SIDE_NEW].selection->run, page->frames[box->node], page->group);
+    const struct pk_frame *frame = page->frames ? page->frames[box->node] : NULL, *usual = calltree->frames.items[id];
+    if (frame && usual && frame->file != usual->file) {
+        own.origin = pk_origin_of(calltree->sides[PK_SIDE_NEW].selection->run, frame, page->group);
         own.colour = pk_palette_frame(own.name, own.origin);
     }
     return own;
