@@ -1,7 +1,7 @@
 """`profkit trend` on a real history: 40 of this repository's commits, each built and recorded once, in their order.
 
 The workload reads a pprof file. The reference for each commit is `compare --together` against its parent,
-which cancels the machine's noise.
+which cancels the machine's noise. A second history has the exact bytes that each commit allocates.
 """
 
 import argparse
@@ -94,6 +94,12 @@ def main() -> None:
             )
             rows.append([commit, f"{truth['percent']:+.0f}%, {truth['rows'][0]['name']}", found])
     print_table(["Commit", "`compare --together`", "`trend`"], rows)
+
+    STORE.unlink()
+    for commit in commits:
+        command = workload(args.workload, commit).split()
+        output(PROFKIT, "record", "--heap=exact", f"--db={STORE}", f"--name={commit}", "--", *command)
+    print(output(PROFKIT, "trend", f"--db={STORE}", "--by=bytes"))
 
 
 if __name__ == "__main__":

@@ -114,8 +114,8 @@ def time_history(stacks: int, folder: Path) -> list[str]:
         return lambda: run([PROFKIT, command, f"--db={store}"])
 
     costs = alternate({"top": job("top"), "trend": job("trend")})
-    ratio = costs["trend"].wall_s / costs["top"].wall_s
-    times = [f"{cost.wall_s * 1000:.1f} ms" for cost in costs.values()]
+    ratio = costs["trend"].cpu_s / costs["top"].cpu_s
+    times = [f"{cost.cpu_s * 1000:.1f} ms" for cost in costs.values()]
     return [f"{stacks:,}", *times, f"{ratio:.0f}", f"at most 100: {verdict(ratio <= 100)}"]
 
 
@@ -130,7 +130,7 @@ def main() -> None:
             print_table(["History", "Result", "Range holds the run", "Interval holds the size", "Target"], rows)
         if args.only != "trials":
             rows = [time_history(stacks, Path(name)) for stacks in (100, 5000)]
-            print_table(["Stacks in each of 1,000 runs", "`top`", "`trend`", "Ratio", "Target"], rows)
+            print_table(["Stacks in each of 1,000 runs", "`top`, CPU", "`trend`, CPU", "Ratio", "Target"], rows)
 
 
 if __name__ == "__main__":
