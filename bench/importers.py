@@ -107,9 +107,9 @@ def record_calls(path: Path) -> None:
 
 
 def write_tenth(whole: Path, path: Path) -> None:
-    """The functions in its first tenth, as a file that names no writer and so needs no totals."""
+    """The functions in its first tenth. The line of totals only marks the end."""
     text = whole.read_bytes()
-    path.write_bytes(re.sub(rb"\n(creator|summary):.*", b"", text[: text.index(b"\n\n", len(text) // 10) + 1]))
+    path.write_bytes(text[: text.index(b"\n\n", len(text) // 10)] + b"\ntotals: 0\n")
 
 
 def measure_callgrind(folder: Path, tables: Tables) -> None:

@@ -33,7 +33,8 @@ typedef PK_VEC(struct part) part_list;
 struct estimate {
     const struct pk_callgraph *graph;
     const struct pk_callgraph_order *order;
-    const pk_frame_id *frames;
+    struct pk_callgraph_step *steps;
+    const int64_t *weights;
     size_t column;
     uint32_t measure;
     struct pk_callgraph_sums *sums;
@@ -52,8 +53,8 @@ static int64_t draw(struct pool *pool, __int128 weight) {
 }
 
 /* Whether a cost is a call, and closes no cycle. */
-static bool leads_down(const struct estimate *estimate, struct pk_callgraph_cost cost) {
-    return cost.callee && estimate->order->places[cost.callee].rank < estimate->order->places[cost.function].rank;
+static bool leads_down(struct pk_callgraph_cost cost) {
+    return cost.callee && cost.callee < cost.function;
 }
 
 static struct pool *pool_of(const struct estimate *estimate, struct pk_callgraph_cost call) {
@@ -83,20 +84,18 @@ static void find_flows(struct estimate *estimate) {
     const struct pk_callgraph *graph = estimate->graph;
     int64_t total = 0;
     for (size_t i = 0; i < graph->costs.count; i++) {
-        int64_t weight = pk_callgraph_weights(graph, i)[estimate->column];
-        if (leads_down(estimate, graph->costs.items[i]))
+        int64_t weight = estimate->weights[i];
+        if (weight && leads_down(graph->costs.items[i]))
             pool_of(estimate, graph->costs.items[i])->weights += weight;
-        if (!graph->costs.items[i].callee)
+        if (weight && !graph->costs.items[i].callee)
             total += estimate->flows[i] = weight;
     }
     estimate->least_large = total / LARGE_PARTS + 1;
-    for (size_t rank = 0; rank + 1 < graph->functions.count; rank++) {
-        uint32_t function = estimate->order->functions[rank];
+    for (uint32_t function = 1; function < graph->functions.count; function++) {
         int64_t need = 0;
-        for (uint32_t at = estimate->order->places[function].first; at < estimate->order->places[function].end; at++) {
-            uint32_t i = estimate->order->costs[at];
-            int64_t weight = pk_callgraph_weights(graph, i)[estimate->column];
-            if (weight && leads_down(estimate, graph->costs.items[i]))
+        for (uint32_t i = estimate->order->places[function].first; i < estimate->order->places[function].end; i++) {
+            int64_t weight = estimate->weights[i];
+            if (weight && leads_down(graph->costs.items[i]))
                 estimate->flows[i] = draw(pool_of(estimate, graph->costs.items[i]), weight);
             need += estimate->flows[i];
         }
@@ -111,17 +110,30 @@ static bool arrive(struct estimate *estimate, uint32_t function, pk_stack_id sta
     return pk_vec_push(&estimate->lists, part, err);
 }
 
+static bool has_name(const struct pk_run *run, pk_stack_id stack, pk_string_id name) {
+    for (size_t up = 0; stack && pk_run_leaf(run, stack)->function != name; up++)
+        stack = up < NESTING_LOOKBACK ? pk_run_parent(run, stack) : 0;
+    return stack != 0;
+}
+
 static bool move(struct estimate *estimate, struct part *from, struct part *to, int64_t weight, struct pk_error *err) {
     struct pk_run *run = estimate->graph->run;
-    uint32_t callee = estimate->graph->costs.items[to->id].callee, sample;
-    pk_stack_id stack = from->id;
+    uint32_t callee = estimate->graph->costs.items[to->id].callee;
+    struct pk_callgraph_step *step = &estimate->steps[to->id];
     from->weight -= weight;
     to->weight -= weight;
-    if (!pk_run_push(run, &stack, estimate->frames[to->id], err))
-        return false;
-    return callee ? arrive(estimate, callee, stack, weight, err)
-                  : pk_run_sample(run, stack, estimate->graph->labels, &sample, err) &&
-                        pk_run_add(run, sample, estimate->measure, pk_weight_of(weight), PK_NO_NOISE, err);
+    if (!step->stack || step->from != from->id) {
+        step->stack = step->from = from->id;
+        if (!pk_run_push(run, &step->stack, step->frame, err) ||
+            (!callee && !pk_run_sample(run, step->stack, estimate->graph->labels, &step->sample, err)))
+            return false;
+        step->is_nested = callee && estimate->sums[callee].has_namesake &&
+                          has_name(run, step->stack, estimate->graph->functions.items[callee].frame.function);
+    }
+    if (step->is_nested)
+        estimate->sums[callee].nested += weight;
+    return callee ? arrive(estimate, callee, step->stack, weight, err)
+                  : pk_run_add(run, step->sample, estimate->measure, pk_weight_of(weight), PK_NO_NOISE, err);
 }
 
 static int compare_ids(const void *left, const void *right) {
@@ -144,22 +156,11 @@ static bool gather(struct estimate *estimate, uint32_t function, struct pk_error
     }
     stacks->count = kept;
     for (uint32_t at = estimate->order->places[function].first; at < estimate->order->places[function].end; at++) {
-        struct part cost = {.weight = estimate->flows[estimate->order->costs[at]], .id = estimate->order->costs[at]};
+        struct part cost = {.weight = estimate->flows[at], .id = at};
         if (cost.weight && !pk_vec_push(&estimate->costs, cost, err))
             return false;
     }
     return true;
-}
-
-static void find_nested(struct estimate *estimate, uint32_t function) {
-    const struct pk_run *run = estimate->graph->run;
-    pk_string_id name = estimate->graph->functions.items[function].frame.function;
-    for (size_t i = 0; i < estimate->stacks.count; i++) {
-        pk_stack_id stack = estimate->stacks.items[i].id;
-        for (size_t up = 0; stack && pk_run_leaf(run, stack)->function != name; up++)
-            stack = up < NESTING_LOOKBACK ? pk_run_parent(run, stack) : 0;
-        estimate->sums[function].nested += stack ? estimate->stacks.items[i].weight : 0;
-    }
 }
 
 static bool share_large(struct estimate *estimate, struct pk_error *err) {
@@ -194,21 +195,19 @@ static bool pour(struct estimate *estimate, uint32_t function, struct pk_error *
     int64_t root = estimate->stations[function].root;
     if ((root && !arrive(estimate, function, 0, root, err)) || !gather(estimate, function, err))
         return false;
-    if (estimate->sums[function].has_namesake)
-        find_nested(estimate, function);
     return (estimate->stacks.count < 2 || share_large(estimate, err)) && share_rest(estimate, err);
 }
 
 bool pk_callgraph_estimate(const struct pk_callgraph *graph, const struct pk_callgraph_order *order,
-                           const pk_frame_id *frames, size_t column, uint32_t measure, struct pk_callgraph_sums *sums,
+                           struct pk_callgraph_step *steps, size_t column, uint32_t measure, struct pk_callgraph_sums *sums,
                            struct pk_error *err) {
-    struct estimate estimate = {graph, order, frames, column, measure, .sums = sums};
+    struct estimate estimate = {graph, order, steps, order->weights + column * graph->costs.count, column, measure, .sums = sums};
     bool ok = pk_array_new(estimate.stations, graph->functions.count, err) &&
               pk_array_new(estimate.flows, graph->costs.count, err) && pk_vec_extend(&estimate.lists, 1, err);
     if (ok)
         find_flows(&estimate);
-    for (size_t rank = graph->functions.count - 1; ok && rank--;)
-        ok = pour(&estimate, order->functions[rank], err);
+    for (uint32_t function = (uint32_t)graph->functions.count - 1; ok && function; function--)
+        ok = pour(&estimate, function, err);
     free(estimate.stations);
     free(estimate.flows);
     pk_vec_free(&estimate.lists);

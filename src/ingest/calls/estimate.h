@@ -13,9 +13,17 @@ struct pk_callgraph_sums {
     bool has_namesake; /* whether that is wanted */
 };
 
-/* Adds the samples. `frames` is by cost and `sums` by function, and the self weights add up within 64 bits. */
+/* A cost's frame, and where it last led. Most costs have the same stack in every column, which saves looking it up. */
+struct pk_callgraph_step {
+    pk_frame_id frame;
+    pk_stack_id from, stack;
+    uint32_t sample;
+    bool is_nested; /* the callee's name is in `stack` already */
+};
+
+/* Adds the samples. `steps` is by cost and `sums` by function, and the self weights add up within 64 bits. */
 PK_MUST_USE bool pk_callgraph_estimate(const struct pk_callgraph *graph, const struct pk_callgraph_order *order,
-                                       const pk_frame_id *frames, size_t column, uint32_t measure,
+                                       struct pk_callgraph_step *steps, size_t column, uint32_t measure,
                                        struct pk_callgraph_sums *sums, struct pk_error *err);
 
 #endif

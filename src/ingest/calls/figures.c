@@ -29,7 +29,7 @@ struct named {
 struct finisher {
     struct pk_callgraph *graph;
     struct pk_callgraph_order order;
-    pk_frame_id *frames; /* by cost, like the next */
+    struct pk_callgraph_step *steps; /* by cost, like the next */
     uint32_t *pair_ids;
     struct named *named; /* by function, like the next */
     struct pk_callgraph_sums *sums;
@@ -78,7 +78,7 @@ static bool find_frames_and_pairs(struct finisher *finisher, struct pk_error *er
         struct pk_frame frame = graph->functions.items[cost.function].frame;
         frame.file = cost.file;
         frame.line = cost.line;
-        ok = pk_run_frame(graph->run, frame, &finisher->frames[i], err);
+        ok = pk_run_frame(graph->run, frame, &finisher->steps[i].frame, err);
         struct pair pair = {.caller = finisher->named[cost.function].head, .callee = finisher->named[cost.callee].head};
         uint64_t key = pk_pair(pair.caller, pair.callee);
         if (ok && cost.callee && !(finisher->pair_ids[i] = pk_map_get(&ids, key)))
@@ -105,7 +105,9 @@ static bool add_up(struct finisher *finisher, size_t column, struct pk_error *er
     int64_t total = 0;
     for (size_t i = 0; i < graph->costs.count; i++) {
         struct pk_callgraph_cost cost = graph->costs.items[i];
-        int64_t weight = pk_callgraph_weights(graph, i)[column];
+        int64_t weight = finisher->order.weights[column * graph->costs.count + i];
+        if (!weight)
+            continue;
         bool stays = cost.callee && places[cost.callee].cycle == places[cost.function].cycle;
         if (!cost.callee && !pk_callgraph_add(&total, (uint64_t)weight, err))
             return false;
@@ -178,7 +180,7 @@ static bool add_column(struct finisher *finisher, size_t column, uint32_t measur
     struct pk_callgraph *graph = finisher->graph;
     finisher->figures.count = 0;
     if (!add_up(finisher, column, err) ||
-        !pk_callgraph_estimate(graph, &finisher->order, finisher->frames, column, measure, finisher->sums, err))
+        !pk_callgraph_estimate(graph, &finisher->order, finisher->steps, column, measure, finisher->sums, err))
         return false;
     /* Without any call, a stack is its function alone, and nothing was estimated. */
     return finisher->pairs.count == 1 ||
@@ -204,7 +206,7 @@ bool pk_callgraph_finish(struct pk_callgraph *graph, struct pk_error *err) {
     struct finisher finisher = {.graph = graph};
     bool ok = pk_vec_extend(&graph->functions, 1, err) && (!graph->has_counts || add_counts(graph, err)) &&
               pk_callgraph_order(graph, &finisher.order, err) &&
-              pk_array_new(finisher.frames, graph->costs.count, err) &&
+              pk_array_new(finisher.steps, graph->costs.count, err) &&
               pk_array_new(finisher.pair_ids, graph->costs.count, err) &&
               pk_array_new(finisher.named, graph->functions.count, err) &&
               pk_array_new(finisher.sums, graph->functions.count, err) && find_heads(&finisher, err) &&
@@ -217,7 +219,7 @@ bool pk_callgraph_finish(struct pk_callgraph *graph, struct pk_error *err) {
         ok = pk_run_measure(graph->run, "calls", PK_UNIT_COUNT, PK_EXACT, &calls, err) &&
              add_column(&finisher, pk_callgraph_count_column(graph), calls, err);
     pk_callgraph_order_fini(&finisher.order);
-    free(finisher.frames);
+    free(finisher.steps);
     free(finisher.pair_ids);
     free(finisher.named);
     free(finisher.sums);

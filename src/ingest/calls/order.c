@@ -2,9 +2,15 @@
  * found to close a cycle tend to be the light ones. */
 #include "ingest/calls/order.h"
 
+struct place {
+    uint32_t first, end; /* in `costs` */
+    uint32_t rank, cycle, visit, low;
+};
+
 struct search {
     const struct pk_callgraph *graph;
-    struct pk_callgraph_order *order;
+    struct place *places;           /* by function */
+    uint32_t *costs, *functions;    /* by function and the heaviest first; by rank, from 1 */
     uint32_t *path, *next, *pending; /* `next` is by function; `pending` are those without a cycle yet */
     uint32_t visits, ranks, pending_count;
 };
@@ -15,8 +21,9 @@ static int compare_costs(const void *left, const void *right, void *graph) {
     return order ? order : PK_ORDER(a, b);
 }
 
-static void list_costs(const struct pk_callgraph *graph, struct pk_callgraph_order *order) {
-    struct pk_callgraph_place *places = order->places;
+static void list_costs(const struct search *search) {
+    const struct pk_callgraph *graph = search->graph;
+    struct place *places = search->places;
     for (size_t i = 0; i < graph->costs.count; i++)
         places[graph->costs.items[i].function].end++;
     for (uint32_t function = 1, used = 0; function < graph->functions.count; function++) {
@@ -25,14 +32,14 @@ static void list_costs(const struct pk_callgraph *graph, struct pk_callgraph_ord
         places[function].end = places[function].first;
     }
     for (uint32_t i = 0; i < graph->costs.count; i++)
-        order->costs[places[graph->costs.items[i].function].end++] = i;
+        search->costs[places[graph->costs.items[i].function].end++] = i;
     for (uint32_t function = 1; function < graph->functions.count; function++)
-        qsort_r(order->costs + places[function].first, places[function].end - places[function].first,
-                sizeof *order->costs, compare_costs, (void *)graph);
+        qsort_r(search->costs + places[function].first, places[function].end - places[function].first,
+                sizeof *search->costs, compare_costs, (void *)graph);
 }
 
 static uint32_t enter(struct search *search, uint32_t function) {
-    struct pk_callgraph_place *place = &search->order->places[function];
+    struct place *place = &search->places[function];
     place->visit = place->low = ++search->visits;
     search->next[function] = place->first;
     search->pending[search->pending_count++] = function;
@@ -40,14 +47,14 @@ static uint32_t enter(struct search *search, uint32_t function) {
 }
 
 static void leave(struct search *search, uint32_t function) {
-    struct pk_callgraph_place *places = search->order->places;
-    search->order->functions[places[function].rank = search->ranks++] = function;
+    struct place *places = search->places;
+    search->functions[places[function].rank = ++search->ranks] = function;
     while (places[function].low == places[function].visit && !places[function].cycle)
         places[search->pending[--search->pending_count]].cycle = function;
 }
 
 static void search_from(struct search *search, uint32_t root) {
-    struct pk_callgraph_place *places = search->order->places;
+    struct place *places = search->places;
     size_t depth = 0;
     search->path[depth++] = enter(search, root);
     while (depth) {
@@ -57,7 +64,7 @@ static void search_from(struct search *search, uint32_t root) {
             depth--;
             continue;
         }
-        uint32_t callee = search->graph->costs.items[search->order->costs[search->next[function]]].callee;
+        uint32_t callee = search->graph->costs.items[search->costs[search->next[function]]].callee;
         if (callee && !places[callee].visit) {
             search->path[depth++] = enter(search, callee);
             continue;
@@ -68,16 +75,45 @@ static void search_from(struct search *search, uint32_t root) {
     }
 }
 
-bool pk_callgraph_order(const struct pk_callgraph *graph, struct pk_callgraph_order *out, struct pk_error *err) {
+static bool renumber(const struct search *search, struct pk_callgraph *graph, struct pk_callgraph_order *out, struct pk_error *err) {
+    const struct place *places = search->places;
+    size_t columns = graph->measures.count + 1, count = graph->costs.count;
+    struct pk_callgraph_function *functions = NULL;
+    struct pk_callgraph_cost *costs = NULL;
+    bool ok = pk_array_new(functions, graph->functions.count, err) && pk_array_new(costs, count, err) &&
+              pk_array_new(out->places, graph->functions.count, err) && pk_array_new(out->weights, columns * count, err);
+    for (uint32_t id = 1, used = 0; ok && id < graph->functions.count; id++) {
+        struct place place = places[search->functions[id]];
+        functions[id] = graph->functions.items[search->functions[id]];
+        out->places[id] = (struct pk_callgraph_place){used, used + place.end - place.first, places[place.cycle].rank};
+        for (uint32_t at = place.first; at < place.end; at++, used++) {
+            costs[used] = graph->costs.items[search->costs[at]];
+            costs[used].function = id;
+            costs[used].callee = places[costs[used].callee].rank;
+            for (size_t column = 0; column < columns; column++)
+                out->weights[column * count + used] = pk_callgraph_weights(graph, search->costs[at])[column];
+        }
+    }
+    if (ok && count)
+        memcpy(graph->costs.items, costs, count * sizeof *costs);
+    if (ok)
+        memcpy(graph->functions.items, functions, graph->functions.count * sizeof *functions);
+    pk_vec_free(&graph->weights);
+    free(functions);
+    free(costs);
+    return ok;
+}
+
+bool pk_callgraph_order(struct pk_callgraph *graph, struct pk_callgraph_order *out, struct pk_error *err) {
     size_t count = graph->functions.count;
-    struct search search = {.graph = graph, .order = out};
+    struct search search = {.graph = graph};
     int64_t *callers = NULL; /* by function: the calls to it that the file lists */
-    bool ok = pk_array_new(out->costs, graph->costs.count, err) && pk_array_new(out->functions, count, err) &&
-              pk_array_new(out->places, count, err) && pk_array_new(search.path, count, err) &&
+    bool ok = pk_array_new(search.costs, graph->costs.count, err) && pk_array_new(search.functions, count, err) &&
+              pk_array_new(search.places, count, err) && pk_array_new(search.path, count, err) &&
               pk_array_new(search.next, count, err) && pk_array_new(search.pending, count, err) &&
               pk_array_new(callers, count, err);
     if (ok)
-        list_costs(graph, out);
+        list_costs(&search);
     for (size_t i = 0; ok && i < graph->costs.count; i++) {
         int64_t calls = pk_callgraph_weights(graph, i)[pk_callgraph_count_column(graph)];
         if (graph->costs.items[i].callee)
@@ -86,10 +122,14 @@ bool pk_callgraph_order(const struct pk_callgraph *graph, struct pk_callgraph_or
     /* First from where the program starts, which may lie in a cycle. */
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t function = 1; ok && function < count; function++)
-            if (!out->places[function].visit &&
+            if (!search.places[function].visit &&
                 (pass || !callers[function] || callers[function] < graph->functions.items[function].calls))
                 search_from(&search, function);
+    ok = ok && renumber(&search, graph, out, err);
     free(callers);
+    free(search.places);
+    free(search.costs);
+    free(search.functions);
     free(search.path);
     free(search.next);
     free(search.pending);
@@ -97,7 +137,6 @@ bool pk_callgraph_order(const struct pk_callgraph *graph, struct pk_callgraph_or
 }
 
 void pk_callgraph_order_fini(struct pk_callgraph_order *order) {
-    free(order->costs);
-    free(order->functions);
+    free(order->weights);
     free(order->places);
 }
