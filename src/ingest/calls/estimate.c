@@ -199,9 +199,10 @@ static bool pour(struct estimate *estimate, uint32_t function, struct pk_error *
 }
 
 bool pk_callgraph_estimate(const struct pk_callgraph *graph, const struct pk_callgraph_order *order,
-                           struct pk_callgraph_step *steps, size_t column, uint32_t measure, struct pk_callgraph_sums *sums,
-                           struct pk_error *err) {
-    struct estimate estimate = {graph, order, steps, order->weights + column * graph->costs.count, column, measure, .sums = sums};
+                           struct pk_callgraph_step *steps, size_t column, uint32_t measure,
+                           struct pk_callgraph_sums *sums, struct pk_error *err) {
+    struct estimate estimate = {graph,  order,   steps,       order->weights + column * graph->costs.count,
+                                column, measure, .sums = sums};
     bool ok = pk_array_new(estimate.stations, graph->functions.count, err) &&
               pk_array_new(estimate.flows, graph->costs.count, err) && pk_vec_extend(&estimate.lists, 1, err);
     if (ok)

@@ -9,8 +9,8 @@ struct place {
 
 struct search {
     const struct pk_callgraph *graph;
-    struct place *places;           /* by function */
-    uint32_t *costs, *functions;    /* by function and the heaviest first; by rank, from 1 */
+    struct place *places;            /* by function */
+    uint32_t *costs, *functions;     /* by function and the heaviest first; by rank, from 1 */
     uint32_t *path, *next, *pending; /* `next` is by function; `pending` are those without a cycle yet */
     uint32_t visits, ranks, pending_count;
 };
@@ -75,13 +75,15 @@ static void search_from(struct search *search, uint32_t root) {
     }
 }
 
-static bool renumber(const struct search *search, struct pk_callgraph *graph, struct pk_callgraph_order *out, struct pk_error *err) {
+static bool renumber(const struct search *search, struct pk_callgraph *graph, struct pk_callgraph_order *out,
+                     struct pk_error *err) {
     const struct place *places = search->places;
     size_t columns = graph->measures.count + 1, count = graph->costs.count;
     struct pk_callgraph_function *functions = NULL;
     struct pk_callgraph_cost *costs = NULL;
     bool ok = pk_array_new(functions, graph->functions.count, err) && pk_array_new(costs, count, err) &&
-              pk_array_new(out->places, graph->functions.count, err) && pk_array_new(out->weights, columns * count, err);
+              pk_array_new(out->places, graph->functions.count, err) &&
+              pk_array_new(out->weights, columns * count, err);
     for (uint32_t id = 1, used = 0; ok && id < graph->functions.count; id++) {
         struct place place = places[search->functions[id]];
         functions[id] = graph->functions.items[search->functions[id]];
