@@ -1,6 +1,7 @@
 """The .pkp importer, on files that are written here from docs/pkp-format.md alone."""
 
 import gzip
+import json
 import random
 import struct
 
@@ -140,3 +141,31 @@ def test_a_file_of_version_1_keeps_its_figures(pk):
         found = own(pk, measure, "--ignore=\\+0x")
         assert found == {name: int(row[measure]) for name, row in counts.items() if int(row[measure])}
     assert "libc.so.6" in " ".join(pk.top("--by=bytes", "--group=module")["rows"])
+
+
+VERSION_2 = FIXTURES / "compat" / "v2"
+RECORDED = json.loads((VERSION_2 / "totals.json").read_text())
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_file_of_version_2_keeps_its_totals(pk, name):
+    assert gzip.decompress((VERSION_2 / f"{name}.pkp.gz").read_bytes())[8:12] == struct.pack("<I", 2)
+    pk("import", VERSION_2 / f"{name}.pkp.gz")
+    totals = RECORDED[name]["totals"]
+    assert {measure: pk.top(f"--by={measure}")["total"] for measure in totals} == totals
+
+
+def test_files_of_version_2_say_what_their_programs_did(pk):
+    waiting, leaks, outside, census, jit, python = (
+        VERSION_2 / f"{name}.pkp.gz" for name in ("waiting", "leaks", "outside", "census", "jit", "python")
+    )
+    timed = dict(map(str.split, RECORDED["waiting"]["printed"][:-1]))
+    assert pk.top("--by=lock-blame", waiting)["total"] == pytest.approx(int(timed["on_lock"]), rel=0.01)
+    assert own(pk, "wall", "--group=wait", waiting)["running"] >= 0.9 * int(timed["on_cpu"])
+    assert own(pk, "lost", "--group=label:leak", leaks)["indirect"] == 10340
+    assert pk.top("--by=cpu", outside)["total"] == pytest.approx(int(RECORDED["outside"]["printed"][0]), rel=0.01)
+    assert own(pk, "cpu", census)["[unseen]"] == pytest.approx(int(RECORDED["census"]["printed"][0]), rel=0.15)
+    assert "static_truth was not recorded" in notes(pk, census) and "still running" in notes(pk, census)
+    assert "shop: checkpointer" in " ".join(own(pk, "bytes", "--group=process", census))
+    assert own(pk, "cpu", jit)["for300"] == pytest.approx(0.3e9, rel=0.15)
+    assert own(pk, "bytes", "--group=language", python)["python"] > 50e6

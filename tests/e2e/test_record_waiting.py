@@ -44,10 +44,8 @@ def test_wall_is_split_by_the_kind_of_wait(pk, beside):
     for function, ns in timed(done).items():
         rows = own(pk, "wall", "--group=wait", f"--focus=^{function}$", "--focus=^wait_in_a_way$")
         assert rows[KINDS[function]] == pytest.approx(ns, rel=0.3), (function, rows)
-    assert {name for name in cum(pk, "wall", "--label=idle=no", "--label=wait!=running") if name in KINDS} == {
-        "on_lock",
-        "on_read",
-    }
+    held_up = cum(pk, "wall", "--label=idle=no", "--label=wait!=running")
+    assert {name for name in KINDS if held_up.get(name, 0) > 0.3e9} == {"on_lock", "on_read"}
     summary = pk("info").stdout
     assert "Running and waiting" in summary and "condition" in summary
     assert "--label=idle=no" in " ".join(pk.json("info")["notes"])

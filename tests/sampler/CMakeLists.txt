@@ -21,5 +21,6 @@ function(inner_test name)
 endfunction()
 
 inner_test(test_clock clock.c)
+inner_test(test_stream os.c file/absence.c file/file.c file/stream.c)
 inner_test(test_unwinder os.c stacks/modules.c stacks/unwinder.c)
 inner_test(test_trails os.c stacks/modules.c stacks/trails.c stacks/unwinder.c)

@@ -54,6 +54,8 @@ static inline unsigned char *pk_stream_begin(struct pk_stream *stream, enum pkp_
     size_t needed = 4 + PK_VARINT_BYTES + bytes;
     if (PK_UNLIKELY((uintptr_t)stream->end - (uintptr_t)stream->at < needed) && !pk_stream_next_chunk(stream, needed))
         return NULL;
+    if (PK_UNLIKELY(stream->now_ns < stream->written_ns)) /* a step back would make the whole file unreadable */
+        stream->now_ns = stream->written_ns;
     stream->at[0] = (unsigned char)kind;
     stream->at[1] = bytes > PK_SHORT_RECORD;
     return pk_put(stream->at + (bytes > PK_SHORT_RECORD ? 4 : 2), stream->now_ns - stream->written_ns);
