@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,10 @@ def peak(folder: Path) -> None:
     total, lines = json.loads(output([SYSTEM, "-c", TRACED, JOB], folder))
     output(recorded(folder, [SYSTEM, JOB], "--heap=exact"), folder)
     report = top(folder, "--by=peak", "--group=line")
-    ours = {row["name"].split()[-1]: row["self"] for row in report["rows"]}
-    pairs = [("all", report["total"], total), *((Path(at).name, ours.get(at, 0), size) for at, size in lines.items())]
+    ours: Counter[str] = Counter()
+    for row in report["rows"]:
+        ours[row["name"].split()[-1]] += row["self"]
+    pairs = [("all", report["total"], total), *((Path(at).name, ours[at], size) for at, size in lines.items())]
     rows = [[at, f"{a:,}", f"{b:,}", f"{a / b - 1:+.1%}: {verdict(abs(a / b - 1) <= 0.05)}"] for at, a, b in pairs]
     print_table(["Bytes at the peak", "profkit", "`tracemalloc`", "Within 5%"], rows)
 
