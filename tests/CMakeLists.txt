@@ -43,9 +43,18 @@ add_custom_command(TARGET mill-linked POST_BUILD VERBATIM
   COMMAND "${CMAKE_OBJCOPY}" --strip-all --add-gnu-debuglink=mill-linked.debug mill-linked)
 target_compile_definitions(test_import_faults PRIVATE PK_BINARIES="${CMAKE_CURRENT_BINARY_DIR}")
 
+# No sanitizer sees the sampler inside its host or a script inside a browser, which is what these suites test.
+set(beyond_sanitizers "record_(allocators|hard_hosts|host)|python_(builds|time)|your_language|flame_browser|report_(page|names|views|words)")
+# These spend their time in other programs, and start only the threads that other suites start too.
+set(no_further_threads "attach|outside|python_.*|jit|go_names|frame_names|compare.*|guides|ci_guide|browse|report_figures")
+
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_tests)
   cmake_path(GET source STEM name)
+  if((PROFKIT_SANITIZE AND name MATCHES "^test_(${beyond_sanitizers})$")
+     OR (PROFKIT_SANITIZE STREQUAL "thread" AND name MATCHES "^test_(${no_further_threads})$"))
+    continue()
+  endif()
   add_test(NAME e2e/${name} COMMAND "${PYTEST}" "${source}")
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT
     "PROFKIT_BUILD=${PROJECT_BINARY_DIR};PROFKIT_SANITIZE=${PROFKIT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
