@@ -68,7 +68,7 @@ static const struct pk_extent *narrow(const pk_extents *ranges, uint64_t address
     size_t at = pk_extents_from(ranges, address);
     const struct pk_extent *next = at < ranges->count ? &ranges->items[at] : NULL;
     bool holds = next && next->start <= address;
-    uint64_t start = holds ? next->start : at ? ranges->items[at - 1].end : 0;
+    uint64_t start = holds ? next->start : at && ranges->items ? ranges->items[at - 1].end : 0;
     uint64_t end = holds ? next->end : next ? next->start : UINT64_MAX;
     place->start = start > place->start ? start : place->start;
     place->end = end < place->end ? end : place->end;
@@ -259,7 +259,8 @@ static bool hold(struct pkp_import *pkp, struct pkp_space *space, struct pk_leve
     for (size_t i = 0; ok && i < cells->list.count; i++) {
         const struct pk_level_cell *was = &cells->list.items[i];
         uint32_t id = pk_map_get(&space->held.ids, pk_pair(was->stack, was->labels));
-        struct pk_level_cell is = id ? space->held.list.items[id - 1] : (struct pk_level_cell){0};
+        struct pk_level_cell is =
+            id && space->held.list.items ? space->held.list.items[id - 1] : (struct pk_level_cell){0};
         struct pk_level_step step = {was->stack, was->labels, (int64_t)(is.weight - was->weight),
                                      (int64_t)(is.noise.observations - was->noise.observations),
                                      is.noise.variance - was->noise.variance};

@@ -131,7 +131,7 @@ static uint64_t live_part_of_stack(const struct pk_roots *roots, int memory_fd, 
 }
 
 static bool read_mappers(pk_extents *mappers, int memory_fd, struct pkp_array log) {
-    struct pkp_map_event events[EVENTS_PER_READ];
+    struct pkp_map_event events[EVENTS_PER_READ] = {0};
     struct pk_error ignored;
     for (uint64_t done = 0, count; done < log.count; done += count) {
         count = log.count - done < EVENTS_PER_READ ? log.count - done : EVENTS_PER_READ;
