@@ -14,7 +14,7 @@
 enum {
     LOOKS_UNTIL_IDLE = 4,
     /* Threads that have stopped running take turns beyond this. A look at one costs 2 to 3 µs. */
-    IDLE_LOOKS_PER_S = 6000,
+    IDLE_LOOKS_PER_S = 4000,
 };
 
 struct thread {
