@@ -46,6 +46,13 @@ def test_a_function_with_many_callers_is_the_cause(pk):
     assert report["summary"][1] == "Where: format and what it calls: +180, all of the change."
 
 
+def test_a_function_that_holds_the_whole_run_is_no_cause(pk):
+    def profile(cost):
+        return "".join(f"main;{name} {cost}\n" for name in "abc") + "start 50\n"
+
+    assert diff(pk, *exact(pk, profile(100), profile(130)))["cause"] is None
+
+
 def test_an_inlined_function_is_no_cause(pk):
     report = diff(pk, *exact(pk, "main;a;memcpy 50\nmain;b 50\n", "main;a;helper;memcpy 50\nmain;b 50\n"))
     row = report["by_name"]["helper"]

@@ -82,6 +82,13 @@ static bool choose_row(const struct search *s, uint32_t *chosen, struct pk_error
         last = parts[id] > (last ? parts[last] : whole / 2) ? id : last;
         narrowest = !narrowest || is_narrower(&rows[id], &rows[narrowest]) ? id : narrowest;
     }
+    /* A caller is no cause if the change lies in one callee of the user's that is too noisy to be flagged, nor if it
+     * holds most of the run, as main does, and so has most of any change. */
+    pk_weight total = s->diff->pair->sides[PK_SIDE_BASE].total;
+    for (uint32_t id = 1; narrowest && id < s->diff->rows.count; id++)
+        narrowest = parts[id] > whole / 2 ? 0 : narrowest;
+    if (pk_weight_percent(rows[narrowest].cum[PK_SIDE_BASE], total) > 75)
+        narrowest = 0;
     *chosen = last ? last : narrowest;
     free(parts);
     return ok;
