@@ -4,6 +4,7 @@
 import argparse
 import runpy
 import statistics
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -80,6 +81,7 @@ def use(driver: Any, page: Path, actions: dict[str, tuple[str, str, str]]) -> di
 
 
 def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[list[str]]:
+    sys.path.append(str(ROOT / "tests" / "e2e"))  # for what browser.py imports
     driver = runpy.run_path(str(ROOT / "tests" / "e2e" / "browser.py"))["Chromium"](folder / "chromium")
     try:
         driver.set_script_timeout(300)
