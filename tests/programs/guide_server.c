@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the leak is what the guide finds. */
 /* Keeps a function on the stack, as if it were in a file of its own. */
 #define SEPARATE __attribute__((noinline))
 
@@ -80,3 +81,4 @@ int main(int argc, char **argv) {
         serve_page(request);
     }
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SITE static __attribute__((noinline, noclone))
+#define SITE static __attribute__((noinline, used))
 
 struct node {
     struct node *volatile next;

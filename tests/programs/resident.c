@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define MIB ((size_t)1 << 20)
-#define SITE static __attribute__((noinline, noclone))
+#define SITE static __attribute__((noinline, used))
 
 static void *volatile kept[1 << 20];
 static size_t kept_count;
