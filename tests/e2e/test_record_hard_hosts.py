@@ -42,7 +42,7 @@ def preloaded(*settings):
 MODES = {
     "default": recorded(),
     "wall": recorded("--wall=1000"),
-    "exact": recorded("--heap=exact", "--faults"),
+    "exact": recorded("--leaks", "--faults"),
     "outside": recorded("--outside", "--cpu", "--wall"),
     "all": recorded("--cpu=1000", "--wall=1000", "--heap=exact", "--locks"),
     "preloaded": preloaded("CPU=1000", "WALL=1000", "HEAP=exact", "LOCKS=1"),

@@ -58,10 +58,12 @@ static inline int64_t total(const struct pk_run *run, const char *measure, const
 }
 
 static inline bool has_note(const struct pk_run *run, const char *part) {
+    struct pk_out sentences = {0};
     for (size_t i = 0; i < run->notes.count; i++)
-        if (strstr(pk_run_text(run, run->notes.items[i].text), part))
-            return true;
-    return false;
+        pk_run_word_note(run, &run->notes.items[i], &sentences);
+    bool found = sentences.bytes.count && pk_text_find(pk_out_text(&sentences), part);
+    pk_out_fini(&sentences);
+    return found;
 }
 
 /* The hooks never read a block, so any number will do for one. */
