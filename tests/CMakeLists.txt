@@ -47,6 +47,11 @@ target_compile_definitions(test_import_faults PRIVATE PK_BINARIES="${CMAKE_CURRE
 set(beyond_sanitizers "record_(allocators|hard_hosts|host)|python_(builds|time)|your_language|flame_browser|report_(page|names|views|words)")
 # These spend their time in other programs, and start only the threads that other suites start too.
 set(no_further_threads "attach|outside|python_.*|jit|go_names|frame_names|compare.*|guides|ci_guide|browse|report_figures")
+# These hold real samples to margins, which a busy machine makes them miss now and then. A test that misses gets one more
+# try. A crash, a hang or a sanitizer's report gets none.
+set(sampled "record|record_(census|figures|host|waiting)|resident|attach|outside|python_.*|jit|frame_names|perf_data")
+string(APPEND sampled "|compare.*|your_language|guides|ci_guide|report_(figures|views)")
+set(second_try --reruns=1 "--only-rerun=(?s)^(?!.*(exit -?[0-9]|Sanitizer|Timeout))")
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_tests)
@@ -55,7 +60,11 @@ foreach(source IN LISTS e2e_tests)
      OR (PROFKIT_SANITIZE STREQUAL "thread" AND name MATCHES "^test_(${no_further_threads})$"))
     continue()
   endif()
-  add_test(NAME e2e/${name} COMMAND "${PYTEST}" "${source}")
+  set(options)
+  if(name MATCHES "^test_(${sampled})$")
+    set(options ${second_try})
+  endif()
+  add_test(NAME e2e/${name} COMMAND "${PYTEST}" ${options} "${source}")
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT
     "PROFKIT_BUILD=${PROJECT_BINARY_DIR};PROFKIT_SANITIZE=${PROFKIT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endforeach()

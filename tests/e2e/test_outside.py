@@ -123,6 +123,7 @@ def test_outside_cannot_see_the_heap(pk):
 
 
 def test_with_neither_perf_events_nor_ptrace_nothing_is_run(pk):
+    pk.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # which needs ptrace too
     said = run(pk, "perf,trace", "--outside", "--", "touch", "ran", status=2).stderr
     assert "SYS_PTRACE" in said or "ptrace_scope" in said
     assert "perf_event_paranoid" in said and not (pk.folder / "ran").exists()

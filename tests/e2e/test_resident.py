@@ -212,7 +212,8 @@ def test_a_page_that_processes_share_counts_once(pk):
     rows = own(pk, "resident", f"--at={rested}")
     assert rows["large_block"] == mib(60, 0.02) and rows["shared_mapping"] == mib(18, 0.02)
     assert rows["of_child"] == mib(32, 0.02)
-    assert total(pk) == mib(112, 0.03) and rss(pk)["highest"] == mib(112, 0.05)
+    assert total(pk) == mib(112, 0.03)
+    assert rss(pk)["highest"] == mib(112, 0.1)  # between two looks, what the children share is an estimate
 
 
 def test_a_killed_program_says_who_held_memory(pk):

@@ -52,8 +52,8 @@ static void map_stack(struct pk_signal_stack *lent) {
     bytes = bytes > first ? bytes : first;
     for (int place = 0; !lent->top && place < MAX_PLACES; place++) {
         uintptr_t skipped = place ? DISTANCE : 0;
-        uintptr_t top = (uintptr_t)&taken_bytes / page * page - skipped -
-                        atomic_fetch_add(&taken_bytes, skipped + bytes + page);
+        uintptr_t top =
+            (uintptr_t)&taken_bytes / page * page - skipped - atomic_fetch_add(&taken_bytes, skipped + bytes + page);
         if (!map_at(top - bytes - page, page, PROT_NONE, 0))
             continue;
         if (map_at(top - first, first, PROT_READ | PROT_WRITE, MAP_GROWSDOWN | MAP_STACK))
