@@ -4,7 +4,7 @@ import csv
 import time
 
 import pytest
-from harness import BUILD, FIXTURES, PROGRAMS, ROOT, compile_program
+from harness import BUILD, FIXTURES, PROGRAMS, ROOT, SANITIZERS, compile_program
 from pictures import Png, chart_words, pdf_text
 
 PANTRY = FIXTURES / "corpus" / "heaptrack" / "pantry.heaptrack.zst"
@@ -157,6 +157,7 @@ def test_sizes_out_of_range_are_refused(demo, option):
 
 def test_a_recording_shows_counters_marks_and_cpu(pk):
     link = [f"-I{ROOT / 'include'}", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lprofkit"]
+    link += [f"-fsanitize={SANITIZERS}"] if SANITIZERS else []  # a sanitized library needs a sanitized program
     program = compile_program(PROGRAMS / "charted.c", pk.folder / "charted", *link)
     pk("record", "--cpu", "--heap=exact", "--", program)
     drawn = [word.strip() for word in words(pk, "timeline")]
