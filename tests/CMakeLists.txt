@@ -45,8 +45,9 @@ target_compile_definitions(test_import_faults PRIVATE PK_BINARIES="${CMAKE_CURRE
 
 # No sanitizer sees the sampler inside its host or a script inside a browser, which is what these suites test.
 set(beyond_sanitizers "record_(allocators|hard_hosts|host)|python_(builds|time)|your_language|flame_browser|report_(page|names|views|words)")
-# These spend their time in other programs, and start only the threads that other suites start too.
-set(no_further_threads "attach|outside|python_.*|jit|go_names|frame_names|compare.*|guides|ci_guide|browse|report_figures")
+# These spend their time in other programs or on huge inputs, and start only the threads that other suites start too.
+set(no_further_threads "attach|outside|python_.*|jit|go_names|frame_names|compare.*|guides|ci_guide|browse")
+string(APPEND no_further_threads "|report_figures|hostile")
 # These hold real samples to margins, which a busy machine makes them miss now and then. A test that misses gets one more
 # try. A crash, a hang or a sanitizer's report gets none.
 set(sampled "record|record_(census|figures|host|waiting)|resident|attach|outside|python_.*|jit|frame_names|perf_data")

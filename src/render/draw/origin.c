@@ -49,13 +49,22 @@ static const char *without_type(const char *function) {
 }
 
 static bool holds(const struct rule *rule, const char *text) {
-    struct pk_text rest = pk_text_of(rule->words), word;
-    size_t length = strlen(text);
-    bool is_path = rule->field == MODULE_PATH || rule->field == FILE_PATH;
-    while (length && pk_text_split(&rest, '|', &word)) {
-        if (is_path ? memmem(text, length, word.at, word.length) != NULL
-                    : word.at[0] == text[0] && strncmp(text, word.at, word.length) == 0 &&
-                          (rule->field != GO_PACKAGE || text[word.length] == '.' || text[word.length] == '/'))
+    if (!*text)
+        return false;
+    if (rule->field == MODULE_PATH || rule->field == FILE_PATH) {
+        size_t length = strlen(text);
+        for (struct pk_text rest = pk_text_of(rule->words), word; pk_text_split(&rest, '|', &word);)
+            if (memmem(text, length, word.at, word.length))
+                return true;
+        return false;
+    }
+    for (const char *word = strchr(rule->words, *text); word; word = strchr(word + 1, *text)) {
+        if (word > rule->words && word[-1] != '|')
+            continue;
+        size_t same = 0;
+        while (word[same] && word[same] != '|' && word[same] == text[same])
+            same++;
+        if ((!word[same] || word[same] == '|') && (rule->field != GO_PACKAGE || text[same] == '.' || text[same] == '/'))
             return true;
     }
     return false;

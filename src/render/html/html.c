@@ -1,5 +1,7 @@
 #include "render/html/html.h"
 
+#include "base/task.h"
+
 #include <zlib.h>
 
 extern const char pk_asset_report_html[], pk_asset_report_css[], pk_asset_labels_js[], pk_asset_report_data_js[],
@@ -35,18 +37,20 @@ static void write_base64(struct pk_out *out, const unsigned char *bytes, size_t 
     out->bytes.count += digit_count;
 }
 
-/* As zlib data in base 64, which no name can break out of. Higher levels take much longer and save little. */
-static bool write_packed(struct pk_out *out, struct pk_out *plain, struct pk_error *err) {
-    struct pk_text text = pk_out_text(plain);
-    uLongf length = compressBound(text.length);
-    unsigned char *packed = NULL;
-    bool ok =
-        pk_out_flush(plain, err) && pk_array_new(packed, length, err) &&
-        (compress2(packed, &length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK || pk_fail_memory(err));
-    if (ok)
-        write_base64(out, packed, length);
-    free(packed);
-    return ok;
+struct packing {
+    struct pk_out *plain;
+    unsigned char *bytes;
+    uLongf length;
+};
+
+/* Higher levels take much longer and save little. */
+static bool pack(void *context, struct pk_error *err) {
+    struct packing *packing = context;
+    struct pk_text text = pk_out_text(packing->plain);
+    packing->length = compressBound(text.length);
+    return pk_out_flush(packing->plain, err) && pk_array_new(packing->bytes, packing->length, err) &&
+           (compress2(packing->bytes, &packing->length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK ||
+            pk_fail_memory(err));
 }
 
 /* Writes the template up to `marker`, and moves `*rest` past it. */
@@ -56,21 +60,32 @@ static void write_up_to(struct pk_out *out, const char **rest, const char *marke
     *rest = end + strlen(marker);
 }
 
-bool pk_html_write(struct pk_html *html, struct pk_out *out, struct pk_error *err) {
+/* The data is in zlib's format and base 64, which no name can break out of. */
+static void write_page(struct pk_out *out, const struct packing *text, const struct packing *columns) {
     const char *rest = pk_asset_report_html;
     write_up_to(out, &rest, "/*STYLE*/");
     pk_out_string(out, pk_asset_report_css);
     write_up_to(out, &rest, "/*JSON*/");
-    if (!write_packed(out, &html->text, err))
-        return false;
+    write_base64(out, text->bytes, text->length);
     write_up_to(out, &rest, "/*COLUMNS*/");
-    if (!write_packed(out, &html->columns, err))
-        return false;
+    write_base64(out, columns->bytes, columns->length);
     write_up_to(out, &rest, "/*SCRIPTS*/");
     for (size_t i = 0; i < PK_COUNT(scripts); i++)
         pk_out_string(out, scripts[i]);
     pk_out_string(out, rest);
-    return true;
+}
+
+bool pk_html_write(struct pk_html *html, struct pk_out *out, struct pk_error *err) {
+    enum { WORTH_A_THREAD = 1 << 18 };
+    struct packing text = {.plain = &html->text}, columns = {.plain = &html->columns};
+    struct pk_task task = {.work = pack, .context = &columns};
+    pk_task_start(&task, html->columns.bytes.count > WORTH_A_THREAD);
+    bool has_text = pack(&text, err), ok = pk_task_finish(&task, has_text, err) && has_text;
+    if (ok)
+        write_page(out, &text, &columns);
+    free(text.bytes);
+    free(columns.bytes);
+    return ok;
 }
 
 void pk_html_fini(struct pk_html *html) {
