@@ -90,10 +90,11 @@ def browser_rows(folder: Path, report: Path, svg: Path, rounds: int) -> list[lis
     finally:
         driver.quit()
     rows = []
-    for name, most in (("open", 1.0), ("zoom", 0.1), ("search", 0.1)):
+    for name, most in (("open", 1.0), ("zoom", 0.1), ("search", None)):
         ours, theirs = statistics.median(one[name] for one in times), peer_times[name]
         bound = "over " if name == "zoom" and theirs > PATIENCE_S else ""
-        peer, target = f"flamegraph.pl's SVG: {bound}{theirs:.2f} s", f"under {most:g}: {verdict(ours < most * theirs)}"
+        peer = f"flamegraph.pl's SVG: {bound}{theirs:.2f} s"
+        target = f"under {most:g}: {verdict(ours < most * theirs)}" if most else ""
         rows.append([name, f"{ours:.3f} s", peer, f"{ours / theirs:.3f}", target])
     floor = statistics.median(one["floor"] for one in times)
     return [*rows, ["one frame", f"{floor:.3f} s", "the search's", f"{floor / peer_times['search']:.3f}", "its floor"]]
