@@ -65,7 +65,9 @@ size_t pk_utf8_char_width(uint32_t character) {
 
 size_t pk_utf8_width(struct pk_text text) {
     size_t width = 0;
-    while (text.length)
+    while (width < text.length && within((unsigned char)text.at[width], ' ', '~'))
+        width++;
+    for (text = pk_text_after(text, width); text.length;)
         width += pk_utf8_char_width(pk_utf8_take(&text));
     return width;
 }

@@ -50,8 +50,9 @@ static bool follows_operator(const char *text, size_t at) {
 
 /* Go's import paths and the folders of files: "example.com/a/b.Run" becomes "b.Run". */
 static void drop_folders(struct draft *draft) {
-    size_t kept = 0;
-    for (size_t i = 0; i < draft->length; i++) {
+    const char *last = memrchr(draft->text, '/', draft->length);
+    size_t kept = 0, end = last ? (size_t)(last - draft->text) + 1 : 0;
+    for (size_t i = 0; i < end; i++) {
         bool ends_folder = draft->text[i] == '/' && i + 1 < draft->length && is_path_byte(draft->text[i + 1]) &&
                            !follows_operator(draft->text, kept);
         if (!ends_folder)
@@ -59,7 +60,7 @@ static void drop_folders(struct draft *draft) {
         while (ends_folder && kept && is_path_byte(draft->text[kept - 1]))
             kept--;
     }
-    draft->length = kept;
+    cut(draft, kept, end);
 }
 
 /* Whether a bracket at `at` would hold arguments. Not so Go's "(*T)", Rust's "<T as Trait>" or "(anonymous namespace)".

@@ -55,14 +55,6 @@ char *pk_out_room(struct pk_out *out, size_t length) {
     return out->failure ? NULL : out->bytes.items + out->bytes.count;
 }
 
-void pk_out_bytes(struct pk_out *out, const void *bytes, size_t length) {
-    char *room = length ? pk_out_room(out, length) : NULL;
-    if (room) {
-        memcpy(room, bytes, length);
-        out->bytes.count += length;
-    }
-}
-
 void pk_out_printf(struct pk_out *out, const char *format, ...) {
     size_t size = 256;
     for (char *room; (room = pk_out_room(out, size));) {

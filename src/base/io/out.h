@@ -29,7 +29,6 @@ void pk_out_absorb(struct pk_out *out, struct pk_out *scratch);
 
 /* Room for `length` more bytes, or NULL after a failure. Add the number written to `out->bytes.count`. */
 char *pk_out_room(struct pk_out *out, size_t length);
-void pk_out_bytes(struct pk_out *out, const void *bytes, size_t length);
 void pk_out_printf(struct pk_out *out, const char *format, ...) PK_PRINTF(2, 3);
 void pk_out_repeat(struct pk_out *out, char c, size_t count);
 void pk_out_uint(struct pk_out *out, uint64_t value);
@@ -40,6 +39,13 @@ void pk_out_list(struct pk_out *out, const uint32_t *values, size_t count);
 void pk_out_varint(struct pk_out *out, uint64_t value);
 void pk_out_zigzag(struct pk_out *out, int64_t value);
 void pk_out_f64(struct pk_out *out, double value);
+
+static inline void pk_out_bytes(struct pk_out *out, const void *bytes, size_t length) {
+    if (length && (length < out->bytes.capacity - out->bytes.count || pk_out_room(out, length))) {
+        memcpy(out->bytes.items + out->bytes.count, bytes, length);
+        out->bytes.count += length;
+    }
+}
 
 static inline void pk_out_char(struct pk_out *out, char c) {
     if (out->bytes.count < out->bytes.capacity)

@@ -34,7 +34,8 @@
  *   Its columns are by set of labels, or by frame. `keys` are steps between indexes of the names. A colour has its
  *   origin
  *   above 24 bits, and is 0 for that of the name's first frame. One that `splits` divides a measure into kinds.
- * @typedef {[number | string, ...string[]][]} Forms A name or its key, and then its shorter forms.
+ * @typedef {(number | string)[][]} Forms A name or its key, and then its shorter forms: each as text, or as the number
+ *   of characters to drop from the start of the one before.
  * @typedef {[string, string?]} CommandOption
  * @typedef {object} Time
  * @property {string} unit

@@ -62,7 +62,12 @@ const FORMS = new Map();
 
 /** @param {{names: string[], forms: Forms}} holder */
 function learnForms({ names, forms }) {
-  for (const [key, ...shorter] of forms) FORMS.set(typeof key === "number" ? names[key] : key, shorter);
+  for (const [key, ...steps] of forms) {
+    const name = typeof key === "number" ? names[key] : key;
+    let last = name;
+    const shorter = steps.map((step) => (last = typeof step === "number" ? last.slice(step) : step));
+    FORMS.set(name, shorter);
+  }
 }
 
 /** @param {string} name @param {number} columns @returns {Slot} */

@@ -11,7 +11,7 @@ struct reader {
     bool has_types;  /* it is spelled as in C++ or Rust, where what comes before a space is no part of the name */
 };
 
-static bool take(struct reader *r, const char *literal) {
+static inline bool take(struct reader *r, const char *literal) {
     bool found = pk_text_starts(r->rest, literal);
     if (found)
         r->rest = pk_text_after(r->rest, strlen(literal));
@@ -117,7 +117,10 @@ static void read_next(struct reader *r) {
     char c = r->rest.at[0];
     if (r->part == r->out->bytes.count && read_opening(r))
         return;
-    if (c == '(' || c == '<' || c == '[')
+    size_t ordinary = strcspn(r->rest.at, "(<[ :.>");
+    if (ordinary)
+        copy(r, ordinary);
+    else if (c == '(' || c == '<' || c == '[')
         skip_list(r, 0);
     else if (c == ' ')
         read_space(r);

@@ -48,9 +48,11 @@ static void add_form(struct ladder *ladder, const char *form) {
 static void add_function_forms(struct ladder *ladder, const char *name, struct pk_out *scratch) {
     struct pk_out bared = {0};
     enum pk_abridgement last = strpbrk(name, "(<[") ? PK_WITHOUT_ARGUMENTS : PK_WITHOUT_FOLDERS;
-    for (enum pk_abridgement level = PK_WITHOUT_FOLDERS; level <= last; level++)
+    const char *longest = pk_abridge(scratch, name, PK_WITHOUT_FOLDERS);
+    add_form(ladder, longest);
+    struct pk_bare_name bare = pk_bare_name_of(&bared, longest);
+    for (enum pk_abridgement level = PK_WITHOUT_FOLDERS + 1; level <= last; level++)
         add_form(ladder, pk_abridge(scratch, name, level));
-    struct pk_bare_name bare = pk_bare_name_of(&bared, pk_abridge(scratch, name, PK_WITHOUT_FOLDERS));
     add_form(ladder, bare.text);
     for (size_t i = 0; i < PK_BARE_STARTS; i++)
         if (bare.starts[i])

@@ -37,6 +37,8 @@ static const struct rule {
 static const char *without_type(const char *function) {
     const char *start = function + strspn(function, "<&");
     size_t depth = 0;
+    if (!strchr(start, ' '))
+        return start;
     for (const char *at = start; *function != '<' && *at && (depth || *at != '('); at++) {
         if (!depth && strncmp(at, "operator", strlen("operator")) == 0)
             break;

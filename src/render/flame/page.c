@@ -1,5 +1,6 @@
 #include "render/flame/page.h"
 
+#include "base/task.h"
 #include "base/utf8.h"
 #include "render/draw/label.h"
 #include "render/shorten.h"
@@ -28,22 +29,61 @@ static const char *name_fold(struct pk_flame_page *page, const struct pk_flame_b
     return "…";
 }
 
-static struct pk_flame_key describe(struct pk_flame_page *page, const struct pk_flame_box *box) {
+static void name_box(struct pk_flame_page *page, uint32_t index) {
     const struct pk_calltree *calltree = page->spec->calltree;
-    if (box->folded || !box->node)
-        return (struct pk_flame_key){.name = box->folded ? kept(page, name_fold(page, box, SIZE_MAX)) : "all",
-                                     .colour = PK_COLOUR_NEUTRAL};
+    const struct pk_flame_box *box = &page->layout.boxes.items[index];
     uint32_t id = calltree->tree.nodes.items[box->node].key;
     struct pk_flame_key *key = &page->keys[id];
-    if (!key->name) {
+    if (box->folded) {
+        page->words[index].fold_name = kept(page, name_fold(page, box, SIZE_MAX));
+    } else if (!key->name) {
         struct pk_text name = pk_strtab_text(&calltree->names, id);
         key->name = name.length <= MAX_NAME_COLUMNS ? name.at
                                                     : kept(page, pk_shorten(&page->scratch, name.at, MAX_NAME_COLUMNS));
         key->group = calltree->frames.items[id] ? page->group : PK_BY_NO_FRAME;
-        key->origin = pk_origin_of(calltree->runs.items[id], calltree->frames.items[id], page->group);
+        key->first_box = index;
+    }
+}
+
+struct key_range {
+    struct pk_flame_page *page;
+    uint32_t first, end;
+};
+
+static bool colour_keys(void *context, struct pk_error *err) {
+    (void)err;
+    const struct key_range *range = context;
+    const struct pk_calltree *calltree = range->page->spec->calltree;
+    for (uint32_t id = range->first; id < range->end; id++) {
+        struct pk_flame_key *key = &range->page->keys[id];
+        if (!key->name)
+            continue;
+        key->origin = pk_origin_of(calltree->runs.items[id], calltree->frames.items[id], range->page->group);
         key->colour = pk_palette_frame(key->name, key->origin);
     }
-    struct pk_flame_key own = *key;
+    return true;
+}
+
+static bool describe_keys(struct pk_flame_page *page, struct pk_error *err) {
+    uint32_t count = pk_strtab_size(&page->spec->calltree->names);
+    if (!pk_array_new(page->keys, count, err) || !pk_array_new(page->words, page->layout.boxes.count, err))
+        return false;
+    for (uint32_t i = 1; i < page->layout.boxes.count; i++)
+        name_box(page, i);
+    struct key_range halves[] = {{page, 0, count / 2}, {page, count / 2, count}};
+    struct pk_task task = {.work = colour_keys, .context = &halves[1]};
+    pk_task_start(&task, pk_flame_is_large(page));
+    return pk_task_finish(&task, colour_keys(&halves[0], err), err);
+}
+
+static struct pk_flame_key describe(const struct pk_flame_page *page, const struct pk_flame_box *box) {
+    const struct pk_calltree *calltree = page->spec->calltree;
+    if (box->folded || !box->node)
+        return (struct pk_flame_key){.name =
+                                         box->folded ? page->words[box - page->layout.boxes.items].fold_name : "all",
+                                     .colour = PK_COLOUR_NEUTRAL};
+    uint32_t id = calltree->tree.nodes.items[box->node].key;
+    struct pk_flame_key own = page->keys[id];
     const struct pk_frame *frame = page->frames ? page->frames[box->node] : NULL, *usual = calltree->frames.items[id];
     if (frame && usual && frame->file != usual->file) {
         own.origin = pk_origin_of(calltree->sides[PK_SIDE_NEW].selection->run, frame, page->group);
@@ -123,10 +163,10 @@ static double width_of(const struct pk_flame_page *page, const struct pk_flame_b
     return box->size * (page->spec->width_px - 2 * PK_MARGIN_PX);
 }
 
-struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box) {
+struct pk_flame_look pk_flame_look(const struct pk_flame_page *page, const struct pk_flame_box *box) {
     double from_top = page->spec->inverted ? box->row : (double)page->rows - 1 - box->row;
     struct pk_flame_key key = describe(page, box);
-    const char *label = page->labels[box - page->layout.boxes.items];
+    const char *label = page->words[box - page->layout.boxes.items].label;
     struct pk_flame_look look = {.x = PK_MARGIN_PX + box->start * (page->spec->width_px - 2 * PK_MARGIN_PX),
                                  .y = page->top + from_top * PK_FLAME_ROW_PX,
                                  .width = width_of(page, box),
@@ -167,14 +207,15 @@ static bool label_in_order(struct pk_flame_page *page, const struct labelled *al
             pk_labels_tell_apart(slots + start, end - start, &page->arena, &page->scratch);
     }
     for (size_t i = 0; i < count; i++)
-        page->labels[all[i].box - page->layout.boxes.items] = slots[i].text;
+        page->words[all[i].box - page->layout.boxes.items].label = slots[i].text;
     free(slots);
     return true;
 }
 
 static bool label_boxes(struct pk_flame_page *page, struct pk_error *err) {
     PK_VEC(struct labelled) all = {0};
-    bool ok = pk_array_new(page->labels, page->layout.boxes.count, err); /* first as each fits by itself */
+    bool ok = true;
+    /* First as each fits by itself. */
     for (size_t i = 0; ok && i < page->layout.boxes.count; i++) {
         const struct pk_flame_box *box = &page->layout.boxes.items[i];
         double columns = (width_of(page, box) - 2 * PK_FLAME_INDENT_PX) / PK_FLAME_COLUMN_PX;
@@ -183,12 +224,12 @@ static bool label_boxes(struct pk_flame_page *page, struct pk_error *err) {
         struct pk_flame_key key = describe(page, box);
         struct labelled next = {box, {.name = key.name, .columns = (size_t)columns, .group = key.group}};
         if (box->folded) {
-            page->labels[i] = kept(page, name_fold(page, box, next.slot.columns));
+            page->words[i].label = kept(page, name_fold(page, box, next.slot.columns));
         } else {
-            page->labels[i] = next.slot.text =
+            page->words[i].label = next.slot.text =
                 kept(page, pk_label_fit(&page->scratch, key.name, key.group, next.slot.columns));
             struct pk_label_slot caller = {.name = describe(page, &page->layout.boxes.items[box->parent]).name,
-                                           .text = page->labels[box->parent]};
+                                           .text = page->words[box->parent].label};
             next.slot.text = pk_label_under(&next.slot, &caller, &page->arena, &page->scratch);
             ok = pk_vec_push(&all, next, err);
         }
@@ -207,9 +248,8 @@ bool pk_flame_page_init(struct pk_flame_page *page, const struct pk_flame_spec *
     if (!pk_flame_layout_build(spec->calltree, least, spec->max_depth, &page->layout, err))
         return false;
     page->rows = page->layout.rows;
-    return (!spec->trims || pk_flame_rows_in_sight(&page->layout, &page->rows, err)) &&
-           pk_array_new(page->keys, pk_strtab_size(&spec->calltree->names), err) && find_frames(page, err) &&
-           label_boxes(page, err);
+    return (!spec->trims || pk_flame_rows_in_sight(&page->layout, &page->rows, err)) && describe_keys(page, err) &&
+           find_frames(page, err) && label_boxes(page, err);
 }
 
 void pk_flame_page_fini(struct pk_flame_page *page) {
@@ -218,6 +258,6 @@ void pk_flame_page_fini(struct pk_flame_page *page) {
     pk_arena_fini(&page->arena);
     pk_out_fini(&page->scratch);
     free(page->keys);
-    free(page->labels);
+    free(page->words);
     free(page->frames);
 }

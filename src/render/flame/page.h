@@ -19,20 +19,18 @@ struct pk_flame_page {
     uint32_t rows;      /* that are in sight, the root's included. Boxes beyond them lie outside `top` and `bottom`. */
     enum pk_frame_group group;
     const struct pk_frame **frames; /* by node, where the key's frame may be in another file; or NULL */
-    const char **labels;            /* by box; NULL if it is too narrow */
-    /* By key, filled in when the first box needs it. */
+    struct pk_flame_words {
+        const char *label;     /* NULL if the box is too narrow */
+        const char *fold_name; /* of a box that stands for several */
+    } * words;                 /* by box */
+    /* By key, for those that have a box. */
     struct pk_flame_key {
         const char *name; /* of a length that is fit to repeat in many boxes */
         pk_colour colour;
         enum pk_frame_group group; /* PK_BY_NO_FRAME for a thread or the like */
         enum pk_origin origin;
-        bool is_written; /* whether the SVG has its shorter forms yet */
+        uint32_t first_box;
     } * keys;
-    /* Most boxes are small and have one of a few weights, so the latest amounts are kept, by a hash of the weight. */
-    struct pk_flame_amount {
-        pk_weight weight;
-        struct pk_amount amount;
-    } amounts[256];
     struct pk_arena arena;
     struct pk_out scratch; /* its failure is the page's */
 };
@@ -54,10 +52,15 @@ PK_MUST_USE bool pk_flame_page_init(struct pk_flame_page *page, const struct pk_
                                     struct pk_error *err);
 void pk_flame_page_fini(struct pk_flame_page *page);
 
-struct pk_flame_look pk_flame_look(struct pk_flame_page *page, const struct pk_flame_box *box);
+struct pk_flame_look pk_flame_look(const struct pk_flame_page *page, const struct pk_flame_box *box);
 
 static inline bool pk_flame_shows_change(const struct pk_flame_page *page) {
     return page->spec->diff || page->layout.has_negative;
+}
+
+/* Whether a second thread pays. */
+static inline bool pk_flame_is_large(const struct pk_flame_page *page) {
+    return page->layout.boxes.count > 4000;
 }
 
 /* Where a dotted line marks the stacks that go on past the rows in sight. */

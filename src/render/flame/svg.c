@@ -1,11 +1,24 @@
 #include "render/flame/svg.h"
 
 #include "base/escape.h"
+#include "base/task.h"
 #include "render/draw/label.h"
 
 #include <math.h>
 
 extern const char pk_asset_labels_js[], pk_asset_flame_js[];
+
+/* What one thread needs to write some of the boxes. */
+struct writer {
+    const struct pk_flame_page *page;
+    size_t first, end;
+    struct pk_out *out, scratch;
+    /* Most boxes are small and have one of a few weights, so the latest amounts are kept, by a hash of the weight. */
+    struct known_amount {
+        pk_weight weight;
+        struct pk_amount amount;
+    } amounts[256];
+};
 
 /* Writes a number that is not negative, to `decimals` places, without trailing zeros. There are several to a box, and
  * printf would take most of the time. */
@@ -62,8 +75,9 @@ static bool shows_self(const struct pk_flame_page *page, const struct pk_flame_b
     return pk_weight_abs(self) > PK_WEIGHT_ONE / 100000 && !box->folded && !page->spec->inverted;
 }
 
-static struct pk_amount format_weight(struct pk_flame_page *page, pk_weight weight) {
-    struct pk_flame_amount *known = &page->amounts[pk_hash_number((uint64_t)weight) % PK_COUNT(page->amounts)];
+static struct pk_amount format_weight(struct writer *writer, pk_weight weight) {
+    const struct pk_flame_page *page = writer->page;
+    struct known_amount *known = &writer->amounts[pk_hash_number((uint64_t)weight) % PK_COUNT(writer->amounts)];
     if (known->weight != weight || !known->amount.text[0]) {
         const char *unit = page->spec->calltree->sides[PK_SIDE_NEW].selection->unit;
         known->weight = weight;
@@ -72,9 +86,11 @@ static struct pk_amount format_weight(struct pk_flame_page *page, pk_weight weig
     return known->amount;
 }
 
-static void write_weights(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
+static void write_weights(struct writer *writer, const struct pk_flame_box *box) {
+    const struct pk_flame_page *page = writer->page;
+    struct pk_out *out = writer->out;
     const struct pk_calltree_side *side = &page->spec->calltree->sides[PK_SIDE_NEW];
-    write_amount(out, format_weight(page, side->cum[box->node]), side->selection);
+    write_amount(out, format_weight(writer, side->cum[box->node]), side->selection);
     if (!page->layout.has_negative) {
         uint64_t hundredths = (uint64_t)llrint(100 * pk_weight_percent(side->cum[box->node], side->cum[0]));
         pk_out_string(out, ", ");
@@ -84,7 +100,7 @@ static void write_weights(struct pk_out *out, struct pk_flame_page *page, const 
     pk_out_char(out, ')');
     if (shows_self(page, box, box->self[PK_SIDE_NEW])) {
         pk_out_string(out, "\nself ");
-        write_amount(out, format_weight(page, box->self[PK_SIDE_NEW]), side->selection);
+        write_amount(out, format_weight(writer, box->self[PK_SIDE_NEW]), side->selection);
     }
 }
 
@@ -129,15 +145,16 @@ static void write_place(struct pk_out *out, const struct pk_flame_page *page, ui
     }
 }
 
-static void write_tooltip(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box,
-                          const struct pk_flame_look *look) {
+static void write_tooltip(struct writer *writer, const struct pk_flame_box *box, const struct pk_flame_look *look) {
+    const struct pk_flame_page *page = writer->page;
+    struct pk_out *out = writer->out;
     pk_out_string(out, "<title>");
     pk_escape_xml(out, look->name);
     pk_out_string(out, " (");
     if (page->spec->diff)
         write_change(out, page, box);
     else
-        write_weights(out, page, box);
+        write_weights(writer, box);
     if (look->inlined)
         pk_out_string(out, "\ninlined");
     if (look->group == PK_BY_FUNCTION)
@@ -166,13 +183,14 @@ static void write_data(struct pk_out *out, const struct pk_flame_page *page, con
 }
 
 /* Only the first box of a name has them. */
-static void write_forms(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
-    struct pk_flame_key *key = &page->keys[page->spec->calltree->tree.nodes.items[box->node].key];
-    if (!box->node || box->folded || key->is_written)
+static void write_forms(struct writer *writer, const struct pk_flame_box *box) {
+    const struct pk_flame_page *page = writer->page;
+    struct pk_out *out = writer->out;
+    const struct pk_flame_key *key = &page->keys[page->spec->calltree->tree.nodes.items[box->node].key];
+    if (!box->node || box->folded || box != &page->layout.boxes.items[key->first_box])
         return;
-    key->is_written = true;
-    pk_label_forms(&page->scratch, key->name, key->group);
-    struct pk_text rest = pk_out_text(&page->scratch), form;
+    pk_label_forms(&writer->scratch, key->name, key->group);
+    struct pk_text rest = pk_out_text(&writer->scratch), form;
     if (!rest.length)
         return;
     pk_out_string(out, " data-forms=\"");
@@ -182,7 +200,9 @@ static void write_forms(struct pk_out *out, struct pk_flame_page *page, const st
     }
 }
 
-static void write_box(struct pk_out *out, struct pk_flame_page *page, const struct pk_flame_box *box) {
+static void write_box(struct writer *writer, const struct pk_flame_box *box) {
+    const struct pk_flame_page *page = writer->page;
+    struct pk_out *out = writer->out;
     struct pk_flame_look look = pk_flame_look(page, box);
     pk_out_string(out, "<g class=\"frame");
     pk_out_string(out, look.width < PK_FLAME_THIN_PX ? " thin" : "");
@@ -191,9 +211,9 @@ static void write_box(struct pk_out *out, struct pk_flame_page *page, const stru
     pk_out_string(out, look.gone ? " gone" : "");
     pk_out_string(out, box->folded ? " folded\"" : "\"");
     write_data(out, page, box, &look);
-    write_forms(out, page, box);
+    write_forms(writer, box);
     pk_out_char(out, '>');
-    write_tooltip(out, page, box, &look);
+    write_tooltip(writer, box, &look);
     start_rect(out, look.x, look.y, look.width, PK_FLAME_BOX_PX, look.fill);
     pk_out_string(out, "/>");
     if (look.change > 0) {
@@ -209,6 +229,28 @@ static void write_box(struct pk_out *out, struct pk_flame_page *page, const stru
         pk_out_string(out, "</text>");
     }
     pk_out_string(out, "</g>\n");
+}
+
+static bool write_range(void *context, struct pk_error *err) {
+    (void)err;
+    struct writer *writer = context;
+    for (size_t i = writer->first; i < writer->end; i++)
+        write_box(writer, &writer->page->layout.boxes.items[i]);
+    pk_out_absorb(writer->out, &writer->scratch);
+    return true;
+}
+
+/* The second half waits in memory for the first. */
+static void write_boxes(struct pk_out *out, const struct pk_flame_page *page) {
+    size_t count = page->layout.boxes.count;
+    struct pk_out later = {0};
+    struct writer halves[] = {{page, 0, count / 2, .out = out}, {page, count / 2, count, .out = &later}};
+    struct pk_task task = {.work = write_range, .context = &halves[1]};
+    pk_task_start(&task, pk_flame_is_large(page));
+    write_range(&halves[0], NULL);
+    pk_task_wait(&task);
+    pk_out_bytes(out, later.bytes.items, later.bytes.count);
+    pk_out_absorb(out, &later);
 }
 
 static void write_caption(struct pk_out *out, const struct pk_caption *caption) {
@@ -250,7 +292,7 @@ static void write_style(struct pk_out *out) {
                   PK_FLAME_FONT_PX, PK_COLOUR_INK, PK_COLOUR_PAPER, PK_COLOUR_INK, PK_COLOUR_MATCH);
 }
 
-static void write_edge(struct pk_out *out, struct pk_flame_page *page) {
+static void write_edge(struct pk_out *out, const struct pk_flame_page *page) {
     pk_out_printf(out, "<path id=\"edge\" stroke=\"#%06x\" stroke-width=\"2\" stroke-dasharray=\"2 1.3\" d=\"",
                   PK_COLOUR_FAINT_INK);
     for (size_t i = 0; i < page->layout.boxes.count; i++) {
@@ -281,8 +323,7 @@ void pk_flame_write_svg(struct pk_out *out, struct pk_flame_page *page) {
                   PK_FLAME_COLUMN_PX, PK_FLAME_INDENT_PX, PK_FLAME_BASELINE_PX, PK_FLAME_THIN_PX,
                   layout->pruned || layout->depth > page->spec->max_depth ? " data-partial=\"\"" : "",
                   layout->has_negative ? " data-signed=\"\"" : "", page->spec->inverted ? " data-inverted=\"\"" : "");
-    for (size_t i = 0; i < layout->boxes.count; i++)
-        write_box(out, page, &layout->boxes.items[i]);
+    write_boxes(out, page);
     pk_out_string(out, "</g>\n");
     write_edge(out, page);
     pk_out_string(out, "<g id=\"notes\"><title>");

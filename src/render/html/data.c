@@ -1,5 +1,6 @@
 #include "render/html/html.h"
 
+#include "base/task.h"
 #include "render/draw/label.h"
 #include "render/draw/palette.h"
 #include "render/html/request.h"
@@ -7,7 +8,7 @@
 #include "render/text/summary.h"
 #include "report/query/items.h"
 
-enum { MOST_CHANGED_ROWS = 2000, SERIES_COLOURS = 8 };
+enum { MOST_CHANGED_ROWS = 2000, SERIES_COLOURS = 8, NAMES_WORTH_A_THREAD = 2000 };
 
 /* `type` is "varint", "zigzag" or "f64". */
 static void describe_column(struct pk_json *json, const char *key, const char *type, size_t at, size_t count) {
@@ -31,7 +32,17 @@ static void write_names(struct pk_json *json, const struct pk_strtab *names) {
     pk_json_close(json, ']');
 }
 
-/* For a name that has shorter forms: a list of its key, or else the name, and those. */
+/* How many ASCII characters `form` lacks at the start of `longer`; 0 if they differ in any other way. */
+static size_t dropped_start(struct pk_text longer, struct pk_text form) {
+    size_t dropped = pk_text_ends(longer, form.at) ? longer.length - form.length : 0;
+    for (size_t i = 0; i < dropped; i++)
+        if (longer.at[i] < ' ' || longer.at[i] > '~')
+            return 0;
+    return dropped;
+}
+
+/* For a name that has shorter forms: a list of its key, or else the name, and those. A form that is the end of the one
+ * before is the number of characters to drop. */
 static void write_forms(struct pk_json *json, uint32_t key, const char *name, enum pk_frame_group group,
                         struct pk_out *scratch) {
     pk_label_forms(scratch, name, group);
@@ -43,14 +54,29 @@ static void write_forms(struct pk_json *json, uint32_t key, const char *name, en
         pk_json_int(json, NULL, key);
     else
         pk_json_string(json, NULL, name);
-    while (pk_text_split(&rest, '\0', &form))
-        pk_json_string(json, NULL, form.at);
+    for (struct pk_text longer = pk_text_of(name); pk_text_split(&rest, '\0', &form); longer = form) {
+        size_t dropped = dropped_start(longer, form);
+        if (dropped)
+            pk_json_int(json, NULL, (int64_t)dropped);
+        else
+            pk_json_string(json, NULL, form.at);
+    }
     pk_json_close(json, ']');
 }
 
-static void write_page_forms(struct pk_json *json, const struct pk_page *page) {
+/* Written on a second thread, while the first writes the rest. */
+struct page_forms {
+    const struct pk_page *page;
+    struct pk_out text;
+};
+
+static bool write_page_forms(void *context, struct pk_error *err) {
+    (void)err;
+    struct page_forms *forms = context;
+    const struct pk_page *page = forms->page;
+    struct pk_json *json = &(struct pk_json){.out = &forms->text, .in_script = true};
     struct pk_out scratch = {0};
-    pk_json_open(json, "forms", '[');
+    pk_json_open(json, NULL, '[');
     for (size_t i = 0, next = 1; i < page->groups.count; i++) {
         const struct pk_page_group *group = &page->groups.items[i];
         /* Names were numbered as the groups first met them. */
@@ -64,6 +90,7 @@ static void write_page_forms(struct pk_json *json, const struct pk_page *page) {
     }
     pk_json_close(json, ']');
     pk_out_absorb(json->out, &scratch);
+    return true;
 }
 
 static void write_change_forms(struct pk_json *json, const struct pk_change *change) {
@@ -406,6 +433,9 @@ static void write_source(struct pk_json *json, const struct pk_annotation *sourc
 
 void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const struct pk_html_request *request) {
     struct pk_json *json = &html->json;
+    struct page_forms forms = {.page = page};
+    struct pk_task task = {.work = write_page_forms, .context = &forms};
+    pk_task_start(&task, pk_strtab_size(&page->names) > NAMES_WORTH_A_THREAD);
     pk_json_close(json, ']');
     pk_json_string(json, "group", page->group);
     pk_json_summary(json, "summary", &page->summary);
@@ -414,7 +444,6 @@ void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const st
     if (request->has_source)
         write_source(json, &page->source);
     write_names(json, &page->names);
-    write_page_forms(json, page);
     write_stacks(html, page);
     pk_json_open(json, "groups", '[');
     for (size_t i = 0; i < page->groups.count; i++)
@@ -426,5 +455,9 @@ void pk_html_add_page(struct pk_html *html, const struct pk_page *page, const st
     pk_json_close(json, ']');
     if (page->edges.count)
         write_time(json, page);
+    pk_task_wait(&task);
+    pk_json_key(json, "forms");
+    pk_out_bytes(json->out, forms.text.bytes.items, forms.text.bytes.count);
+    pk_out_absorb(json->out, &forms.text);
     pk_json_close(json, '}');
 }

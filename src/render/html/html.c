@@ -2,7 +2,7 @@
 
 #include "base/task.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 extern const char pk_asset_report_html[], pk_asset_report_css[], pk_asset_labels_js[], pk_asset_report_data_js[],
     pk_asset_report_words_js[], pk_asset_report_dom_js[], pk_asset_report_search_js[], pk_asset_report_state_js[],
@@ -40,17 +40,22 @@ static void write_base64(struct pk_out *out, const unsigned char *bytes, size_t 
 struct packing {
     struct pk_out *plain;
     unsigned char *bytes;
-    uLongf length;
+    size_t length;
 };
 
 /* Higher levels take much longer and save little. */
 static bool pack(void *context, struct pk_error *err) {
     struct packing *packing = context;
     struct pk_text text = pk_out_text(packing->plain);
-    packing->length = compressBound(text.length);
-    return pk_out_flush(packing->plain, err) && pk_array_new(packing->bytes, packing->length, err) &&
-           (compress2(packing->bytes, &packing->length, (const Bytef *)text.at, text.length, Z_BEST_SPEED) == Z_OK ||
-            pk_fail_memory(err));
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(2);
+    if (!compressor)
+        return pk_fail_memory(err);
+    size_t room = libdeflate_zlib_compress_bound(compressor, text.length);
+    bool ok = pk_out_flush(packing->plain, err) && pk_array_new(packing->bytes, room, err);
+    if (ok)
+        packing->length = libdeflate_zlib_compress(compressor, text.at, text.length, packing->bytes, room);
+    libdeflate_free_compressor(compressor);
+    return ok;
 }
 
 /* Writes the template up to `marker`, and moves `*rest` past it. */

@@ -40,7 +40,7 @@ static const char *skip_brackets(const char *open) {
 
 const char *pk_spell_past_return_type(const char *function) {
     const char *start = function;
-    for (const char *at = function; at && *at;) {
+    for (const char *at = strchr(function, '(') ? function : NULL; at && *at;) {
         size_t length = starts(at, ANONYMOUS) ? strlen(ANONYMOUS) : operator_length(function, at);
         if (length)
             at += length;
