@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_POLLED = 128, ROLL_PERIOD_NS = 20 * 1000 * 1000, BEAT_NS = 100 * 1000 * 1000 };
+enum { MAX_POLLED = 128, BEAT_NS = 100 * 1000 * 1000, SHORTEST_BEAT_NS = BEAT_NS / 16, ROLL_PERIOD_NS = BEAT_NS / 4 };
 
 static struct pk_monitor *monitors;
 
@@ -183,17 +183,32 @@ static uint64_t earlier(uint64_t a_ns, uint64_t b_ns) {
     return a_ns < b_ns ? a_ns : b_ns;
 }
 
-/* Waking costs more than most looks do, so pauses of whole beats are made to end together. */
+/* The beat, or the largest of its halves that fits. */
+static uint64_t beat_within(uint64_t pause_ns) {
+    uint64_t beat_ns = BEAT_NS;
+    while (beat_ns > pause_ns && beat_ns > SHORTEST_BEAT_NS)
+        beat_ns /= 2;
+    return beat_ns;
+}
+
+uint64_t pk_monitor_on_beat(uint64_t pause_ns) {
+    uint64_t beat_ns = beat_within(pause_ns);
+    return (pause_ns + beat_ns / 2) / beat_ns * beat_ns;
+}
+
 static uint64_t due_after(uint64_t now_ns, uint64_t pause_ns) {
     if (pause_ns == PK_NEVER)
         return PK_NEVER;
-    return !pause_ns || pause_ns % BEAT_NS ? now_ns + pause_ns : (now_ns + pause_ns + BEAT_NS / 2) / BEAT_NS * BEAT_NS;
+    uint64_t beat_ns = beat_within(pause_ns);
+    return !pause_ns || pause_ns % beat_ns ? now_ns + pause_ns : (now_ns + pause_ns + beat_ns / 2) / beat_ns * beat_ns;
 }
 
 /* The first images are looked for sooner, so that short commands are seen too, and later ones rarely once none come. */
 static uint64_t roll_pause(const struct pk_monitor *monitor, uint64_t now_ns) {
     uint64_t rested_ns = earlier(BEAT_NS, (now_ns - earlier(now_ns, monitor->newest_image_ns)) / 8);
-    return rested_ns > ROLL_PERIOD_NS ? rested_ns : earlier(ROLL_PERIOD_NS, ROLL_PERIOD_NS / 20 + now_ns / 2);
+    uint64_t pause_ns =
+        rested_ns > ROLL_PERIOD_NS ? rested_ns : earlier(ROLL_PERIOD_NS, ROLL_PERIOD_NS / 25 + now_ns / 2);
+    return pause_ns < SHORTEST_BEAT_NS ? pause_ns : pk_monitor_on_beat(pause_ns);
 }
 
 /* Does what is due, and returns how long it is until more is. */

@@ -16,8 +16,9 @@ struct pk_process {
     uint64_t flags;   /* enum pkp_image_flags */
     int proc_fd;      /* /proc/PID, for `openat`; it never comes to mean another process */
     int exit_fd;
-    void *own[PK_MAX_WATCHERS];      /* by pk_watch's `index`; NULL at first */
-    struct pk_stream stream;         /* through pk_monitor_stream */
+    uint64_t code_bytes;        /* the size of its executable mappings, when its memory was last polled; 0 before */
+    void *own[PK_MAX_WATCHERS]; /* by pk_watch's `index`; NULL at first */
+    struct pk_stream stream;    /* through pk_monitor_stream */
     struct pk_process_stacks stacks; /* which are defined in that stream */
 };
 
@@ -83,6 +84,9 @@ static inline bool pk_monitor_is_running(const struct pk_monitor *monitor) {
 static inline bool pk_monitor_is_paused(const struct pk_monitor *monitor) {
     return monitor->file->header->control & PKP_PAUSED;
 }
+
+/* Waking costs more than most looks do. This rounds a pause to one that ends together with those of other watchers. */
+uint64_t pk_monitor_on_beat(uint64_t pause_ns);
 
 /* Since the recording began. */
 uint64_t pk_monitor_now_ns(const struct pk_monitor *monitor);

@@ -2,10 +2,13 @@
 
 #include "sampler/os.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+enum { STAT_BYTES = 1024 };
 
 /* As proc(5) numbers them. */
 enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
@@ -17,6 +20,7 @@ enum {
     USER,
     SYSTEM,
     VIRTUAL_BYTES = 23,
+    RESIDENT_PAGES,
     CODE_END = 27,
     STACK_START
 };
@@ -46,9 +50,19 @@ bool pk_proc_may_keep(int fd) {
     return fd >= 0 && (fd < 128 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2));
 }
 
-bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
-    char buffer[1024];
-    pk_proc_read(folder_fd, "stat", buffer, sizeof buffer);
+struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, char *buffer, size_t capacity) {
+    int fd = *kept >= 0 ? *kept : openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
+    struct pk_text text = pk_proc_reread(fd, buffer, capacity);
+    int error = errno;
+    if (fd == *kept || pk_proc_may_keep(fd))
+        *kept = fd;
+    else
+        pk_os_close(fd);
+    errno = error;
+    return text;
+}
+
+static bool parse_stat(const char *buffer, struct pk_proc_stat *stat) {
     const char *open = strchr(buffer, '('), *close = strrchr(buffer, ')');
     if (!open || !close || close < open)
         return false;
@@ -71,8 +85,19 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
     stat->kernel_ns = fields[SYSTEM] * tick_ns;
     stat->children_kernel_ns = fields[CHILDREN_SYSTEM] * tick_ns;
     stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
+    stat->resident_pages = fields[RESIDENT_PAGES];
     stat->children_faults = fields[CHILDREN_MINOR] + fields[CHILDREN_MAJOR];
     stat->layout = fields[STACK_START] && fields[CODE_END] ? fields[STACK_START] + fields[CODE_END] : 0;
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;
+}
+
+bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
+    char buffer[STAT_BYTES];
+    return parse_stat(pk_proc_read(folder_fd, "stat", buffer, sizeof buffer).at, stat);
+}
+
+bool pk_proc_stat_often(int folder_fd, int *kept, struct pk_proc_stat *stat) {
+    char buffer[STAT_BYTES];
+    return parse_stat(pk_proc_read_often(folder_fd, "stat", kept, buffer, sizeof buffer).at, stat);
 }

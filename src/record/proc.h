@@ -14,6 +14,9 @@ struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_
 /* The same for a file that is kept open. */
 struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity);
 
+/* Reads through `*kept`, and leaves the file open there unless descriptors are short. It starts as -1. */
+struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, char *buffer, size_t capacity);
+
 /* Whether a descriptor with this number leaves enough of them for everything else. */
 bool pk_proc_may_keep(int fd);
 
@@ -26,11 +29,13 @@ struct pk_proc_stat {
     uint64_t started;         /* in clock ticks since boot */
     uint64_t children_cpu_ns; /* of those that it has waited for, to a clock tick */
     uint64_t user_ns, kernel_ns, children_kernel_ns;
-    uint64_t faults, children_faults;
+    uint64_t faults, children_faults, resident_pages;
     uint64_t layout; /* changes with `exec`; 0 while that is under way, or if it is closed to us */
 };
 
 /* Of a process's folder, or a thread's. */
 bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat);
+/* The same, as by pk_proc_read_often. */
+bool pk_proc_stat_often(int folder_fd, int *kept, struct pk_proc_stat *stat);
 
 #endif

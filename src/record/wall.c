@@ -5,7 +5,6 @@
 #include "sampler/file/wait.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -79,15 +78,11 @@ static int open_file(const struct threads *threads, pid_t tid, const char *name)
 /* Keeps the file open in `*kept`, unless that is NULL or descriptors are short. */
 static struct pk_text read_file(const struct threads *threads, pid_t tid, const char *name, int *kept, char *buffer,
                                 size_t capacity) {
-    int fd = kept && *kept >= 0 ? *kept : open_file(threads, tid, name);
-    struct pk_text text = pk_proc_reread(fd, buffer, capacity);
-    int error = errno;
-    if (kept && (fd == *kept || pk_proc_may_keep(fd)))
-        *kept = fd;
-    else
-        pk_os_close(fd);
-    errno = error;
-    return text;
+    char path[64] = "";
+    if (!kept || *kept < 0)
+        snprintf(path, sizeof path, "%d/%s", tid, name);
+    return kept ? pk_proc_read_often(threads->folder_fd, path, kept, buffer, capacity)
+                : pk_proc_read(threads->folder_fd, path, buffer, capacity);
 }
 
 static int by_tid(const void *a, const void *b) {

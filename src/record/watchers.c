@@ -6,5 +6,5 @@
 extern const struct pk_watcher pk_watcher_wall, pk_watcher_census;
 
 const struct pk_watcher *const pk_watchers[PK_MAX_WATCHERS + 1] = {
-    &pk_watcher_outside, &pk_watcher_kept, &pk_watcher_wall, &pk_watcher_census, &pk_memory_watcher, NULL,
+    &pk_watcher_outside, &pk_watcher_wall, &pk_watcher_census, &pk_memory_watcher, &pk_watcher_kept, NULL,
 };

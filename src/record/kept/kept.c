@@ -12,6 +12,7 @@ enum {
     PAUSE_PER_COST = 500,                 /* so that reading mappings takes a fifth of a percent of a core */
     YOUNG_PAUSE_PER_COST = 50,
     YOUTH_NS = 2000 * 1000 * 1000,
+    TRUST_NS = 2000 * 1000 * 1000, /* mappings of the same total size are taken to be the same for this long */
 };
 
 struct keeper {
@@ -20,6 +21,7 @@ struct keeper {
     struct pk_maps maps;
     uint64_t newest_ns; /* when the last process was added: most libraries are loaded soon after */
     uint64_t mappings_due_ns, reading_ns;
+    uint64_t code_hash, read_ns; /* when the mappings were last read */
 };
 
 static bool start(struct pk_watch *watch, struct pk_error *err) {
@@ -72,13 +74,27 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
     read_mappings(watch, process);
 }
 
+/* 0 if a size is not known. */
+static uint64_t hash_code_sizes(const struct pk_monitor *monitor) {
+    uint64_t hash = 1;
+    for (size_t i = 0; hash && i < monitor->processes.count; i++) {
+        uint64_t bytes = monitor->processes.items[i]->code_bytes;
+        hash = bytes ? pk_hash_number(hash + bytes) : 0;
+    }
+    return hash;
+}
+
 static uint64_t look(struct pk_watch *watch) {
     struct keeper *keeper = watch->state;
     const struct pk_monitor *monitor = watch->monitor;
     uint64_t now_ns = pk_monitor_now_ns(monitor);
     uint64_t pause_ns = larger(SHORTEST_PAUSE_NS, (now_ns - keeper->newest_ns) / 4);
     pause_ns = pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS;
-    if (now_ns >= keeper->mappings_due_ns) {
+    uint64_t code_hash = hash_code_sizes(monitor);
+    bool may_differ = !code_hash || code_hash != keeper->code_hash || now_ns - keeper->read_ns > TRUST_NS;
+    if (may_differ && now_ns >= keeper->mappings_due_ns) {
+        keeper->code_hash = code_hash;
+        keeper->read_ns = now_ns;
         keeper->reading_ns = 0;
         for (size_t i = 0; i < monitor->processes.count; i++)
             read_mappings(watch, monitor->processes.items[i]);
@@ -90,7 +106,7 @@ static uint64_t look(struct pk_watch *watch) {
         if (files && pk_jit_files_copy(files, &keeper->copier))
             pause_ns = SHORTEST_PAUSE_NS;
     }
-    return pause_ns;
+    return pause_ns > SHORTEST_PAUSE_NS ? pk_monitor_on_beat(pause_ns) : pause_ns;
 }
 
 static void remove_process(struct pk_watch *watch, struct pk_process *process) {

@@ -13,9 +13,11 @@ static uint64_t status_bytes(struct pk_text status, const char *key) {
     return at && pk_text_take_decimal(&rest, &kib) ? kib * 1024 : 0;
 }
 
-static bool read_usage(const struct pk_holder *holder, struct pk_usage *usage) {
+static bool read_usage(struct pk_holder *holder, struct pk_usage *usage) {
     char buffer[4096];
-    struct pk_text status = pk_proc_read(holder->process->proc_fd, "status", buffer, sizeof buffer);
+    struct pk_text status =
+        pk_proc_read_often(holder->process->proc_fd, "status", &holder->status_fd, buffer, sizeof buffer);
+    holder->process->code_bytes = status_bytes(status, "\nVmExe:") + status_bytes(status, "\nVmLib:");
     *usage = (struct pk_usage){status_bytes(status, "\nVmRSS:"), status_bytes(status, "\nRssAnon:"),
                                status_bytes(status, "\nRssShmem:"), status_bytes(status, "\nVmHWM:"), usage->faults};
     return usage->resident;
@@ -24,9 +26,12 @@ static bool read_usage(const struct pk_holder *holder, struct pk_usage *usage) {
 bool pk_holder_poll(struct pk_holder *holder) {
     struct pk_proc_stat stat;
     struct pk_usage usage = holder->now;
-    if (!pk_proc_stat(holder->process->proc_fd, &stat))
+    if (!pk_proc_stat_often(holder->process->proc_fd, &holder->stat_fd, &stat))
         return false;
     holder->is_at_rest = stat.faults == usage.faults;
+    if (holder->is_at_rest && stat.resident_pages && stat.resident_pages == holder->polled_pages)
+        return true;
+    holder->polled_pages = stat.resident_pages;
     usage.faults = stat.faults;
     if (!read_usage(holder, &usage))
         return false;
@@ -68,7 +73,8 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
      * ends their sharing changes no count, so a process with kin is read in full. */
     for (bool trusts = holder->is_scanned && !holder->has_kin && after.resident >= holder->at_scan.resident; ok;
          trusts = false) {
-        ok = pk_pages_read(&pages, proc_fd, &areas, trusts ? &holder->pages : NULL) && read_usage(holder, &after);
+        ok = pk_pages_read(&pages, proc_fd, &areas, trusts ? &holder->pages : NULL, holder->has_kin) &&
+             read_usage(holder, &after);
         found = ok ? drop_zero_pages(&pages, &after) : 0;
         if (!trusts || found <= after.resident + after.resident / 256)
             break;
@@ -211,6 +217,8 @@ bool pk_holder_write(struct pk_holder *holder, struct pk_stream *stream) {
 }
 
 void pk_holder_free(struct pk_holder *holder) {
+    pk_os_close(holder->stat_fd);
+    pk_os_close(holder->status_fd);
     pk_areas_fini(&holder->areas);
     pk_vec_free(&holder->pages);
     pk_vec_free(&holder->counted);

@@ -16,7 +16,9 @@ struct pk_holder {
     struct pk_process *process;
     uint64_t family; /* the same for processes that may share pages through `fork` */
     bool has_kin;
-    uint32_t youngest_kin; /* no image up to this one was forked after the last scan */
+    uint32_t youngest_kin;  /* no image up to this one was forked after the last scan */
+    int stat_fd, status_fd; /* or -1 */
+    uint64_t polled_pages;  /* as `stat` has them */
     struct pk_usage now, at_scan;
     bool is_scanned, is_at_rest;
     uint64_t highest_written; /* of the kernel's figure */

@@ -19,13 +19,15 @@ struct scan_request {
     uint64_t inverted, all_of, any_of, returned;
 };
 #define SCAN_PAGEMAP _IOWR('f', 16, struct scan_request)
-enum { SCAN_IS_PRESENT = 1 << 3, SCAN_IS_SWAPPED = 1 << 4 };
+enum { SCAN_IS_PRESENT = 1 << 3, SCAN_IS_SWAPPED = 1 << 4, SCAN_IS_ZEROS = 1 << 5 };
 
 struct reader {
     int fd;
     pk_page_words *words;
     const struct pk_page_word *known, *known_end;
-    uint64_t next; /* the first word that is not done */
+    uint64_t next;                          /* the first word that is not done */
+    const struct pk_area *area, *areas_end; /* the first that does not lie before that word */
+    bool may_scan;
 };
 
 uint64_t pk_pages_word_bytes(void) {
@@ -112,6 +114,49 @@ static bool read_batch(struct reader *reader, uint64_t count) {
     return got > 0;
 }
 
+/* For anonymous memory that is shared with nobody. This spares the kernel a look at each page's own record, which is
+ * most of the cost of reading entries. */
+static bool scan_batch(struct reader *reader, uint64_t count) {
+    uint64_t regions[BATCH_WORDS * PKP_WORD_PAGES / 2][3], present[BATCH_WORDS] = {0};
+    uint64_t word_bytes = pk_pages_word_bytes(), start = reader->next * word_bytes;
+    struct pk_error ignored;
+    struct scan_request request = {.size = sizeof request,
+                                   .start = start,
+                                   .end = start + count * word_bytes,
+                                   .regions = (uintptr_t)regions,
+                                   .region_count = PK_COUNT(regions),
+                                   .inverted = SCAN_IS_ZEROS,
+                                   .all_of = SCAN_IS_PRESENT | SCAN_IS_ZEROS,
+                                   .returned = SCAN_IS_PRESENT};
+    int found = ioctl(reader->fd, SCAN_PAGEMAP, &request);
+    reader->may_scan = found >= 0;
+    if (found < 0)
+        return read_batch(reader, count);
+    for (int i = 0; i < found; i++) {
+        struct pk_area region = {.start = regions[i][0], .end = regions[i][1]};
+        for (uint64_t index = region.start / word_bytes; index * word_bytes < region.end; index++)
+            present[index - reader->next] |= pk_pages_within(index, &region);
+    }
+    for (uint64_t i = 0; i < count; i++, reader->next++)
+        if (present[i] && !pk_vec_push(reader->words,
+                                       ((struct pk_page_word){.index = reader->next, .present = present[i]}), &ignored))
+            return false;
+    return true;
+}
+
+/* Reads at most `count` words, in the cheapest way that their area allows. */
+static bool read_words(struct reader *reader, uint64_t count) {
+    uint64_t word_bytes = pk_pages_word_bytes(), address = reader->next * word_bytes;
+    while (reader->area + 1 < reader->areas_end && reader->area->end <= address)
+        reader->area++;
+    const struct pk_area *area = reader->area;
+    if (!reader->may_scan)
+        return read_batch(reader, count);
+    uint64_t whole = area->end > address ? (area->end - address) / word_bytes : 0;
+    count = whole >= count ? count : whole ? whole : 1;
+    return whole && !area->object && area->start <= address ? scan_batch(reader, count) : read_batch(reader, count);
+}
+
 /* The first word from `next` on that is known to be full, or NULL. */
 static const struct pk_page_word *next_full(struct reader *reader) {
     while (reader->known != reader->known_end && (reader->known->index < reader->next || ~reader->known->present))
@@ -138,15 +183,20 @@ static bool read_stretch(struct reader *reader, uint64_t start_address, uint64_t
             break;
         size_t before = reader->words->count;
         uint64_t count = stop - reader->next < BATCH_WORDS ? stop - reader->next : BATCH_WORDS;
-        if (count && !read_batch(reader, count))
+        if (count && !read_words(reader, count))
             return false;
         last_found = reader->words->count > before ? reader->next : last_found;
     }
     return true;
 }
 
-bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known) {
-    struct reader reader = {.fd = openat(proc_fd, "pagemap", O_RDONLY | O_CLOEXEC), .words = words};
+bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
+                   bool has_kin) {
+    struct reader reader = {.fd = openat(proc_fd, "pagemap", O_RDONLY | O_CLOEXEC),
+                            .words = words,
+                            .area = areas->list.items,
+                            .areas_end = areas->list.items + areas->list.count,
+                            .may_scan = !has_kin};
     if (known && known->count) {
         reader.known = known->items;
         reader.known_end = known->items + known->count;

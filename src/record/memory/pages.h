@@ -15,8 +15,9 @@ struct pk_page_word {
 typedef PK_VEC(struct pk_page_word) pk_page_words; /* in order, and without the empty ones */
 
 /* Words that are full in `known`, which may be NULL, are taken to be so still. Reading the rest costs the kernel a few
- * milliseconds for each GiB. */
-bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known);
+ * milliseconds for each GiB. `aliased` is complete only if the process `has_kin`. */
+bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
+                   bool has_kin);
 
 /* The pages of a word that lie in an area. */
 uint64_t pk_pages_within(uint64_t index, const struct pk_area *area);

@@ -81,6 +81,7 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
     if (!holder)
         return;
     holder->process = process;
+    holder->stat_fd = holder->status_fd = -1;
     holder->family = process->image;
     /* Of a process that was not seen to begin, it is not known whether it has called `exec`. Addresses tell. */
     bool is_adopted = !watch->monitor->launched || watch->monitor->file->header->modes & PKP_MODE_OUTSIDE;
@@ -252,9 +253,9 @@ static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
         return 5 * MS;
     uint64_t affordable_ns = least((polled_ns - start_ns) * POLL_SHARE, 500 * MS);
     uint64_t wanted_ns = least(least(round.calm_ns, round.now_ns / 4), 100 * MS);
-    uint64_t shortest_ns = round.now_ns < 20 * MS ? 5 * MS : 20 * MS;
+    uint64_t shortest_ns = round.now_ns < 20 * MS ? 5 * MS : 25 * MS;
     wanted_ns = wanted_ns > shortest_ns ? wanted_ns : shortest_ns;
-    return wanted_ns > affordable_ns ? wanted_ns : affordable_ns;
+    return pk_monitor_on_beat(wanted_ns > affordable_ns ? wanted_ns : affordable_ns);
 }
 
 static void serve_search(struct pk_watch *watch) {

@@ -1,6 +1,7 @@
 #include "sampler/heap/addresses.h"
 
 #include <string.h>
+#include <sys/single_threaded.h>
 
 #include "sampler/heap/live.h"
 #include "sampler/memory.h"
@@ -72,9 +73,11 @@ static void order(struct shard *shard, uint64_t *now_ns) {
     shard->time_ns = *now_ns;
 }
 
+/* As glibc's `malloc` does, a process with one thread spares itself the atomic instruction. */
 static struct shard *lock_shard(uintptr_t address) {
     struct shard *shard = &shards[pk_live_shard(address)];
-    pk_lock_acquire(&shard->lock);
+    if (!__libc_single_threaded)
+        pk_lock_acquire(&shard->lock);
     return shard;
 }
 
@@ -107,17 +110,18 @@ enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_n
     return placing;
 }
 
-bool pk_addresses_take(uintptr_t address, size_t *size, uint64_t *now_ns) {
+bool pk_addresses_take(uintptr_t address, bool is_live, size_t *size, uint64_t *now_ns) {
     struct shard *shard = lock_shard(address);
     const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
     bool found = slot && *slot && !(*slot & PKP_SLOT_IS_SEQUEL);
     if (found) {
         *size = remove_block(shard, slot);
         pk_live_count(address, -1);
-        order(shard, now_ns);
     }
+    if (found || is_live)
+        order(shard, now_ns);
     pk_lock_release(&shard->lock);
-    return found;
+    return found || is_live;
 }
 
 bool pk_addresses_has(uintptr_t address) {

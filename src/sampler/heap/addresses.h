@@ -13,8 +13,8 @@ bool pk_addresses_has(uintptr_t address);
 
 enum pk_placing { PK_PLACED, PK_REPLACED, PK_NOT_PLACED };
 enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_ns);
-/* False if it is not there. */
-bool pk_addresses_take(uintptr_t address, size_t *size, uint64_t *now_ns);
+/* False if it is not there, unless the caller knows that it `is_live`: then only `*size` is left alone. */
+bool pk_addresses_take(uintptr_t address, bool is_live, size_t *size, uint64_t *now_ns);
 void pk_addresses_order(uintptr_t address, uint64_t *now_ns);
 
 /* Forgets every block, between two recordings. */

@@ -5,6 +5,11 @@
 #include "sampler/heap/looks.h"
 #include "sampler/ticks/ticks.h"
 
+/* What a block that is kept nowhere is taken to weigh, in choosing when to look at the resident pages. */
+enum { USUAL_UNLISTED_BYTES = 64 };
+
+static _Atomic uint32_t unlisted_image; /* the last one that has recorded such a block */
+
 /* What the tracker is to be told once the thread has left the sampler. */
 struct news {
     struct pk_tracked *freed, *born, *promoted;
@@ -102,10 +107,17 @@ static uint64_t weight_of(size_t size) {
 
 /* Each of these two writes a new block's record, and returns its name. */
 
-static uint64_t write_placed(struct pk_thread *thread, const struct birth *birth, uint32_t stack_id, uint32_t origin) {
+static uint64_t write_placed(struct pk_thread *thread, const struct profkit_pool *pool, const struct birth *birth,
+                             uint32_t stack_id, uint32_t origin) {
     struct pk_stream *stream = &thread->stream;
     uintptr_t address = (uintptr_t)birth->address;
-    enum pk_placing placing = pk_addresses_put(address, birth->size, &stream->now_ns);
+    enum pk_placing placing = PK_PLACED;
+    if (pool->is_unlisted && pk_peek(&pk_session.heap_interval) == 1) {
+        pk_addresses_order(address, &stream->now_ns);
+        pk_poke(&unlisted_image, pk_session.image);
+    } else {
+        placing = pk_addresses_put(address, birth->size, &stream->now_ns);
+    }
     if (PK_UNLIKELY(placing == PK_NOT_PLACED)) {
         pk_session.file.header->lost_events++;
         return 0;
@@ -145,7 +157,7 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
     uint32_t origin = origin_id(thread, pool, birth->flags & PROFKIT_SOURCE_MASK);
     if (trackable)
         news->born = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
-    thread->last_block = pool->by_address ? write_placed(thread, birth, stack_id, origin)
+    thread->last_block = pool->by_address ? write_placed(thread, pool, birth, stack_id, origin)
                                           : write_numbered(thread, pool, birth, stack_id, origin, news);
     thread->last_bytes_left = profkit_thread_.bytes_left;
     profkit_thread_.freed = 0;
@@ -176,7 +188,7 @@ static void count_unknown_free(void) {
         header->unknown_frees++;
 }
 
-struct pk_heap_claim pk_heap_release(const void *address) {
+static inline struct pk_heap_claim release(const void *address, bool may_be_unlisted) {
     struct pk_heap_claim claim = {0};
     struct pk_thread *thread = address ? pk_thread_enter() : NULL;
     if (!thread)
@@ -185,7 +197,8 @@ struct pk_heap_claim pk_heap_release(const void *address) {
     /* Under sampling most calls are for a neighbour of a sampled block, and need no time. */
     bool is_held = pk_peek(&pk_session.heap_interval) == 1 || pk_addresses_has((uintptr_t)address);
     bool is_open = is_held && pk_thread_stamp(thread);
-    if (is_held && pk_addresses_take((uintptr_t)address, &claim.size, &stream->now_ns) && is_open) {
+    claim.size = may_be_unlisted && pk_peek(&unlisted_image) == pk_session.image ? USUAL_UNLISTED_BYTES : 0;
+    if (is_held && pk_addresses_take((uintptr_t)address, claim.size != 0, &claim.size, &stream->now_ns) && is_open) {
         /* The free is dated after a look that it has asked for. */
         if (pk_look_releasing(weight_of(claim.size)) && pk_thread_stamp(thread))
             pk_addresses_order((uintptr_t)address, &stream->now_ns);
@@ -197,6 +210,14 @@ struct pk_heap_claim pk_heap_release(const void *address) {
     profkit_thread_.freed = 1;
     pk_thread_leave(thread);
     return claim;
+}
+
+struct pk_heap_claim pk_heap_release(const void *address) {
+    return release(address, false);
+}
+
+struct pk_heap_claim pk_heap_release_unlisted(const void *address) {
+    return release(address, true);
 }
 
 void pk_heap_reclaim(const struct pk_heap_claim *claim) {

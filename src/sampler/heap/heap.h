@@ -26,6 +26,8 @@ struct pk_heap_claim {
 };
 
 struct pk_heap_claim pk_heap_release(const void *address);
+/* For an address that may also be of a pool that `is_unlisted`. */
+struct pk_heap_claim pk_heap_release_unlisted(const void *address);
 void pk_heap_reclaim(const struct pk_heap_claim *claim);
 
 /* `samples` is what pk_heap_count_down gave for the `added` bytes, and may be 0. */

@@ -27,6 +27,8 @@ struct profkit_pool {
     const char *name;
     struct profkit_pool *next;
     bool by_address; /* its blocks never move or lie in another's, so they are kept in addresses.h and not here */
+    /* It is `by_address`, and its owner knows which addresses are its blocks. Exact mode then keeps them nowhere. */
+    bool is_unlisted;
     struct {
         _Alignas(64) pk_lock lock;
         struct pk_live_table generations[2]; /* old, young: a minor collection must not scan the old blocks */

@@ -38,7 +38,7 @@ static struct {
     size_t largest; /* of the blocks that do not come from `malloc` */
 } python;
 
-static struct profkit_pool pool = {.name = "python", .by_address = true};
+static struct profkit_pool pool = {.name = "python", .by_address = true, .is_unlisted = true};
 
 static bool is_small(size_t size) {
     return size - 1 < python.largest;
@@ -92,12 +92,12 @@ static inline void *wrap_calloc(const struct allocator *real, size_t count, size
                                                                       : slow_calloc(real, count, size);
 }
 
-/* Whether a block is of an arena or of `malloc` is not known here, so either may fail to find it. That is no unknown
- * free as long as the thread is `nested`. */
+/* The block may be of an arena or of `malloc`, whose wrapper then finds it gone. */
 static struct pk_heap_claim release(void *block) {
-    pk_self.nested++;
-    struct pk_heap_claim claim = pk_preload_begin_resize(block);
-    pk_self.nested--;
+    int saved_errno = errno;
+    struct pk_heap_claim claim = pk_live_may_hold(block) ? pk_heap_release_unlisted(block) : (struct pk_heap_claim){0};
+    profkit_thread_.freed = 1;
+    errno = saved_errno;
     return claim;
 }
 
@@ -121,10 +121,8 @@ static inline void *wrap_realloc(const struct allocator *real, void *old, size_t
 }
 
 SLOW_PATH void slow_free(const struct allocator *real, void *block) {
-    pk_self.nested++;
-    pk_preload_note_free(block);
+    release(block);
     real->free(real->context, block);
-    pk_self.nested--;
 }
 
 static inline void wrap_free(const struct allocator *real, void *block) {
