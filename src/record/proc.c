@@ -51,6 +51,8 @@ bool pk_proc_may_keep(int fd) {
 }
 
 struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, char *buffer, size_t capacity) {
+    if (!kept)
+        return pk_proc_read(folder_fd, name, buffer, capacity);
     int fd = *kept >= 0 ? *kept : openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
     struct pk_text text = pk_proc_reread(fd, buffer, capacity);
     int error = errno;
@@ -93,11 +95,10 @@ static bool parse_stat(const char *buffer, struct pk_proc_stat *stat) {
 }
 
 bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
-    char buffer[STAT_BYTES];
-    return parse_stat(pk_proc_read(folder_fd, "stat", buffer, sizeof buffer).at, stat);
+    return pk_proc_stat_often(folder_fd, "stat", NULL, stat);
 }
 
-bool pk_proc_stat_often(int folder_fd, int *kept, struct pk_proc_stat *stat) {
+bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_proc_stat *stat) {
     char buffer[STAT_BYTES];
-    return parse_stat(pk_proc_read_often(folder_fd, "stat", kept, buffer, sizeof buffer).at, stat);
+    return parse_stat(pk_proc_read_often(folder_fd, name, kept, buffer, sizeof buffer).at, stat);
 }

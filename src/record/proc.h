@@ -14,7 +14,8 @@ struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_
 /* The same for a file that is kept open. */
 struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity);
 
-/* Reads through `*kept`, and leaves the file open there unless descriptors are short. It starts as -1. */
+/* Reads through `*kept`, and leaves the file open there unless descriptors are short. It starts as -1.
+ * With NULL for `kept` this is pk_proc_read. */
 struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, char *buffer, size_t capacity);
 
 /* Whether a descriptor with this number leaves enough of them for everything else. */
@@ -35,7 +36,7 @@ struct pk_proc_stat {
 
 /* Of a process's folder, or a thread's. */
 bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat);
-/* The same, as by pk_proc_read_often. */
-bool pk_proc_stat_often(int folder_fd, int *kept, struct pk_proc_stat *stat);
+/* The same from the file `name`, as by pk_proc_read_often. */
+bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_proc_stat *stat);
 
 #endif

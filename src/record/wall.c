@@ -81,8 +81,7 @@ static struct pk_text read_file(const struct threads *threads, pid_t tid, const 
     char path[64] = "";
     if (!kept || *kept < 0)
         snprintf(path, sizeof path, "%d/%s", tid, name);
-    return kept ? pk_proc_read_often(threads->folder_fd, path, kept, buffer, capacity)
-                : pk_proc_read(threads->folder_fd, path, buffer, capacity);
+    return pk_proc_read_often(threads->folder_fd, path, kept, buffer, capacity);
 }
 
 static int by_tid(const void *a, const void *b) {

@@ -26,7 +26,7 @@ static bool read_usage(struct pk_holder *holder, struct pk_usage *usage) {
 bool pk_holder_poll(struct pk_holder *holder) {
     struct pk_proc_stat stat;
     struct pk_usage usage = holder->now;
-    if (!pk_proc_stat_often(holder->process->proc_fd, &holder->stat_fd, &stat))
+    if (!pk_proc_stat_often(holder->process->proc_fd, "stat", &holder->stat_fd, &stat))
         return false;
     holder->is_at_rest = stat.faults == usage.faults;
     if (holder->is_at_rest && stat.resident_pages && stat.resident_pages == holder->polled_pages)

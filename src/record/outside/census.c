@@ -12,8 +12,8 @@ static bool find_children(struct pk_tasks *tasks, struct pk_task *parent, pid_t 
     struct pk_proc_stat stat;
     bool any = rest.length;
     for (uint64_t pid; adds && pk_text_take_decimal(&rest, &pid) && rest.length;) /* each ends with a space */
-        if (!pk_tasks_find(tasks, (pid_t)pid) && pk_task_stat((pid_t)pid, 0, &stat) && stat.started >= tasks->began &&
-            stat.state != 'Z')
+        if (!pk_tasks_find(tasks, (pid_t)pid) && pk_task_stat((pid_t)pid, 0, NULL, &stat) &&
+            stat.started >= tasks->began && stat.state != 'Z')
             pk_tasks_add(tasks, (pid_t)pid, parent);
     return any;
 }
@@ -31,7 +31,6 @@ void pk_census_take(struct pk_tasks *tasks) {
         if (task->read.cpu_ns == task->census_cpu_ns)
             continue;
         task->census_cpu_ns = task->read.cpu_ns;
-        pk_task_list_threads(task);
         for (size_t j = task->threads.count; j--;) {
             struct pk_task_thread *thread = &task->threads.items[j];
             find_children(tasks, task, thread->tid, true);

@@ -17,13 +17,15 @@ static bool read_thread(pid_t pid, struct pk_task_thread *thread, struct pk_usag
     char path[64], buffer[96];
     struct pk_proc_stat stat;
     snprintf(path, sizeof path, "/proc/%d/task/%d/schedstat", pid, thread->tid);
-    struct pk_text rest = pk_proc_read(AT_FDCWD, path, buffer, sizeof buffer);
+    bool keeps = thread->is_busy && thread->read.cpu_ns;
+    struct pk_text rest =
+        pk_proc_read_often(AT_FDCWD, path, keeps ? &thread->schedstat_fd : NULL, buffer, sizeof buffer);
     uint64_t ran_ns = 0;
     if (pk_text_take_decimal(&rest, &ran_ns) && ran_ns && (int64_t)ran_ns == thread->read.cpu_ns && !thread->is_busy) {
         *usage = thread->read;
         return true;
     }
-    if (!pk_task_stat(pid, thread->tid, &stat))
+    if (!pk_task_stat(pid, thread->tid, keeps ? &thread->stat_fd : NULL, &stat))
         return false;
     *usage = (struct pk_usage){most((int64_t)ran_ns, (int64_t)(stat.user_ns + stat.kernel_ns)), (int64_t)stat.kernel_ns,
                                (int64_t)stat.faults};
@@ -77,7 +79,7 @@ bool pk_ledger_has_run(const struct pk_task *task) {
 
 bool pk_ledger_read_task(struct pk_task *task, struct pk_proc_stat *stat) {
     int64_t cpu_ns = cpu_ns_of(task->pid);
-    if (!pk_task_stat(task->pid, 0, stat) || stat->started != task->started)
+    if (!pk_task_stat(task->pid, 0, &task->stat_fd, stat) || stat->started != task->started)
         return false;
     task->read = (struct pk_usage){most(cpu_ns, task->read.cpu_ns), (int64_t)stat->kernel_ns, (int64_t)stat->faults};
     task->children_read = (struct pk_usage){(int64_t)stat->children_cpu_ns, (int64_t)stat->children_kernel_ns,

@@ -13,13 +13,10 @@ struct pk_task *pk_tasks_find(const struct pk_tasks *tasks, pid_t pid) {
     return NULL;
 }
 
-bool pk_task_stat(pid_t pid, pid_t tid, struct pk_proc_stat *stat) {
+bool pk_task_stat(pid_t pid, pid_t tid, int *kept, struct pk_proc_stat *stat) {
     char path[64];
-    snprintf(path, sizeof path, tid ? "/proc/%d/task/%d" : "/proc/%d", pid, tid);
-    int fd = open(path, O_PATH | O_CLOEXEC);
-    bool found = fd >= 0 && pk_proc_stat(fd, stat);
-    pk_os_close(fd);
-    return found;
+    snprintf(path, sizeof path, tid ? "/proc/%d/task/%d/stat" : "/proc/%d/stat", pid, tid);
+    return pk_proc_stat_often(AT_FDCWD, path, kept, stat);
 }
 
 static void begin_image(struct pk_tasks *tasks, struct pk_task *task) {
@@ -41,8 +38,8 @@ struct pk_task *pk_tasks_add(struct pk_tasks *tasks, pid_t pid, struct pk_task *
         return NULL;
     }
     tasks->met++;
-    *task = (struct pk_task){.pid = pid, .started = tasks->met, .is_forked = parent};
-    if (pk_task_stat(pid, 0, &stat)) {
+    *task = (struct pk_task){.pid = pid, .stat_fd = -1, .started = tasks->met, .is_forked = parent};
+    if (pk_task_stat(pid, 0, NULL, &stat)) {
         task->parent = stat.parent;
         task->started = stat.started;
         task->layout = stat.layout;
@@ -81,15 +78,22 @@ struct pk_task_thread *pk_task_add_thread(struct pk_task *task, pid_t tid) {
     size_t at = place_of(task, tid);
     thread = &task->threads.items[at];
     memmove(thread + 1, thread, (task->threads.count++ - at) * sizeof *thread);
-    *thread = (struct pk_task_thread){.tid = tid, .is_busy = true};
+    *thread = (struct pk_task_thread){.tid = tid, .stat_fd = -1, .schedstat_fd = -1, .is_busy = true};
     memcpy(thread->name, task->name, sizeof thread->name);
     return thread;
 }
 
+static void close_thread(const struct pk_task_thread *thread) {
+    pk_os_close(thread->stat_fd);
+    pk_os_close(thread->schedstat_fd);
+}
+
 void pk_task_remove_thread(struct pk_task *task, pid_t tid) {
     struct pk_task_thread *thread = pk_task_find_thread(task, tid);
-    if (thread)
-        memmove(thread, thread + 1, (--task->threads.count - (size_t)(thread - task->threads.items)) * sizeof *thread);
+    if (!thread)
+        return;
+    close_thread(thread);
+    memmove(thread, thread + 1, (--task->threads.count - (size_t)(thread - task->threads.items)) * sizeof *thread);
 }
 
 size_t pk_task_list_threads(struct pk_task *task) {
@@ -125,6 +129,9 @@ void pk_task_exec(struct pk_tasks *tasks, struct pk_task *task, const char *name
 
 static void release(struct pk_task *task) {
     end_image(task);
+    for (size_t i = 0; i < task->threads.count; i++)
+        close_thread(&task->threads.items[i]);
+    pk_os_close(task->stat_fd);
     pk_vec_free(&task->threads);
     free(task);
 }

@@ -17,7 +17,8 @@ enum pk_debt { PK_DEBT_TIME = 1, PK_DEBT_FAULTS = 2 };
 
 struct pk_task_thread {
     pid_t tid;
-    pid_t source; /* the thread whose perf events count for this one, or 0 for any */
+    pid_t source;              /* the thread whose perf events count for this one, or 0 for any */
+    int stat_fd, schedstat_fd; /* kept once it has been busy, or -1 */
     char name[16];
     bool is_named; /* in the present image */
     bool is_busy;  /* it ran lately */
@@ -30,6 +31,7 @@ struct pk_task_thread {
 
 struct pk_task {
     pid_t pid, parent;
+    int stat_fd;              /* or -1 */
     uint64_t started, layout; /* as in pk_proc_stat */
     char name[16];
     bool is_launcher; /* it is our own child, before its `exec` */
@@ -73,8 +75,8 @@ void pk_task_remove_thread(struct pk_task *task, pid_t tid);
 /* Adds the threads that /proc lists. Returns how many were new. */
 size_t pk_task_list_threads(struct pk_task *task);
 
-/* Of the process if `tid` is 0. */
-bool pk_task_stat(pid_t pid, pid_t tid, struct pk_proc_stat *stat);
+/* Of the process if `tid` is 0. `kept` is as for pk_proc_read_often. */
+bool pk_task_stat(pid_t pid, pid_t tid, int *kept, struct pk_proc_stat *stat);
 
 void pk_task_exec(struct pk_tasks *tasks, struct pk_task *task, const char *name);
 /* Releases the task. */
