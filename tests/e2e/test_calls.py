@@ -160,3 +160,12 @@ def test_an_export_keeps_every_measure_with_its_unit_and_lines(pk):
         before, after = (pk.top(run, *options) for run in ("go", "back"))
         assert (before["unit"], before["total"]) == (after["unit"], after["total"])
         assert all(after["rows"][name]["self"] == row["self"] for name, row in before["rows"].items())
+
+
+def test_pstats_are_read_across_the_ends_of_buffers(pk):
+    keys = [(f"{'folder/' * (i % 50)}m{i}.py", i + 1, f"f{i}") for i in range(20_000)]
+    stats = {key: (1, 2**40 + i, i / 8, i / 8, {}) for i, key in enumerate(keys)}
+    pk("import", pk.write("large.pstats", marshal.dumps(stats)))
+    times, counts = pk.top("--by=wall")["rows"], pk.top("--by=calls")["rows"]
+    assert {name: row["self"] for name, row in counts.items()} == {key[2]: stats[key][1] for key in keys}
+    assert all(times[key[2]]["self"] == stats[key][2] * 1e9 for key in keys[1:])

@@ -11,7 +11,7 @@
 
 #include <inttypes.h>
 
-enum { REFERABLE = 0x80, MOST_ITEMS = 5, DIGIT_BITS = 15 };
+enum { REFERABLE = 0x80, MOST_ITEMS = 5, DIGIT_BITS = 15, MOST_DIGITS = 16, LONGEST_HEAD = 64 };
 
 static const struct pk_note_kind shared_note = {
     "pstats.counts-only", PK_NOTE_CAUTION,
@@ -28,7 +28,8 @@ struct value {
 
 struct reader {
     struct pk_run *run;
-    struct pk_cursor cur;
+    struct pk_input *input;
+    struct pk_cursor cur; /* over the bytes that the input last showed */
     struct pk_callgraph graph;
     PK_VEC(struct value) referable;
     struct pk_map functions;
@@ -42,8 +43,22 @@ static bool fail_at(const struct reader *reader, const char *expected, struct pk
                : pk_fail(err, PK_E_FORMAT, "byte %" PRIu64 ": the file is truncated before %s", offset, expected);
 }
 
+/* Unless the file ends first, the cursor then has that many bytes left. */
+static bool fill(struct reader *reader, size_t bytes, struct pk_error *err) {
+    struct pk_text shown;
+    if (pk_cursor_left(&reader->cur) >= bytes || !pk_cursor_ok(&reader->cur))
+        return true;
+    pk_input_skip(reader->input, pk_cursor_used(&reader->cur));
+    if (!pk_input_peek(reader->input, bytes, &shown, err))
+        return false;
+    reader->cur = pk_cursor_over(shown, pk_input_offset(reader->input));
+    return true;
+}
+
 /* Reads a type. A value that can be referred to gets its number now, before its items; `*slot` is one more, or 0. */
 static bool begin_value(struct reader *reader, char *type, size_t *slot, struct pk_error *err) {
+    if (!fill(reader, LONGEST_HEAD, err))
+        return false;
     uint8_t byte = pk_cursor_u8(&reader->cur);
     *type = (char)(byte & ~REFERABLE);
     *slot = byte & REFERABLE ? reader->referable.count + 1 : 0;
@@ -52,12 +67,12 @@ static bool begin_value(struct reader *reader, char *type, size_t *slot, struct 
     return !*slot || pk_vec_push(&reader->referable, (struct value){0}, err);
 }
 
-static double read_long(struct pk_cursor *cur) {
-    int32_t digits = (int32_t)pk_cursor_u32(cur);
-    double value = 0, unit = 1;
-    for (int64_t i = llabs(digits); i && pk_cursor_ok(cur); i--, unit *= 1 << DIGIT_BITS)
-        value += unit * pk_cursor_u16(cur);
-    return digits < 0 ? -value : value;
+static bool read_long(struct reader *reader, double *value, struct pk_error *err) {
+    int32_t digits = (int32_t)pk_cursor_u32(&reader->cur);
+    double unit = digits < 0 ? -1 : 1;
+    for (int64_t i = llabs(digits); i && i <= MOST_DIGITS; i--, unit *= 1 << DIGIT_BITS)
+        *value += unit * pk_cursor_u16(&reader->cur);
+    return llabs(digits) <= MOST_DIGITS || fail_at(reader, "a smaller number", err);
 }
 
 /* A value that is not a container stays UNFINISHED if its type is unknown. */
@@ -68,10 +83,19 @@ static bool finish_simple(struct reader *reader, char type, struct value *value,
         uint32_t index = pk_cursor_u32(cur);
         *value = pk_cursor_ok(cur) && index < reader->referable.count ? reader->referable.items[index] : *value;
     } else if (type == 'i' || type == 'g' || type == 'l') {
-        value->number = type == 'i' ? (int32_t)pk_cursor_u32(cur) : type == 'g' ? pk_cursor_f64(cur) : read_long(cur);
+        if (type != 'l')
+            value->number = type == 'i' ? (int32_t)pk_cursor_u32(cur) : pk_cursor_f64(cur);
+        else if (!read_long(reader, &value->number, err))
+            return false;
         value->type = pk_cursor_ok(cur) ? NUMBER : UNFINISHED;
     } else if (type && strchr("zZaAuts", type)) {
-        struct pk_text text = pk_cursor_bytes(cur, pk_cursor_uint(cur, type == 'z' || type == 'Z' ? 1 : 4));
+        uint64_t length = pk_cursor_uint(cur, type == 'z' || type == 'Z' ? 1 : 4);
+        if (length > PK_MAX_NAME_BYTES)
+            return pk_fail(err, PK_E_LIMIT, "byte %" PRIu64 ": a name is longer than %zu MiB, which is the limit",
+                           pk_cursor_offset(cur), PK_MAX_NAME_BYTES >> 20);
+        if (!fill(reader, length, err))
+            return false;
+        struct pk_text text = pk_cursor_bytes(cur, length);
         value->type = pk_cursor_ok(cur) ? TEXT : UNFINISHED;
         return pk_run_string(reader->run, text, &value->id, err);
     }
@@ -201,7 +225,8 @@ static bool read_entry(struct reader *reader, uint32_t id, struct pk_error *err)
 static bool read_entries(struct reader *reader, struct pk_error *err) {
     for (uint32_t function; read_key(reader, &function, err);)
         if (!function || !read_entry(reader, function, err))
-            return !function && (!pk_cursor_left(&reader->cur) || fail_at(reader, "the end of the file", err));
+            return !function && fill(reader, 1, err) &&
+                   (!pk_cursor_left(&reader->cur) || fail_at(reader, "the end of the file", err));
     return false;
 }
 
@@ -258,12 +283,8 @@ static bool sniff(struct pk_text head) {
 }
 
 static bool load(const struct pk_import *import, struct pk_error *err) {
-    struct pk_text bytes;
-    if (!pk_input_peek(import->input, PK_MAX_SLURP_BYTES + 1, &bytes, err))
-        return false;
-    if (bytes.length > PK_MAX_SLURP_BYTES)
-        return pk_fail(err, PK_E_LIMIT, "it is larger than %zu MiB, which is the limit", PK_MAX_SLURP_BYTES >> 20);
-    struct reader reader = {import->run, pk_cursor_over(bytes, 0), .graph = {.run = import->run, .has_counts = true}};
+    struct reader reader = {import->run, import->input, pk_cursor_over(pk_text_of(""), 0),
+                            .graph = {.run = import->run, .has_counts = true}};
     bool ok = pk_callgraph_add_column(&reader.graph, "wall", PK_UNIT_NS, PK_UNKNOWN, err) &&
               begin_dictionary(&reader, err) && read_entries(&reader, err) && name_apart(&reader, err) &&
               (!reader.shares_time || pk_run_add_note(import->run, &shared_note, NULL, err)) &&
