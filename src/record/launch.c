@@ -100,6 +100,11 @@ bool pk_recording_start(struct pk_recording *recording, const struct pk_launch *
                        "--locks cannot see into %s, which does not take its locks from a shared glibc. "
                        "--wall shows its waits",
                        launch->argv[0]);
+    if (settings->modes & ~used.modes & PKP_MODE_LEAKS)
+        return pk_fail(err, PK_E_USAGE,
+                       "--leaks cannot see into %s, which does not allocate through a shared glibc. "
+                       "Without it, --by=touched shows what makes its memory grow",
+                       launch->argv[0]);
     if (!pk_child_check(launch->argv[0], err) || !pk_recording_create(recording, &used, err))
         return false;
     if (spawn(recording, launch, used.modes & PKP_MODE_OUTSIDE ? NULL : library, err))

@@ -1,10 +1,12 @@
 #include "record/monitor.h"
 
 #include "record/proc.h"
+#include "record/refusal.h"
 #include "record/roll.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,6 +33,22 @@ struct pk_process *pk_monitor_find(const struct pk_monitor *monitor, pid_t pid) 
         if (monitor->processes.items[i]->pid == pid)
             return monitor->processes.items[i];
     return NULL;
+}
+
+bool pk_process_change_thread(struct pk_process *process) {
+    struct pk_proc_stat stat;
+    char first[32];
+    pid_t tid = pk_living_thread(process->pid);
+    int fd = tid == process->pid || tid == process->living_tid ? -1 : pk_proc_open(tid);
+    snprintf(first, sizeof first, "task/%d/stat", process->pid);
+    if (fd < 0 || !pk_proc_stat_often(fd, first, NULL, &stat) || stat.started != process->started) {
+        pk_os_close(fd);
+        return false;
+    }
+    pk_os_close(process->proc_fd);
+    process->proc_fd = fd;
+    process->living_tid = tid;
+    return true;
 }
 
 static void free_process(struct pk_monitor *monitor, struct pk_process *process) {
@@ -61,7 +79,7 @@ static struct pk_process *open_process(struct pk_monitor *monitor, pid_t pid, st
     struct pk_process *process = calloc(1, sizeof *process);
     if (!process)
         return NULL;
-    process->pid = pid;
+    process->pid = process->living_tid = pid;
     pk_process_stacks_init(&process->stacks, &monitor->binaries, pid, &process->stream,
                            monitor->file->header->max_depth);
     process->proc_fd = pk_proc_open(pid);
@@ -71,6 +89,8 @@ static struct pk_process *open_process(struct pk_monitor *monitor, pid_t pid, st
         epoll_ctl(monitor->exits_fd, EPOLL_CTL_ADD, process->exit_fd, &event) == 0 &&
         pk_vec_reserve(&monitor->processes, monitor->processes.count + 1, &ignored)) {
         process->started = stat->started;
+        if (stat->state == 'Z')
+            pk_process_change_thread(process);
         return process;
     }
     free_process(monitor, process);

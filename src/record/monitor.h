@@ -11,10 +11,11 @@ enum { PK_MAX_WATCHERS = 8 };
 /* A live image. After `exec` the same pid comes again, as another of these. */
 struct pk_process {
     pid_t pid;
+    pid_t living_tid; /* the same, unless the first thread has ended */
     uint32_t image;
     uint64_t started; /* in clock ticks since boot */
     uint64_t flags;   /* enum pkp_image_flags */
-    int proc_fd;      /* /proc/PID, for `openat`; it never comes to mean another process */
+    int proc_fd;      /* /proc/LIVING_TID, for `openat`; it never comes to mean another process */
     int exit_fd;
     uint64_t code_bytes;        /* the size of its executable mappings, when its memory was last polled; 0 before */
     void *own[PK_MAX_WATCHERS]; /* by pk_watch's `index`; NULL at first */
@@ -97,6 +98,9 @@ struct pk_stream *pk_monitor_stream(struct pk_monitor *monitor, struct pk_proces
 
 /* Adds the images that have begun since this was last done, which it is before every turn. */
 void pk_monitor_call_roll(struct pk_monitor *monitor);
+
+/* A thread that has ended shows no memory. This moves `proc_fd` to another, or is false if that would not help. */
+bool pk_process_change_thread(struct pk_process *process);
 
 /* NULL if no live process has that pid. */
 struct pk_process *pk_monitor_find(const struct pk_monitor *monitor, pid_t pid);

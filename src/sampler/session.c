@@ -34,6 +34,8 @@ uint64_t pk_session_resident_bytes(void) {
     char text[128] = {0};
     if (!statm.path || syscall(SYS_pread64, pk_os_kept_fd(&statm), text, sizeof text - 1, 0) <= 0)
         return 0;
+    if (text[0] == '0') /* the first thread has ended, and has no memory to show */
+        pk_os_read_file("/proc/thread-self/statm", text, sizeof text - 1);
     const char *resident = text + strcspn(text, " ") + 1;
     return pk_os_parse(&resident, 10) * (uint64_t)getpagesize();
 }

@@ -53,3 +53,11 @@ def test_a_process_that_a_debugger_holds_has_native_stacks_and_a_note(pk):
         with attached(pk, "nothing", server.pid, "--cpu=500"):
             ask(server)
     assert "could not be traced" in notes(pk) and cum(pk, "cpu")["deflate"] > 0.05e9
+
+
+@pytest.mark.parametrize("way", ["own", "ptrace"])
+def test_huge_pages_are_not_missing_from_touched(pk, way):
+    """One sampled fault stands for 127, so the figure can be too high, within its margin."""
+    run(pk, WAYS[way], "--outside", "--", SYSTEM, WORK, "huge")
+    report = pk.top("--by=touched")
+    assert report["total"] > 0.8 * (128 << 20) and report["total"] - report["margin"] < 1.3 * (128 << 20)

@@ -3,7 +3,7 @@
 import pytest
 from addresses import output
 from pythons import SYSTEM, WORK, each_python, line_of, pythons, stacks
-from recording import PRELOAD, cum, own, record
+from recording import PRELOAD, cum, notes, own, record
 
 
 def in_order(frames, *wanted):
@@ -72,3 +72,11 @@ def test_a_deep_stack_keeps_its_innermost_calls(pk, python):
         assert frames[0] == "[truncated]" and in_order(frames, "deep", "light", "spin") and frames.count("deep") >= 97
     record(pk, "--cpu=500", "--max-depth=700", "--", python, WORK, "deep")
     assert {frames.count("deep") for frames, _ in stacks(pk, "cpu", "--focus=^spin$")} == {601}
+
+
+@each_python
+def test_waiting_for_a_lock_is_not_idle(pk, python):
+    record(pk, "--wall", "--locks", "--", python, WORK, "contend")
+    for function, kind in ("want", "lock"), ("idle", "condition"):
+        assert own(pk, "wall", "--group=wait", f"--focus={function}$")[kind] > 0.3e9
+    assert "Python's own locks are not seen" in notes(pk, "--by=lock-wait")

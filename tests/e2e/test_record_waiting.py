@@ -102,3 +102,4 @@ def test_without_the_option_there_are_no_such_measures(pk):
 def test_locks_are_refused_where_none_could_be_seen(pk):
     assert "cannot go with --outside" in pk.refuses("record", "--locks", "--outside", "true")
     assert "shared glibc" in pk.refuses("record", "--locks", program("waiting.c", "still", "-static"), "every_way")
+    assert "--leaks cannot see" in pk.refuses("record", "--leaks", program("waiting.c", "still", "-static"))

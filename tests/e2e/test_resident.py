@@ -2,6 +2,8 @@
 
 import struct
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from harness import FIXTURES
@@ -23,6 +25,10 @@ def unrecorded(pk, *command):
     return numbers(subprocess.run(command, cwd=pk.folder, capture_output=True, text=True, check=True))[0]
 
 
+def resident_pages(task):
+    return int((task / "statm").read_text().split()[1])
+
+
 def mib(amount, tolerance=0.1):
     return pytest.approx(amount * MIB, rel=tolerance)
 
@@ -40,7 +46,7 @@ def record_with_times(pk, scenario):
     done = record(pk, "-o", "run.pkp", host(), scenario)
     pk("import", "run.pkp")
     (start,) = struct.unpack_from("<Q", (pk.folder / "run.pkp").read_bytes(), 24)
-    return [f"{time - start}ns" for time in numbers(done)]
+    return [f"{moment - start}ns" for moment in numbers(done)]
 
 
 @pytest.mark.parametrize("modes", [[], ["--heap=exact"]])
@@ -214,6 +220,26 @@ def test_a_page_that_processes_share_counts_once(pk):
     assert rows["of_child"] == mib(32, 0.02)
     assert total(pk) == mib(112, 0.03)
     assert rss(pk)["highest"] == mib(112, 0.1)  # between two looks, what the children share is an estimate
+
+
+def test_what_a_dying_parent_leaves_its_child_counts_once(pk):
+    for _ in range(5):
+        pk("record", host(), "orphan")
+        assert total(pk) == mib(42, 0.1) and rss(pk)["highest"] < 46 * MIB
+
+
+def test_memory_is_seen_after_the_first_thread_has_ended(pk):
+    (rested,) = record_with_times(pk, "headless")
+    assert own(pk, "resident", f"--at={rested}")["large_block"] == mib(40, 0.02)
+
+
+def test_a_running_process_starts_with_what_it_holds(pk):
+    with subprocess.Popen([host(), "headless"], stdout=subprocess.DEVNULL) as running:
+        while sum(map(resident_pages, Path(f"/proc/{running.pid}/task").iterdir())) * 4096 < 40 * MIB:
+            time.sleep(0.01)
+        pk("record", f"--pid={running.pid}", "--duration=200ms")
+    assert total(pk, "--at=0s") == mib(42, 0.1)
+    assert abs(total(pk, "--from=0s")) < 3 * MIB
 
 
 def test_a_killed_program_says_who_held_memory(pk):

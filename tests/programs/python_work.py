@@ -1,6 +1,7 @@
 """Usage: python_work.py SCENARIO. Work whose cost is known."""
 
 import json
+import mmap
 import multiprocessing
 import queue
 import sys
@@ -158,6 +159,33 @@ def churn():
     end = time.process_time() + 0.5
     while time.process_time() < end:
         assert turn(40) == 121
+
+
+def contend():
+    lock, event = threading.Lock(), threading.Event()
+
+    def want():
+        with lock:
+            pass
+
+    def idle():
+        event.wait()
+
+    with lock:
+        threads = [threading.Thread(target=target) for target in (want, idle)]
+        for thread in threads:
+            thread.start()
+        time.sleep(0.4)
+    event.set()
+
+
+def huge():
+    kept = []
+    for _ in range(4):
+        kept.append(mmap.mmap(-1, 32 << 20, mmap.MAP_PRIVATE))
+        kept[-1].madvise(mmap.MADV_HUGEPAGE)
+        kept[-1][::4096] = bytes(8192)
+        time.sleep(0.05)
 
 
 def deep(depth=600):

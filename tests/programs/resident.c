@@ -256,13 +256,36 @@ static void teardown(void) {
             free(kept[i]);
 }
 
+/* As `daemon` does. */
+static void orphan(void) {
+    large_block();
+    if (fork())
+        _exit(0);
+    usleep(300 * 1000);
+}
+
+static void *outlive(void *unused) {
+    usleep(100 * 1000);
+    large_block();
+    rest();
+    puts("done");
+    return unused;
+}
+
+static void headless(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive, NULL);
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"kinds", kinds},         {"blocks", blocks},       {"spike", spike},      {"raw", raw},
-                     {"raw_spike", raw_spike}, {"fragments", fragments}, {"phases", phases},    {"family", family},
-                     {"killed", killed},       {"runaway", runaway},     {"teardown", teardown}};
+    } scenarios[] = {{"kinds", kinds},         {"blocks", blocks},       {"spike", spike},       {"raw", raw},
+                     {"raw_spike", raw_spike}, {"fragments", fragments}, {"phases", phases},     {"family", family},
+                     {"killed", killed},       {"runaway", runaway},     {"teardown", teardown}, {"orphan", orphan},
+                     {"headless", headless}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

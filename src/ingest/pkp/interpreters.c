@@ -18,7 +18,7 @@ static const struct pk_note_kind
                   PK_CONCERNS_HEAP},
     late_faults = {"python.late-faults", PK_NOTE_CAUTION,
                    "In Python a page fault is charged to where its thread is a moment later, which may be another "
-                   "line. --heap has the very line.",
+                   "line. The heap measures of --heap have the very line.",
                    "touched"};
 
 bool pkp_replay_unread_interpreter(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {

@@ -232,7 +232,18 @@ static bool begin(struct pkp_import *pkp, struct pk_error *err) {
                           pk_run_measure(pkp->run, "lock-blame", PK_UNIT_NS, PK_SAMPLED, &state->blame_measure, err));
 }
 
+static bool has_python(const struct pk_run *run) {
+    for (size_t i = 1; i < run->frames.count; i++)
+        if (run->frames.items[i].language == PK_LANGUAGE_PYTHON)
+            return true;
+    return false;
+}
+
 static bool finish(struct pkp_import *pkp, struct pk_error *err) {
+    static const struct pk_note_kind python_note = {
+        "locks.python", PK_NOTE_SERIOUS,
+        "Python's own locks are not seen. Record with --wall: --by=wall --label=wait=lock shows who waits for them.",
+        "lock-wait"};
     static const struct pk_note_kind unknown_note = {
         "locks.unknown-holder", PK_NOTE_HINT,
         "[unknown holder] stands for one that was in another process, died, or never let go.", "lock-blame"};
@@ -248,7 +259,7 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
         if (!blame_unclaimed(pkp, lock, unknown, err))
             return false;
     }
-    return true;
+    return !pkp->locks.on || !has_python(pkp->run) || pk_run_add_note(pkp->run, &python_note, NULL, err);
 }
 
 static void fini(struct pkp_import *pkp) {

@@ -70,9 +70,11 @@ struct pkp_memory {
     struct pk_map site_ids, area_ids, row_frames, kind_labels;
     bool has_looks, has_mappings, has_searches, is_wary;
     uint32_t resident_measure, mapped_measure, lost_measure;
+    uint32_t command;   /* 1 + its image that was looked at last */
     uint32_t lingering; /* 1 + an image that has ended, and stays in the figures unless another is looked at */
 
     int64_t resident_bytes, highest_bytes, highest_heap_bytes, missed_bytes; /* the last is of the highest */
+    int64_t highest_ns, first_bytes;                                         /* what a running process began with */
     double heap_bytes;
     bool has_opaque_allocator;
 

@@ -1,6 +1,7 @@
 #include "ingest/pkp/outside.h"
 
 #include "ingest/kit/names.h"
+#include "ingest/pkp/memory.h"
 #include "symbol/kernel_frames.h"
 
 #include <stdio.h>
@@ -22,7 +23,7 @@ static const struct pk_note_kind traced = {
 static const struct pk_note_kind rough_faults = {
     "outside.rough-faults", PK_NOTE_SERIOUS,
     .wording = "Without perf events ({}) a page fault is charged to where its thread is some milliseconds later, which "
-               "shows the phase of a program and not the line.",
+               "shows the phase of a program and not the line. A huge page counts as a small one.",
     .concerns = "touched"};
 static const struct pk_note_kind kernel_row = {
     "outside.kernel-row", PK_NOTE_HINT,
@@ -39,12 +40,18 @@ static const struct pk_note_kind unseen_faults = {
     .wording = "[unseen] is {bytes} of page faults that the kernel counted and no sample saw: in short processes, from "
                "a disk, or inside system calls such as read where the kernel may not be sampled.",
     .concerns = "touched"};
+static const struct pk_note_kind unseen_growth = {
+    "outside.unseen-growth", PK_NOTE_SERIOUS,
+    .wording = "Resident memory grew by {bytes} more than the sampled faults explain, which is in [unseen]. One fault "
+               "can bring in much, as with huge pages and mapped files.",
+    .concerns = "touched"};
 static const struct pk_note_kind lost_records = {
     "outside.lost-records", PK_NOTE_CAUTION,
     .wording = "The kernel dropped {count} sample{s}, since profkit did not read them in time. They are in [unseen]."};
 static const struct pk_note_kind refused_stops = {
     "outside.refused-stops", PK_NOTE_CAUTION,
-    .wording = "ptrace was refused {count} time{s}, as it is for a setuid program or one that a debugger holds."};
+    .wording = "ptrace was refused {count} time{s}, as it is for a setuid program, one that a debugger holds, "
+               "or one that is just ending."};
 static const struct pk_note_kind spared_stops = {
     "outside.spared-stops", PK_NOTE_CAUTION,
     .wording = "A thread with child processes was left out of {count} sample{s}, since stopping it could have made "
@@ -181,6 +188,23 @@ static bool note_remainders(struct pkp_import *pkp, struct pk_error *err) {
            NOTE_IF(outside->refusals, refused_stops, PK_NOTE_VALUES(PK_INT(outside->refusals)));
 }
 
+/* Whatever became resident was touched. */
+static bool check_touched(struct pkp_import *pkp, struct pk_error *err) {
+    enum { NOTABLE_BYTES = 16 << 20 };
+    const struct pkp_outside *outside = pkp->outside;
+    const struct pkp_memory *memory = pkp->memory;
+    double grown = (double)(memory->highest_bytes - memory->first_bytes);
+    double missing = grown - outside->touched_bytes - outside->unseen_bytes;
+    if (!outside->has_touched || pkp->reader.header.control & PKP_WAS_PAUSED || missing < NOTABLE_BYTES + grown / 10)
+        return true;
+    pk_weight weight = pk_weight_of((int64_t)missing);
+    pk_stack_id stack = 0;
+    return find_row(pkp->run, false, &stack, err) &&
+           pk_events_tick(pkp->events, memory->highest_ns, stack, 0,
+                          &(struct pk_tick){outside->touched_measure, weight, pk_noise_of_ticks(1, weight)}, 1, err) &&
+           pk_run_add_note(pkp->run, &unseen_growth, PK_NOTE_VALUES(PK_REAL(missing)), err);
+}
+
 static const char *obstacle_of(uint64_t modes) {
     return modes & PKP_MODE_GO        ? "a Go program does not allocate with malloc"
            : modes & PKP_MODE_STATIC  ? "the program is statically linked and cannot load the sampler"
@@ -204,7 +228,7 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
            NOTE_IF(outside->denial && is_outside, traced, PK_NOTE_VALUES(PK_STRING(denial))) &&
            NOTE_IF(outside->denial && outside->has_touched, rough_faults, PK_NOTE_VALUES(PK_STRING(denial))) &&
            NOTE_IF(was_cut, cut_stacks, PK_NOTE_VALUES(PK_INT(header->max_depth))) && note_remainders(pkp, err) &&
-           pk_kernel_frames_finish(&outside->kernel, pkp->run, err);
+           check_touched(pkp, err) && pk_kernel_frames_finish(&outside->kernel, pkp->run, err);
 }
 
 static void fini(struct pkp_import *pkp) {

@@ -341,6 +341,11 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     int64_t time_ns = stream->position.time_ns;
     if (page < 4096 || page > 65536 || page & (page - 1))
         return pk_fail(err, PK_E_FORMAT, "the size of a page is impossible");
+    /* A command that was killed or called `_exit` has no END, but its children can outlive it all the same. */
+    if (pkp->reader.header.command_status && memory->command && !pkp->images.items[memory->command - 1].open_streams)
+        memory->lingering = memory->command;
+    if (pkp->images.items[stream->image].pid == pkp->images.items[0].pid)
+        memory->command = stream->image + 1;
     if (memory->lingering && !pkp_resident_end(pkp, &memory->spaces[memory->lingering - 1], time_ns, err))
         return false;
     pkp_pins_confirm(memory, space, time_ns);
@@ -351,10 +356,15 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     space->unfound_bytes = is_missed ? space->unfound_bytes : extra;
     space->has_news = false;
     struct look look = {pkp, space, .has_own_malloc = pkp->images.items[stream->image].flags & PKP_IMAGE_OWN_MALLOC};
+    /* What a running process holds at the first look did not come with the recording. */
+    bool was_there = pkp->reader.header.modes & PKP_MODE_ATTACHED && !memory->highest_bytes;
     bool ok = (is_missed ? add_missed(&look, (int64_t)extra, err) : divide(&look, stream->image, time_ns, err)) &&
-              hold(pkp, space, &look.cells, time_ns, err);
+              hold(pkp, space, &look.cells, was_there ? 0 : time_ns, err);
     space->missed_bytes = is_missed ? (int64_t)extra : 0;
+    if (was_there)
+        memory->first_bytes = memory->resident_bytes;
     if (memory->resident_bytes > memory->highest_bytes) {
+        memory->highest_ns = time_ns;
         memory->highest_bytes = memory->resident_bytes;
         memory->missed_bytes = space->missed_bytes;
     }

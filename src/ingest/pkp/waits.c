@@ -1,7 +1,7 @@
 /* Elapsed time: the WAIT records, which say what a thread was doing when it was looked at. */
 #include "ingest/pkp/pkp.h"
 
-enum { NAMING_FRAMES = 6 };
+enum { NAMING_FRAMES = 6, PYTHON_FRAMES = 32 };
 
 static const struct {
     const char *name;
@@ -39,13 +39,33 @@ static const struct pk_note_kind closed_note = {
     "is not dumpable, has changed user or is shielded by Yama. Record as root to see them.",
     "wall"};
 
-static enum pkp_wait refine(const struct pk_run *run, pk_stack_id stack, enum pkp_wait kind) {
+/* Python builds its conditions, queues and joins on its locks, so only the Python code that waits tells them apart. */
+static bool is_at_python_lock(const struct pk_run *run, pk_stack_id stack) {
+    static const char *const lockers[] = {"PyThread_acquire_lock", "_PySemaphore_Wait", "_PyParkingLot_Park"};
+    static const char *const idlers[] = {"/threading.py", "/queue.py", "/concurrent/", "/multiprocessing/", "/_queue."};
+    bool is_locking = false;
+    for (size_t depth = 0; stack && depth < PYTHON_FRAMES; depth++, stack = pk_run_parent(run, stack)) {
+        const struct pk_frame *frame = pk_run_leaf(run, stack);
+        bool is_python = frame->kind == PK_FRAME_INTERPRETED;
+        for (size_t i = 0; i < PK_COUNT(lockers); i++)
+            is_locking |= strstr(pk_run_text(run, frame->function), lockers[i]) != NULL;
+        for (size_t i = 0; i < PK_COUNT(idlers); i++)
+            if (strstr(pk_run_text(run, is_python ? frame->file : frame->module), idlers[i]))
+                return false;
+        if (is_python)
+            return is_locking;
+    }
+    return false;
+}
+
+static enum pkp_wait refine(const struct pk_run *run, pk_stack_id leaf, enum pkp_wait kind) {
+    pk_stack_id stack = leaf;
     size_t best = PK_COUNT(futex_users);
     for (size_t depth = 0; stack && depth < NAMING_FRAMES; depth++, stack = pk_run_parent(run, stack))
         for (size_t i = 0; i < best; i++)
             if (strstr(pk_run_text(run, pk_run_leaf(run, stack)->function), futex_users[i].part_of_name))
                 best = i;
-    return best < PK_COUNT(futex_users) ? futex_users[best].kind : kind;
+    return best < PK_COUNT(futex_users) ? futex_users[best].kind : is_at_python_lock(run, leaf) ? PKP_WAIT_LOCK : kind;
 }
 
 static bool kind_of(struct pkp_import *pkp, pk_stack_id stack, uint64_t written, enum pkp_wait *kind,

@@ -75,7 +75,7 @@ void pk_held_binaries_add(struct pk_held_binaries *binaries, const struct pk_mon
                                        (!monitor->launched || stays_mounted(status.st_dev)));
     struct pk_held_binary held = {.device = status.st_dev, .inode = status.st_ino};
     if (!pk_map_set_digest(&binaries->seen, key, is_wanted ? HELD : LEFT_ALONE, &ignored) || !is_wanted ||
-        !pk_mapped_binary_open(process->pid, line, NULL, &held.binary, &ignored))
+        !pk_mapped_binary_open(process->living_tid, line, NULL, &held.binary, &ignored))
         return;
     const struct pk_elf *elf = held.binary->elf;
     if (elf && line->deleted && elf->word_bytes == 8 && !elf_nextscn(elf->handle, NULL))

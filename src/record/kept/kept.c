@@ -39,7 +39,8 @@ static bool starts_as_binary(const struct pk_process *process, const struct pk_m
     char magic[SELFMAG];
     while (line->offset && line > maps->lines.items && line[-1].inode == line->inode)
         line--;
-    return pk_process_read(process->pid, line->start, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    return pk_process_read(process->living_tid, line->start, magic, SELFMAG) == SELFMAG &&
+           memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 static void read_mappings(struct pk_watch *watch, const struct pk_process *process) {
@@ -47,7 +48,7 @@ static void read_mappings(struct pk_watch *watch, const struct pk_process *proce
     struct pk_maps *maps = &keeper->maps;
     struct pk_error gone;
     uint64_t began_ns = pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!pk_maps_read(maps, process->pid, &gone))
+    if (!pk_maps_read(maps, process->living_tid, &gone))
         return;
     keeper->reading_ns += pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     if (process->own[watch->index])

@@ -23,7 +23,7 @@ static bool read_usage(struct pk_holder *holder, struct pk_usage *usage) {
     return usage->resident;
 }
 
-bool pk_holder_poll(struct pk_holder *holder) {
+static bool poll_thread(struct pk_holder *holder) {
     struct pk_proc_stat stat;
     struct pk_usage usage = holder->now;
     if (!pk_proc_stat_often(holder->process->proc_fd, "stat", &holder->stat_fd, &stat))
@@ -38,6 +38,26 @@ bool pk_holder_poll(struct pk_holder *holder) {
     holder->is_at_rest &= usage.resident == holder->now.resident;
     holder->now = usage;
     return true;
+}
+
+static void close_files(struct pk_holder *holder) {
+    pk_os_close(holder->stat_fd);
+    pk_os_close(holder->status_fd);
+    holder->stat_fd = holder->status_fd = -1;
+}
+
+bool pk_holder_poll(struct pk_holder *holder) {
+    if (poll_thread(holder))
+        return true;
+    close_files(holder);
+    holder->polled_pages = 0;
+    return pk_process_change_thread(holder->process) && poll_thread(holder);
+}
+
+void pk_holder_empty(struct pk_holder *holder) {
+    holder->pages.count = 0;
+    holder->unfound_bytes = 0;
+    holder->now = holder->at_scan = (struct pk_usage){0};
 }
 
 static uint64_t bytes_of(uint64_t mask) {
@@ -88,6 +108,9 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
     pk_vec_free(&holder->pages);
     holder->areas = areas;
     holder->pages = pages;
+    holder->own_bytes = 0;
+    for (size_t i = 0; i < pages.count; i++)
+        holder->own_bytes += bytes_of(pages.items[i].present & ~pages.items[i].of_file & ~pages.items[i].aliased);
     /* The process may have run on meanwhile. */
     uint64_t least = after.resident < holder->now.resident ? after.resident : holder->now.resident;
     holder->unfound_bytes = least > found ? least - found : 0;
@@ -217,8 +240,7 @@ bool pk_holder_write(struct pk_holder *holder, struct pk_stream *stream) {
 }
 
 void pk_holder_free(struct pk_holder *holder) {
-    pk_os_close(holder->stat_fd);
-    pk_os_close(holder->status_fd);
+    close_files(holder);
     pk_areas_fini(&holder->areas);
     pk_vec_free(&holder->pages);
     pk_vec_free(&holder->counted);

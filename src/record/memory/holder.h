@@ -25,6 +25,7 @@ struct pk_holder {
 
     struct pk_areas areas;
     pk_page_words pages;
+    uint64_t own_bytes;     /* of those, the anonymous ones that it shares with nobody */
     uint64_t unfound_bytes; /* which the kernel counts, and the scan did not come upon */
 
     /* The pages that count for this process: not profkit's, and no older process's. */
@@ -38,6 +39,8 @@ struct pk_holder {
 
 /* Updates `now`. False if the process is gone. */
 bool pk_holder_poll(struct pk_holder *holder);
+/* For a process that is gone: it holds nothing from now on. */
+void pk_holder_empty(struct pk_holder *holder);
 /* Updates the areas and the pages. On failure they stay as they were. */
 bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes);
 /* Sets `counted`. `claims` has the pages that older processes count, and gets this one's; NULL if there are none. */

@@ -184,6 +184,16 @@ static void poll_all(struct round *round) {
     round->is_racing = round->state->writes_pages && grown > elapsed_ns / 4 && grown > MIB;
 }
 
+/* The pages that a process shared with one that has just died look like its own, and must not count for both. An
+ * orphan has a new parent, so its family may be unknown. */
+static void drop_dead_kin(const struct round *round, const struct pk_holder *heir) {
+    for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
+        struct pk_holder *kin = holder_at(round->watch, i);
+        if (kin && kin != heir && kin->pages.count && !pk_holder_poll(kin))
+            pk_holder_empty(kin);
+    }
+}
+
 static void scan_all(struct round *round) {
     const struct pk_monitor *monitor = round->watch->monitor;
     for (size_t n = 0; n < monitor->processes.count; n++) {
@@ -193,7 +203,7 @@ static void scan_all(struct round *round) {
         enum reason reason = !holder || is_current(holder) ? REASONS : find_budget(round, reason_for(round, holder));
         if (reason == REASONS)
             continue;
-        uint64_t start_ns = cpu_ns();
+        uint64_t start_ns = cpu_ns(), own_bytes = holder->own_bytes;
         round->state->last_reason = reason;
         round->state->must_count |= pk_holder_scan(holder, &round->state->module_bytes);
         /* Which pages are shared is only known of kin that were scanned since the `fork`. */
@@ -204,6 +214,9 @@ static void scan_all(struct round *round) {
                 pk_holder_scan(elder, &round->state->module_bytes);
             }
         }
+        /* Only a gain in pages of its own can come from that. */
+        if ((holder->has_kin || holder->process->flags & PKP_IMAGE_FORKED) && holder->own_bytes > own_bytes + MIB)
+            drop_dead_kin(round, holder);
         round->state->spent_ns[reason] += cpu_ns() - start_ns;
     }
     round->state->rounds++;
@@ -307,9 +320,11 @@ static void remove_process(struct pk_watch *watch, struct pk_process *process) {
     uint64_t highest = final_high_water(watch->monitor, process);
     if (!pk_monitor_is_paused(watch->monitor))
         write_missed_peak(&round, holder, highest > holder->now.highest ? highest : holder->now.highest);
-    /* A reader takes an image to have ended with its last record. */
+    /* A reader takes an image to have ended with its last record, but keeps the last figure of a command that died. */
+    bool is_outlived =
+        process->pid == watch->monitor->pid && watch->monitor->processes.count > 1 && !pk_holder_poll(holder);
     if (holder->written_rss)
-        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss));
+        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(is_outlived ? 0 : holder->written_rss));
     round.state->must_count |= holder->is_scanned;
     pk_holder_free(holder);
     process->own[watch->index] = NULL;

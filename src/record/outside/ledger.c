@@ -129,8 +129,10 @@ void pk_ledger_settle(struct pk_tasks *tasks, bool has_older_children) {
     for (size_t i = 0; i < tasks->all.count; i++) {
         struct pk_task *task = tasks->all.items[i];
         read_task_and_threads(tasks, task);
-        for (size_t j = 0; j < task->threads.count; j++)
+        for (size_t j = 0; j < task->threads.count; j++) {
             task->threads.items[j].owed = (struct pk_usage){0};
+            task->threads.items[j].huge_bytes = 0;
+        }
     }
     struct pk_usage total = total_of(tasks, has_older_children), missing = {0};
     add_difference(&missing, &total, &tasks->written);
@@ -142,6 +144,8 @@ void pk_ledger_settle(struct pk_tasks *tasks, bool has_older_children) {
     /* A sampler inside takes faults of its own, which the kernel's count cannot tell from the program's. */
     if (pk_tasks_header(tasks)->modes & PKP_MODE_FAULTS && !pk_tasks_header(tasks)->heap_interval && !tasks->roll)
         unseen.faults = missing.faults;
+    unseen.faults += (int64_t)tasks->huge_bytes / getpagesize();
+    tasks->huge_bytes = 0;
     struct pk_stream *stream = NULL;
     if (tasks->met == 1 && tasks->all.count)
         stream = pk_task_stream(tasks, tasks->all.items[0], NULL);

@@ -139,11 +139,18 @@ static void take_fault(struct pk_perf_events *events, struct pk_task *task, stru
         page_bytes = seen ? 0 : page_bytes; /* if it was a huge page, that has been counted */
     }
     events->faults_this_second += faults;
-    if (faults && !events->tasks->is_paused && !pk_walk_is_samplers(walk) &&
-        pk_task_stream(events->tasks, task, thread) &&
-        !pk_task_defers(events->tasks, task, thread, walk, PK_DEBT_FAULTS))
+    if (!faults || events->tasks->is_paused || pk_walk_is_samplers(walk) ||
+        !pk_task_stream(events->tasks, task, thread))
+        return;
+    page_bytes = page_bytes ? page_bytes : (uint64_t)getpagesize();
+    if (pk_task_defers(events->tasks, task, thread, walk, PK_DEBT_FAULTS)) {
+        uint64_t huge_bytes = faults * (page_bytes - (uint64_t)getpagesize());
+        thread->huge_bytes += huge_bytes;
+        events->tasks->huge_bytes += huge_bytes;
+    } else {
         pk_task_write_faults(events->tasks, task, thread, pk_process_stacks_id(&task->stacks, thread->tid, walk),
-                             (int64_t)faults, page_bytes ? page_bytes : (uint64_t)getpagesize());
+                             (int64_t)faults, page_bytes);
+    }
 }
 
 static void take_sample(struct pk_perf_events *events, struct pk_task *task, struct pk_task_thread *thread,

@@ -26,6 +26,7 @@ struct pk_task_thread {
     unsigned due;           /* each pk_debt that its next stop is to pay, if its process is interpreted */
     struct pk_usage read;   /* at the last reading */
     struct pk_usage owed;   /* read, and not yet written; samples can be ahead of it */
+    uint64_t huge_bytes;    /* by which the faults that are due were larger than a page each */
     uint64_t single_faults; /* written one by one, and still to be taken off a periodic sample */
 };
 
@@ -58,6 +59,7 @@ struct pk_tasks {
     bool sees_kernel, is_paused;
     uint64_t began;          /* the recording, in clock ticks since boot */
     uint64_t met;            /* processes so far */
+    uint64_t huge_bytes;     /* of all threads, those that have ended among them */
     struct pk_usage ended;   /* of the processes that are gone */
     struct pk_usage written; /* or passed over during a pause */
 };

@@ -37,6 +37,10 @@ static void take_sample(struct pk_tasks *tasks, const struct pk_traced *traced, 
         pk_task_write_time(tasks, task, thread, stack, thread->owed.cpu_ns - thread->owed.kernel_ns);
     if (due & PK_DEBT_FAULTS && owes_faults(tasks, thread))
         pk_task_write_faults(tasks, task, thread, stack, thread->owed.faults, (uint64_t)getpagesize());
+    if (thread->huge_bytes)
+        pk_stream_write(&task->stream, PKP_TOUCH, PK_NUMBERS(stack, 1, thread->huge_bytes));
+    tasks->huge_bytes -= thread->huge_bytes;
+    thread->huge_bytes = 0;
 }
 
 /* False once the thread is no longer traced. */

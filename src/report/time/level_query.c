@@ -18,12 +18,12 @@ bool pk_level_items(const struct pk_run *run, uint32_t profile, uint32_t measure
                     struct pk_selection *out, struct pk_error *err) {
     bool is_growth = window->has_from && !window->at_peak;
     bool is_peak = window->at_peak || (!is_growth && !window->has_at && out->type->moment == PK_MOMENT_HIGHEST);
-    int64_t last = window->to - 1;
+    int64_t last = window->to ? window->to - 1 : 0;
     struct pk_level_walk before = {0}, after = {0};
     bool ok = (!is_peak || pk_level_peak_time(run, profile, measure, window->from, window->to, &last, err)) &&
               pk_level_walk_open(run, profile, measure, &after, err) && pk_level_walk_to(&after, last + 1, err) &&
               (!is_growth || (pk_level_walk_open(run, profile, measure, &before, err) &&
-                              pk_level_walk_to(&before, window->from, err)));
+                              pk_level_walk_to(&before, window->from + 1, err)));
     for (size_t i = 0; ok && i < after.cells.list.count; i++) {
         struct pk_level_cell is = after.cells.list.items[i];
         struct pk_level_cell was = i < before.cells.list.count ? before.cells.list.items[i] : (struct pk_level_cell){0};
