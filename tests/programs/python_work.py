@@ -175,7 +175,7 @@ def contend():
         threads = [threading.Thread(target=target) for target in (want, idle)]
         for thread in threads:
             thread.start()
-        time.sleep(0.4)
+        time.sleep(0.45)
     event.set()
 
 

@@ -1,5 +1,5 @@
 /* Turns the records of a .pkp stream into the model's events. */
-#include "ingest/pkp/pkp.h"
+#include "ingest/pkp/memory.h"
 
 #include "ingest/kit/names.h"
 
@@ -182,6 +182,7 @@ bool pkp_replay_mark(struct pkp_import *pkp, struct pkp_stream *stream, struct p
 }
 
 bool pkp_replay_rss(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    return pk_events_counter(pkp->events, stream->position.time_ns, stream->image, pk_text_of(PK_COUNTER_RSS),
+    return (!pkp->memory->has_looks || pkp_memory_outlive(pkp, stream, err)) &&
+           pk_events_counter(pkp->events, stream->position.time_ns, stream->image, pk_text_of(PK_COUNTER_RSS),
                              PK_UNIT_BYTES, (int64_t)(pk_cursor_varint(&stream->position.fields) & INT64_MAX), err);
 }

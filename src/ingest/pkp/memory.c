@@ -130,6 +130,21 @@ static bool end_image(struct pkp_import *pkp, uint32_t index, int64_t time_ns, s
     return ok;
 }
 
+bool pkp_memory_outlive(struct pkp_import *pkp, const struct pkp_stream *stream, struct pk_error *err) {
+    struct pkp_memory *memory = pkp->memory;
+    uint32_t command = memory->command;
+    if (pkp->images.items[stream->image].pid == pkp->images.items[0].pid) {
+        memory->command = stream->image + 1;
+        return true;
+    }
+    if (!command || !pkp->reader.header.command_status || pkp->images.items[command - 1].open_streams)
+        return true;
+    memory->lingering = command;
+    memory->command = 0;
+    return pk_events_counter(pkp->events, stream->position.time_ns, command - 1, pk_text_of(PK_COUNTER_RSS),
+                             PK_UNIT_BYTES, 0, err);
+}
+
 static bool finish(struct pkp_import *pkp, struct pk_error *err) {
     const struct pkp_memory *memory = pkp->memory;
     bool is_small = pkp->reader.header.heap_interval && memory->highest_bytes >= NOTABLE_BYTES &&

@@ -92,6 +92,10 @@ pkp_handler pkp_survey_look, pkp_survey_lost, pkp_replay_fork;
 /* `pkp->memory`, made on first use. */
 PK_MUST_USE bool pkp_memory_need(struct pkp_import *pkp, struct pk_error *err);
 
+/* Comes before each figure of an image's size. A command that was killed or called `_exit` has no END, and keeps its
+ * last figure only until another process has a later one. */
+PK_MUST_USE bool pkp_memory_outlive(struct pkp_import *pkp, const struct pkp_stream *stream, struct pk_error *err);
+
 /* blocks.c */
 pkp_handler pkp_survey_block_kept, pkp_replay_block, pkp_replay_block_free;
 uint64_t pkp_block_id(uint32_t image, uint64_t address);

@@ -341,11 +341,8 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     int64_t time_ns = stream->position.time_ns;
     if (page < 4096 || page > 65536 || page & (page - 1))
         return pk_fail(err, PK_E_FORMAT, "the size of a page is impossible");
-    /* A command that was killed or called `_exit` has no END, but its children can outlive it all the same. */
-    if (pkp->reader.header.command_status && memory->command && !pkp->images.items[memory->command - 1].open_streams)
-        memory->lingering = memory->command;
-    if (pkp->images.items[stream->image].pid == pkp->images.items[0].pid)
-        memory->command = stream->image + 1;
+    if (!pkp_memory_outlive(pkp, stream, err))
+        return false;
     if (memory->lingering && !pkp_resident_end(pkp, &memory->spaces[memory->lingering - 1], time_ns, err))
         return false;
     pkp_pins_confirm(memory, space, time_ns);

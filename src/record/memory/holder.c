@@ -57,6 +57,8 @@ bool pk_holder_poll(struct pk_holder *holder) {
 void pk_holder_empty(struct pk_holder *holder) {
     holder->pages.count = 0;
     holder->unfound_bytes = 0;
+    holder->is_scanned = false;
+    holder->has_kin = true;
     holder->now = holder->at_scan = (struct pk_usage){0};
 }
 

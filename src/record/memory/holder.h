@@ -39,7 +39,7 @@ struct pk_holder {
 
 /* Updates `now`. False if the process is gone. */
 bool pk_holder_poll(struct pk_holder *holder);
-/* For a process that is gone: it holds nothing from now on. */
+/* For a process that is gone, and may have left its pages to kin: it counts for nothing from now on. */
 void pk_holder_empty(struct pk_holder *holder);
 /* Updates the areas and the pages. On failure they stay as they were. */
 bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes);

@@ -83,6 +83,7 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
     holder->process = process;
     holder->stat_fd = holder->status_fd = -1;
     holder->family = process->image;
+    holder->has_kin = process->flags & PKP_IMAGE_FORKED; /* even if its parent is gone already */
     /* Of a process that was not seen to begin, it is not known whether it has called `exec`. Addresses tell. */
     bool is_adopted = !watch->monitor->launched || watch->monitor->file->header->modes & PKP_MODE_OUTSIDE;
     const struct pk_process *parent =
@@ -137,8 +138,12 @@ static struct pk_stream *stream_of(const struct round *round, const struct pk_ho
 }
 
 static void write_rss(const struct round *round, struct pk_holder *holder, uint64_t bytes) {
-    if (bytes != holder->written_rss)
-        pk_stream_write(stream_of(round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss = bytes));
+    if (bytes == holder->written_rss)
+        return;
+    /* Readers add the processes up record by record, so a round's falls go before its rises. */
+    struct pk_stream *stream = stream_of(round, holder);
+    stream->now_ns += bytes > holder->written_rss;
+    pk_stream_write(stream, PKP_RSS, PK_NUMBERS(holder->written_rss = bytes));
 }
 
 /* Says that the kernel has counted `highest` bytes, if that is well above all that was written. */
@@ -189,7 +194,7 @@ static void poll_all(struct round *round) {
 static void drop_dead_kin(const struct round *round, const struct pk_holder *heir) {
     for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
         struct pk_holder *kin = holder_at(round->watch, i);
-        if (kin && kin != heir && kin->pages.count && !pk_holder_poll(kin))
+        if (kin && kin != heir && kin->now.resident && !pk_holder_poll(kin))
             pk_holder_empty(kin);
     }
 }
@@ -211,11 +216,12 @@ static void scan_all(struct round *round) {
             struct pk_holder *elder = holder_at(round->watch, j);
             if (elder && elder->family == holder->family && elder->youngest_kin < holder->process->image) {
                 elder->youngest_kin = monitor->file->header->images;
-                pk_holder_scan(elder, &round->state->module_bytes);
+                if (!pk_holder_scan(elder, &round->state->module_bytes) && !pk_holder_poll(elder))
+                    pk_holder_empty(elder);
             }
         }
         /* Only a gain in pages of its own can come from that. */
-        if ((holder->has_kin || holder->process->flags & PKP_IMAGE_FORKED) && holder->own_bytes > own_bytes + MIB)
+        if (holder->has_kin && holder->own_bytes > own_bytes + MIB)
             drop_dead_kin(round, holder);
         round->state->spent_ns[reason] += cpu_ns() - start_ns;
     }
@@ -320,11 +326,9 @@ static void remove_process(struct pk_watch *watch, struct pk_process *process) {
     uint64_t highest = final_high_water(watch->monitor, process);
     if (!pk_monitor_is_paused(watch->monitor))
         write_missed_peak(&round, holder, highest > holder->now.highest ? highest : holder->now.highest);
-    /* A reader takes an image to have ended with its last record, but keeps the last figure of a command that died. */
-    bool is_outlived =
-        process->pid == watch->monitor->pid && watch->monitor->processes.count > 1 && !pk_holder_poll(holder);
+    /* A reader takes an image to have ended with its last record. */
     if (holder->written_rss)
-        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(is_outlived ? 0 : holder->written_rss));
+        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss));
     round.state->must_count |= holder->is_scanned;
     pk_holder_free(holder);
     process->own[watch->index] = NULL;
