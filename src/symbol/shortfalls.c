@@ -106,16 +106,17 @@ static int compare_names(const void *left, const void *right) {
 }
 
 /* Repeats meet different libraries by chance, and a run should name each once. A property marks those that it has. */
-static bool list_if_new(struct pk_run *run, const char *name, pk_string_list *names, struct pk_error *err) {
-    char key[NAME_MAX + sizeof "stripped."];
-    snprintf(key, sizeof key, "stripped.%.*s", NAME_MAX, name);
+static bool list_if_new(struct pk_run *run, const char *path, pk_string_list *names, struct pk_error *err) {
+    char key[NAME_MAX + sizeof "stripped."], real[PATH_MAX];
+    /* The loader knows a library by its link, and the kernel by its file. */
+    snprintf(key, sizeof key, "stripped.%.*s", NAME_MAX, pk_base_name(realpath(path, real) ? real : path));
     pk_string_id id;
     if (!pk_run_string(run, pk_text_of(key), &id, err))
         return false;
     for (size_t i = 0; i < run->properties.count; i++)
         if (run->properties.items[i].key == id)
             return true;
-    return pk_run_set_property(run, key, 1, err) && pk_vec_push(names, name, err);
+    return pk_run_set_property(run, key, 1, err) && pk_vec_push(names, pk_base_name(path), err);
 }
 
 static bool lacks_symbols(const struct pk_module_file *file) {
@@ -129,7 +130,7 @@ static bool note_stripped(struct pk_run *run, const struct pk_module_file *files
     struct pk_out list = {0};
     bool ok = true;
     for (size_t i = 1; ok && i < count; i++)
-        ok = !lacks_symbols(&files[i]) || list_if_new(run, pk_base_name(files[i].raw_path), &names, err);
+        ok = !lacks_symbols(&files[i]) || list_if_new(run, files[i].raw_path, &names, err);
     pk_vec_sort(&names, compare_names);
     for (size_t i = 0; i < names.count && i < MAX_NOTED_FILES; i++)
         pk_out_printf(&list, "%s%s", i ? ", " : "", names.items[i]);

@@ -231,6 +231,16 @@ def test_a_stripped_library_is_noted_once_whatever_its_name_or_place_in_the_list
     assert re.findall(r"Stripped code in (.*?) is", str(said)) == ["lib 1.so, lib 2.so, lib 3.so, lib 4.so and 2 more"]
 
 
+def test_a_stripped_library_and_a_link_to_it_are_noted_as_one(pk):
+    library = compile_program(MILL, pk.folder / "libmill.so.1.0", "-shared", "-fPIC")
+    offset = symbols(library)["fill_sacks"][0]
+    output("strip", library)
+    (link := pk.folder / "libmill.so.1").symlink_to(library)
+    maps = f"10000-20000 r-xp 0 00:00 1 {link}\n20000-30000 r-xp 0 00:00 1 {library}\n"
+    pk.write("a.prof", cpu_profile([(1, [0x10000 + offset]), (1, [0x20000 + offset])], maps))
+    assert re.findall(r"Stripped code in (.*?) is", notes(pk.top("a.prof"))) == ["libmill.so.1"]
+
+
 def test_stripped_code_is_grouped_by_unwind_entry(pk):
     library = compile_program(MILL, pk.folder / "libmill.so.0", "-shared", "-fPIC")
     functions = {name: function_addresses(library, name) for name in ("main", "turn_wheel", "fill_sacks")}
