@@ -24,6 +24,7 @@ static void what_differs_between_builds_is_removed(void **state) {
         {"app::parse::h0123456789abcdef.llvm.42", "app::parse"},
         {"<alloc[a3f1c07e5b2d4968]::Vec as core[f1c07e5b2d4968a]::Drop>::drop", "<alloc::Vec as core::Drop>::drop"},
         {"Main$$Lambda/0x00007f2c1c000a00.run", "Main$$Lambda.run"},
+        {"<built-in method __new__ of type object at 0x7f2c1c000a00>", "<built-in method __new__ of type object>"},
         {"parse+0x1f", "parse"},
         {"libz.so.1+0x4c20", "libz.so.1"},
         {"0x7f12ab340000", "[unknown]"},

@@ -107,6 +107,13 @@ void pk_diff_rename(enum pk_frame_group what, const char *name, struct pk_out *o
         trim_address(&text);
         trim_clone(&text);
     }
+    /* Python's "<built-in method __new__ of type object at 0x7f2c1c000a00>". */
+    struct pk_text object = {text.at, text.length - pk_text_ends(text, ">")};
+    if (object.length < text.length && cut(&object, " at 0x", trailing(object, isxdigit))) {
+        pk_out_bytes(out, object.at, object.length);
+        pk_out_char(out, '>');
+        return;
+    }
     bool closed = pk_text_ends(text, ")");
     text.length -= closed;
     write_without_hashes(out, trim_line(text));
