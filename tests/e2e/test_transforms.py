@@ -189,3 +189,7 @@ def test_a_namespace_called_alloc_is_the_programs_own(pk, tmp_path):
     assert selves(pk, "--by=bytes")["alloc::seats(int)"] == 6400
     pk.write("rust.folded", "app::load;alloc::vec::Vec<T>::push;<alloc::raw_vec::RawVec<T> as X>::grow 5\n")
     assert selves(pk, "rust.folded", "--measure=bytes") == {"app::load": 5}
+
+
+def test_collapsing_modules_where_there_are_none_gets_a_note(pk):
+    assert "names no modules" in str(pk.top(pk.write("a", "main;f 1\n"), "--collapse=modules")["notes"])

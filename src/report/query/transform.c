@@ -7,6 +7,10 @@
 #include "report/query/rewrite.h"
 #include "report/query/wrappers.h"
 
+static const struct pk_note_kind no_modules = {
+    "transform.no-modules", PK_NOTE_CAUTION,
+    .wording = "This profile names no modules, so --collapse=modules does nothing. Try --collapse=package:NAME."};
+
 enum collapse { RECURSION = 1, INLINED = 2, MODULES = 4, TEMPLATES = 8 };
 
 struct plan {
@@ -36,6 +40,15 @@ static bool parse_collapse(const pk_string_list *typed, unsigned *collapse, stru
         }
     }
     return true;
+}
+
+static bool check_modules(const struct plan *p, struct pk_notes *notes, struct pk_error *err) {
+    if (!notes || !(p->collapse & MODULES))
+        return true;
+    for (size_t id = 1; id < p->run->recorded_frames; id++)
+        if (p->run->frames.items[id].module)
+            return true;
+    return pk_notes_put(notes, &no_modules, NULL, err);
 }
 
 /* Leaves `*frames` NULL without any pattern. A frame matches by the name that it had, or that it was given. */
@@ -227,7 +240,7 @@ bool pk_transform_init(struct pk_transform *out, struct pk_run *run, const struc
     *out = (struct pk_transform){0};
     pk_run_seal(run);
     struct plan p = {.run = run, .query = query};
-    bool ok = parse_collapse(&query->collapse, &p.collapse, err) &&
+    bool ok = parse_collapse(&query->collapse, &p.collapse, err) && check_modules(&p, notes, err) &&
               pk_array_new(p.rewritten, run->recorded_frames, err) &&
               pk_rewrite_frames(run, query, p.collapse & TEMPLATES, run->recorded_frames, p.rewritten, err) &&
               (!query->root.count || pk_run_named_frame(run, pk_text_of(PK_OUTSIDE_ROOT_NAME), &p.outside, err)) &&
