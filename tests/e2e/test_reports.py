@@ -124,6 +124,13 @@ def test_allocation_wrappers_are_charged_to_their_callers(pk):
         ("operator new[](unsigned long)", True),
         ("std::vector<int, std::allocator<int> > load<int>(std::string const&)", False),
         ("parse(std::vector<int>&)", False),
+        ("core::option::Option<T>::map_or_else", True),
+        ("core::slice::sort::stable::driftsort_main", True),
+        ("hashbrown::raw::alloc::inner::do_alloc", True),
+        ("<u8 as <[_]>::to_vec_in::ConvertVec>::to_vec::<alloc::alloc::Global>", True),
+        ("<u8 as app::Encode>::encode", False),
+        ("core::Engine::load", False),
+        ("core::ops::load(int)", False),
         ("std::rt::lang_start", False),
     ],
 )

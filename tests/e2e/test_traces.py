@@ -168,3 +168,30 @@ CUT = ["dhat/kiln.dhat.json", "firefox/kiln.json", "trace-event/loom.json", "jfr
 def test_a_cut_file_says_so(pk, path):
     whole = path.read_bytes()
     assert "truncated" in pk.refuses("import", pk.write("cut", whole[:-8]))
+
+
+@pytest.mark.parametrize("tool", ["dhat", "massif"])
+def test_the_inlined_cxx_library_is_hidden_under_valgrind(pk, tool):
+    source = """#include <map>
+        #include <memory>
+        #include <unordered_map>
+        #include <vector>
+        std::vector<long> list;
+        std::map<int, int> tree;
+        std::unordered_map<int, int> table;
+        static inline void load() { for (int i = 0; i < 9000; i++) list.push_back(i); }
+        __attribute__((noinline)) void fill() { for (int i = 0; i < 2000; i++) tree[i] = table[i] = i; }
+        int main() { load(); fill(); }"""
+    subprocess.run(["g++", "-O2", "-gdwarf-4", pk.write("a.cpp", source)], cwd=pk.folder, check=True)
+    subprocess.run(["valgrind", "-q", f"--tool={tool}", f"--{tool}-out-file=out", "./a.out"], cwd=pk.folder, check=True)
+    rows = {name for name, size in selves(pk, "out", "--by=peak").items() if size and "libstdc++" not in name}
+    assert {name for name in rows if not name.startswith("[")} == {"load", "fill()"}
+    assert "allocate" in selves(pk, "out", "--by=peak", "--keep-wrappers")
+
+
+@pytest.mark.parametrize("count", [1, 50])
+def test_a_note_says_that_clang_left_out_short_events(pk, count):
+    run = {"ph": "X", "pid": 1, "tid": 1, "ts": 0, "dur": 900, "name": "RunPass"}
+    total = run | {"tid": 2, "name": "Total RunPass", "args": {"count": count, "avg ms": 0}}
+    report = pk.top(pk.write("a.json", json.dumps({"traceEvents": [run, total]})))
+    assert ("granularity" in str(report["notes"])) == (count > 1)

@@ -126,7 +126,8 @@ static bool is_tuple_of(struct reader *reader, char type, uint32_t count) {
 }
 
 static bool find_function(struct reader *reader, const struct value key[3], uint32_t *id, struct pk_error *err) {
-    bool is_builtin = strcmp(pk_run_text(reader->run, key[0].id), "~") == 0;
+    /* cProfile gives a built-in the file "~", and profile gives it none. */
+    bool is_builtin = !key[0].id || strcmp(pk_run_text(reader->run, key[0].id), "~") == 0;
     struct pk_frame frame = {.function = key[2].id,
                              .file = is_builtin ? 0 : key[0].id,
                              .line = key[1].number > 0 && key[1].number <= UINT32_MAX ? (uint32_t)key[1].number : 0,

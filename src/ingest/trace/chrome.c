@@ -7,7 +7,7 @@
 /* clang-format off */
 enum {
     EVENTS = PK_V8_PROFILE_PLACES, EVENT, PHASE, NAME, PID, TID, TIME, LENGTH, THREAD_LENGTH, ID, ARGS, CLANG_START,
-    ARG_NAME, DETAIL, MEAN, DATA, CPU_PROFILE, START, END, DELTAS, DELTA, LINES, LINE,
+    ARG_NAME, DETAIL, MEAN, COUNT, DATA, CPU_PROFILE, START, END, DELTAS, DELTA, LINES, LINE,
 };
 /* clang-format on */
 
@@ -29,6 +29,7 @@ static const struct pk_json_place places[] = {
     [ARG_NAME] = {ARGS, PK_JSON_ID, .key = "name", .loose = true},
     [DETAIL] = {ARGS, PK_JSON_STRING, .key = "detail", .loose = true},
     [MEAN] = {ARGS, PK_JSON_ID, .key = "avg ms", .loose = true},
+    [COUNT] = {ARGS, PK_JSON_NUMBER, .key = "count", .loose = true},
     [DATA] = {ARGS, PK_JSON_OBJECT, .key = "data", .loose = true},
     [CPU_PROFILE] = {DATA, PK_JSON_OBJECT, .key = "cpuProfile", .loose = true},
     [START] = {DATA, PK_JSON_NUMBER, .key = "startTime", .loose = true},
@@ -45,9 +46,14 @@ enum text { NAME_TEXT, PID_TEXT, TID_TEXT, ID_TEXT, ARG_TEXT, DETAIL_TEXT, TEXTS
 static const struct pk_note_kind open_note = {
     "trace.open", PK_NOTE_CAUTION,
     "The list of events is not closed, so the file may be truncated, or its writer stopped early.", NULL};
+static const struct pk_note_kind short_note = {
+    "trace.short-events", PK_NOTE_CAUTION,
+    "clang left out short events, whose time counts for the event around them, so a row can be less than clang's "
+    "own total. -ftime-trace-granularity=0 keeps them all.",
+    NULL};
 
 struct event {
-    pk_weight time_us, length_us;
+    pk_weight time_us, length_us, count;
     char phase;
     bool has_time, has_length, is_summary, has_profile;
 };
@@ -59,6 +65,7 @@ struct reader {
     struct pk_v8_profile piece;
     struct pk_map tracks, frames, profiles; /* the first and the last give an index plus 1 */
     size_t profile_size;
+    double summarized; /* how many events clang's totals stand for */
     bool is_closed;
 };
 
@@ -171,7 +178,10 @@ static bool add_event(struct reader *reader, struct pk_error *err) {
     case 'X': /* clang ends with a total for each name, each on a thread of its own */
     case 'B':
     case 'E':
-        return (reader->event.is_summary && pk_text_starts(name, "Total ")) || add_duration(reader, err);
+        if (!reader->event.is_summary || !pk_text_starts(name, "Total "))
+            return add_duration(reader, err);
+        reader->summarized += pk_weight_real(reader->event.count);
+        return true;
     case 'M':
         return add_name(reader, err);
     case 'P':
@@ -227,6 +237,9 @@ static bool end(void *context, unsigned place, const struct pk_json_value *value
         event->length_us = place == LENGTH || !event->has_length ? value->number : event->length_us;
         event->has_length = true;
         return true;
+    case COUNT:
+        event->count = value->number;
+        return true;
     case EVENT:
         return add_event(reader, err);
     default:
@@ -244,6 +257,7 @@ static bool load(const struct pk_import *import, struct pk_error *err) {
     struct reader reader = {.trace = {import->run, .functions.run = import->run}};
     bool ok = pk_json_walk(&format, import->input, &reader, err) &&
               (reader.is_closed || pk_run_add_note(import->run, &open_note, NULL, err)) &&
+              (reader.summarized <= reader.trace.durations || pk_run_add_note(import->run, &short_note, NULL, err)) &&
               pk_trace_finish(&reader.trace, err);
     pk_trace_fini(&reader.trace);
     for (size_t i = 0; i < TEXTS; i++)

@@ -14,6 +14,17 @@
     "std:: __gnu_cxx:: java. javax. jdk. sun. java/ javax/ jdk/ sun/ __libc_ __GI_ __mem __str _int_ [ ("
 #define C_FUNCTIONS                                                                                                    \
     "malloc calloc realloc free memcpy memmove memset memcmp strlen strcmp _start start_thread clone clone3"
+/* The starts of the names of libstdc++'s headers, for Valgrind, which leaves out folders. */
+#define CXX_HEADERS                                                                                                    \
+    "stl_ new_allocator.h alloc_traits.h allocated_ptr.h basic_string. cow_string.h shared_ptr_base.h std_function.h " \
+    "std_thread.h hashtable_policy.h regex_automaton. regex_compiler. regex_executor. regex_scanner. vector.tcc "      \
+    "deque.tcc list.tcc regex.tcc forward_list.tcc predefined_ops.h string_conversions.h locale_classes. ranges_algo " \
+    "ranges_uninitialized.h uses_allocator"
+/* Whole names that a program's own header may have too. */
+#define PLAIN_CXX_HEADERS                                                                                              \
+    "allocator.h hashtable.h unordered_map.h unordered_set.h forward_list.h shared_ptr.h unique_ptr.h regex.h "        \
+    "invoke.h "                                                                                                        \
+    "fs_path.h tuple optional variant any functional future sstream ostream istream fstream format memory_resource"
 #define GO_ROOTS                                                                                                       \
     "archive bufio bytes cmp compress container context crypto database embed encoding errors flag fmt go hash html "  \
     "image "                                                                                                           \
@@ -57,6 +68,32 @@ bool pk_frame_is_rust_library(const struct pk_run *run, const struct pk_frame *f
            starts_with(name, "core:: <core:: <alloc:: std:: <std:: hashbrown:: <hashbrown:: <str> <[ <u8");
 }
 
+enum pk_likelihood pk_file_is_cxx_library(struct pk_text file) {
+    if (memchr(file.at, '/', file.length))
+        return pk_text_find(file, "/include/c++/") ? PK_SURELY : PK_NOT;
+    return starts_with(file, CXX_HEADERS) && (pk_text_ends(file, ".h") || pk_text_ends(file, ".tcc")) ? PK_SURELY
+           : is_word(file, PLAIN_CXX_HEADERS)                                                         ? PK_PERHAPS
+                                                                                                      : PK_NOT;
+}
+
+bool pk_frame_is_rust_container(const struct pk_run *run, const struct pk_frame *frame) {
+    struct pk_text file = pk_strtab_text(&run->strings, frame->file),
+                   name = pk_strtab_text(&run->strings, frame->function);
+    /* Where inlined calls are not known, the program's function has the file of the code that was inlined into it. */
+    if (pk_text_ends(file, ".rs") && pk_frame_is_rust_library(run, frame) &&
+        (frame->inlined || starts_with(name, "core:: <core:: <alloc:: <[ <& <str <u8 <T> <I>")) &&
+        (pk_text_find(file, "library/core/") || pk_text_find(file, "library/alloc/") ||
+         pk_text_find(file, "/src/collections/") || pk_text_find(file, "/hashbrown-")))
+        return true;
+    if (pk_text_starts(name, "<u8 as <[_]>::") || pk_text_starts(name, "<u8 as alloc::"))
+        return true;
+    (void)pk_text_take(&name, "<");
+    if (pk_text_take(&name, "core::"))
+        return !pk_text_ends(name, ")") && !pk_text_ends(name, " const") &&
+               starts_with(name, "array:: clone:: ops:: option:: result:: slice:: str::");
+    return starts_with(name, "hashbrown:: std::collections:: [u8]>:: [T]>:: str>::");
+}
+
 static bool is_go_library(struct pk_text name, struct pk_text file) {
     struct pk_text root = {name.at, strcspn(name.at, "./")};
     bool is_go =
@@ -69,10 +106,13 @@ bool pk_frame_is_library(const struct pk_run *run, const struct pk_frame *frame)
     struct pk_text name = pk_text_of(pk_spell_past_return_type(pk_run_text(run, frame->function)));
     struct pk_text file = pk_strtab_text(&run->strings, frame->file);
     bool is_native = frame->kind == PK_FRAME_NATIVE;
+    if (is_native && frame->language == PK_LANGUAGE_PYTHON)
+        return true; /* a built-in */
     if (!is_native && frame->kind != PK_FRAME_INTERPRETED && frame->kind != PK_FRAME_JIT)
         return true;
     return (is_native && starts_with(pk_strtab_text(&run->strings, frame->module), SYSTEM_MODULES)) ||
            starts_with(file, SYSTEM_FILES) || has_folder(file, PACKAGE_FOLDERS) ||
            (starts_with(name, STANDARD_NAMES) && !pk_text_starts(name, "(anonymous")) || is_word(name, C_FUNCTIONS) ||
-           pk_frame_is_rust_library(run, frame) || is_go_library(name, file);
+           (frame->inlined && pk_file_is_cxx_library(file) == PK_SURELY) || pk_frame_is_rust_library(run, frame) ||
+           is_go_library(name, file);
 }

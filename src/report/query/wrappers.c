@@ -1,6 +1,7 @@
 #include "report/query/wrappers.h"
 
 #include "report/query/own_wrappers.h"
+#include "report/query/provenance.h"
 #include "report/query/spelling.h"
 
 enum { MOST_NAMED = 4, MOST_NAME_BYTES = 60 };
@@ -64,9 +65,23 @@ static bool is_standard_wrapper(const char *function) {
     return is_of_alloc_crate(name) || (pk_text_starts(name, "std::") && name.at[strcspn(name.at, "<(")] == '<');
 }
 
+/* Valgrind, and debug information of lines only, name an inlined function without its scope. */
+static enum pk_likelihood is_inlined_cxx_library(const struct pk_run *run, const struct pk_frame *frame) {
+    return frame->inlined && frame->file ? pk_file_is_cxx_library(pk_strtab_text(&run->strings, frame->file)) : PK_NOT;
+}
+
 static void mark_standard(const struct pk_run *run, bool *frames) {
-    for (size_t id = 1; id < run->recorded_frames; id++)
-        frames[id] |= is_standard_wrapper(pk_run_text(run, run->frames.items[id].function));
+    bool uses_cxx = false, has_doubts = false;
+    for (size_t id = 1; id < run->recorded_frames; id++) {
+        const struct pk_frame *frame = &run->frames.items[id];
+        enum pk_likelihood is_cxx = is_inlined_cxx_library(run, frame);
+        uses_cxx |= is_cxx == PK_SURELY;
+        has_doubts |= is_cxx == PK_PERHAPS;
+        frames[id] |= is_cxx == PK_SURELY || is_standard_wrapper(pk_run_text(run, frame->function)) ||
+                      pk_frame_is_rust_container(run, frame);
+    }
+    for (size_t id = 1; uses_cxx && has_doubts && id < run->recorded_frames; id++)
+        frames[id] |= is_inlined_cxx_library(run, &run->frames.items[id]) == PK_PERHAPS;
 }
 
 static bool find_own(struct pk_run *run, struct pk_strtab *found, struct pk_error *err) {
