@@ -110,7 +110,8 @@ static bool import_profiles(struct session *session, struct pk_batch *batch, str
     bool ok = start_run(session, batch, &run, &id, err);
     for (size_t i = 0; ok && i < batch->path_count; i++) {
         options->progress = pk_bar_start(batch->paths[i], session->files_done++, session->file_count);
-        ok = pk_import_file(run, batch->paths[i], options, err);
+        ok = pk_import_file(run, batch->paths[i], options, err) &&
+             (!batch->launches_ns || pk_run_set_property(run, PK_PROPERTY_LAUNCH, batch->launches_ns[i], err));
     }
     if (ok)
         pk_tree_shrink(&run->stacks);

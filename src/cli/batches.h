@@ -11,8 +11,9 @@ struct pk_batch {
     enum pk_run_kind fallback_kind;
     const char *const *paths;
     size_t path_count;
-    bool is_repeatable;        /* its files can be made again, so they are not kept from one who interrupts */
-    struct pk_run_name stored; /* the result */
+    const int64_t *launches_ns; /* NULL, or by path: see PK_PROPERTY_LAUNCH */
+    bool is_repeatable;         /* its files can be made again, so they are not kept from one who interrupts */
+    struct pk_run_name stored;  /* the result */
 };
 
 /* Stores every batch or none, reading with `cli->import`, and says on stderr what each run holds. If it fails or

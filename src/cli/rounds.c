@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool parse_command(struct pk_rounds_side *side, const char *command, struct pk_arena *arena,
@@ -83,7 +84,10 @@ static bool start(struct pk_rounds *pairing, int side, struct pk_recording *reco
                                .stdout_fd = open("/dev/null", O_WRONLY | O_CLOEXEC)};
     bool ok =
         launch.stdin_fd >= 0 && launch.stdout_fd >= 0 && (offset <= 0 || lseek(launch.stdin_fd, offset, SEEK_SET) >= 0);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     ok = (ok || pk_fail_errno(err, "cannot set up the input and output of '%s'", pairing->sides[side].command)) &&
+         pk_vec_push(&pairing->sides[side].launches_ns, (int64_t)now.tv_sec * 1000000000 + now.tv_nsec, err) &&
          (pairing->has_placeholder
               ? start_profiler(pairing, side == PK_SIDE_BASE ? "base" : "new", &launch, recording, err)
               : pk_scratch_path(side == PK_SIDE_BASE ? "base.pkp" : "new.pkp", &launch.path, err) &&
@@ -143,6 +147,7 @@ void pk_rounds_fini(struct pk_rounds *pairing) {
     for (int side = 0; side < 2; side++) {
         pk_vec_free(&pairing->sides[side].argv);
         pk_vec_free(&pairing->sides[side].paths);
+        pk_vec_free(&pairing->sides[side].launches_ns);
     }
     pk_recorder_fini(&pairing->recorder);
     pk_arena_fini(&pairing->arena);

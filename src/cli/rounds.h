@@ -9,7 +9,8 @@ struct pk_rounds_side {
     const char *command; /* as typed */
     const char *program; /* the base name of its first word */
     pk_string_list argv;
-    pk_string_list paths; /* its profiles, which last as long as the pairing */
+    pk_string_list paths;        /* its profiles, which last as long as the pairing */
+    PK_VEC(int64_t) launches_ns; /* when each was begun, which not every format says */
 };
 
 struct pk_rounds {

@@ -5,6 +5,9 @@
 
 #include "model/run.h"
 
+/* The kind of a profile's note that some of its cumulative weights are only upper bounds. */
+#define PK_CALLS_CYCLES_NOTE "calls.cycles"
+
 /* The weight of the calls from one function to another or, without a caller, a function's cumulative weight. Recursion
  * counts once. A frame stands for every frame with its function's name. */
 struct pk_call_figure {

@@ -149,6 +149,9 @@ struct pk_property {
     int64_t value;
 };
 
+/* When the profiled command was started, in ns since the Unix epoch, if `compare` started it. */
+#define PK_PROPERTY_LAUNCH "launch.ns"
+
 /* What the user says of a run, such as the commit that it measures. A key appears once. */
 struct pk_tag {
     pk_string_id key, value;

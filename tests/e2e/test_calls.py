@@ -169,3 +169,55 @@ def test_pstats_are_read_across_the_ends_of_buffers(pk):
     times, counts = pk.top("--by=wall")["rows"], pk.top("--by=calls")["rows"]
     assert {name: row["self"] for name, row in counts.items()} == {key[2]: stats[key][1] for key in keys}
     assert all(times[key[2]]["self"] == stats[key][2] * 1e9 for key in keys[1:])
+
+
+def write_dispatch(pk, name, dear):
+    """parse calls cheap and emit calls dear, both through run. The file cannot say so."""
+    calls = {
+        "main": {"parse": 1000, "emit": dear},
+        "parse": {"run": 1000},
+        "emit": {"run": dear},
+        "run": {"cheap": 1000, "dear": dear},
+    }
+    lines = ["events: Ir", "fn=cheap", "1 1000", "fn=dear", f"1 {dear}"]
+    for caller, callees in calls.items():
+        lines += [f"fn={caller}", *(f"cfn={callee}\ncalls=1 1\n1 {cost}" for callee, cost in callees.items())]
+    return pk.write(name, "\n".join(lines))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_estimated_figures_decide_no_gate(pk, repeats):
+    for name, dear in {"old": 3000, "new": 1000}.items():
+        pk("import", f"--name={name}", "--as=repeats", *[write_dispatch(pk, f"{name}.callgrind", dear)] * repeats)
+    gate, both = ["old", "new", "--fail-over=1%"], ["--focus=parse", "--focus=cheap"]
+    for assumption in ([], ["--assume=exact"]):
+        report = pk.json("diff", *gate, *both, *assumption, status=3)
+        assert (report["verdict"], report["low"], report["new"]["accuracy"]) == ("inconclusive", None, "unknown")
+        assert not re.search("exact|noise|would", str(report["summary"]))
+    pk("trend", "--fail-over=1%", *both, status=3)
+    for options in (both, ["--focus=parse"], ["--hide=cheap"]):
+        report = pk.top("old", *options)
+        assert (report["accuracy"], report["margin"]) == ("unknown", None)
+    assert pk.top("old")["accuracy"] == pk.top("old", "--trim-path=/src")["accuracy"] == "exact"
+
+    # These totals are the files' own, and their rows are not.
+    for option, delta in {"--focus=parse": 0, "--ignore=emit": 0, "--hide=cheap": -2000}.items():
+        report = pk.json("diff", *gate, option)
+        assert (report["low"], report["high"]) == (delta, delta)
+        assert all(row["low"] is None for row in report["rows"]) and "figures are exact" not in str(report["summary"])
+        pk("diff", *gate, option, "--each-row", status=3)
+    pk("diff", "new", "old", "--fail-over=1%", "--focus=emit", status=1)
+    pk("trend", "--fail-over=1%", "--focus=parse")
+
+
+def test_a_built_in_is_not_the_cause(pk):
+    for name, seconds in {"old": 1.0, "new": 9.0}.items():
+        main, validate, findall = ("a.py", 1, "main"), ("a.py", 5, "validate"), ("~", 0, "<method 'findall'>")
+        stats = {
+            main: (1, 1, 4.0, 4 + seconds, {}),
+            validate: (1, 1, 0.0, seconds, {main: (1, 1, 0.0, seconds)}),
+            findall: (1, 1, seconds, seconds, {validate: (1, 1, seconds, seconds)}),
+        }
+        pk.write(name, marshal.dumps(stats))
+    report = pk.json("diff", "old", "new", "--assume=exact")
+    assert "validate" in str(report["cause"]) and findall[2] in [row["name"] for row in report["rows"]]

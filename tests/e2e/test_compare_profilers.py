@@ -37,7 +37,7 @@ def test_node(pk):
     )
     commands = [f"node --cpu-prof --cpu-prof-dir={{profile}} spin.js {ms}" for ms in (0, 300)]
     report = pk.json("compare", *commands, "--focus=spin", "--fail-over=20ms", status=1)
-    assert "spin" in report["rows"][0]["name"] and report["delta"] > 150e6
+    assert "spin" in report["rows"][0]["name"] and report["delta"] > 150e6 and report["paired"]
 
 
 def test_callgrind_counts_exactly_so_one_run_a_side_decides(pk):
@@ -57,6 +57,7 @@ def test_the_commands_take_turns_and_stop_early(pk, target):
     report = pk.json("compare", *commands, "--measure=cpu:ms", "--name=pr", "--tag=pr=7", "--fail-over=5%", status=1)
     assert (pk.folder / "log.txt").read_text().split() == (["100", "200", "200", "100"] * 3)[:10]
     assert report["delta"] == pytest.approx(100.2e6)
+    assert report["paired"] and pk.json("diff", "pr-base", "pr-new")["paired"]
     assert [(run["name"], run["profiles"]) for run in pk.json("runs", "--tag=pr=7")["runs"]] == [
         ("pr-base", 5),
         ("pr-new", 5),

@@ -4,7 +4,7 @@ import struct
 import subprocess
 
 import pytest
-from harness import FIXTURES
+from harness import FIXTURES, compile_program
 from recording import cum, notes, own, program, record
 
 MIB = 1 << 20
@@ -242,3 +242,23 @@ def test_a_run_without_it_says_how_to_record_it(pk):
     assert "profkit record --heap" in pk.refuses("top", "--by=resident")
     old = min(FIXTURES.glob("compat/**/*.pkp"))
     assert "profkit record --heap" in pk.refuses("top", old, "--by=resident")
+
+
+def test_a_diff_judges_the_total_without_the_sampling_error_of_its_rows(pk):
+    source = """#include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        void *volatile kept;
+        int main(int argc, char **argv) {
+            for (int i = 0; i < atoi(argv[1]) * 1024; i++) kept = memset(malloc(1008), 1, 1008);
+            usleep(300000);
+        }"""
+    holder = compile_program(pk.write("hold.c", source), pk.folder / "hold", "-fno-builtin")
+    for name, size in {"old": 40, "same": 40, "more": 46}.items():
+        pk("record", f"--name={name}", holder, size)
+    gate = ["--by=resident", "--fail-over=10%"]
+    assert pk.json("diff", "old", "same", *gate)["verdict"] == "unchanged"
+    report = pk.json("diff", "old", "more", *gate, status=1)
+    assert report["low"] == report["high"] == mib(6)
+    assert next(row["high"] - row["low"] for row in report["rows"] if row["name"] == "main") > 6 * MIB
+    pk("trend", *gate, status=1)

@@ -67,7 +67,9 @@ static bool catch_up(struct job *job, struct pk_error *err) {
     for (int side = 0; side < 2; side++) {
         const pk_string_list *paths = &job->pairing.sides[side].paths;
         for (size_t i = job->runs[side]->profiles.count; i < paths->count; i++)
-            if (!pk_import_file(job->runs[side], paths->items[i], &job->cli->import, err))
+            if (!pk_import_file(job->runs[side], paths->items[i], &job->cli->import, err) ||
+                !pk_run_set_property(job->runs[side], PK_PROPERTY_LAUNCH, job->pairing.sides[side].launches_ns.items[i],
+                                     err))
                 return pk_wrap(err, "'%s', repeat %zu", job->pairing.sides[side].command, i + 1);
         if (!pk_run_validate(job->runs[side], err))
             return false;
@@ -117,9 +119,10 @@ static bool record_until_settled(struct job *job, uint32_t first, uint32_t last,
 
 static bool store_and_show(struct job *job, struct pk_error *err) {
     for (size_t i = 0; i < 2; i++) {
-        const pk_string_list *paths = &job->pairing.sides[i ? PK_SIDE_NEW : PK_SIDE_BASE].paths;
-        job->batches[i].paths = paths->items;
-        job->batches[i].path_count = paths->count;
+        const struct pk_rounds_side *contestant = &job->pairing.sides[i ? PK_SIDE_NEW : PK_SIDE_BASE];
+        job->batches[i].paths = contestant->paths.items;
+        job->batches[i].path_count = contestant->paths.count;
+        job->batches[i].launches_ns = contestant->launches_ns.items;
     }
     struct pk_cli_pair opened = {0};
     struct pk_diff diff = {0};

@@ -7,7 +7,7 @@
 #include "model/calls.h"
 
 static const struct pk_note_kind cycles_note = {
-    "calls.cycles", PK_NOTE_CAUTION,
+    PK_CALLS_CYCLES_NOTE, PK_NOTE_CAUTION,
     "{count} functions call each other in cycles, and the file does not tell their outer calls from the inner ones. "
     "Their cumulative figures are upper bounds.",
     NULL};

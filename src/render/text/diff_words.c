@@ -86,7 +86,9 @@ static void put_verdict(struct writer *w) {
         put_percent(w, diff->delta);
         put_amount(w, ", from ", w->base->total);
         put_amount(w, " to ", w->new->total);
-        pk_out_string(&w->line, diff->verdict == PK_INCONCLUSIVE ? ", but that may be noise." : ".");
+        pk_out_string(&w->line, diff->verdict != PK_INCONCLUSIVE                         ? "."
+                                : pk_diff_pair_estimates(diff->pair, PK_ESTIMATED_TOTAL) ? ", but both are estimates."
+                                                                                         : ", but that may be noise.");
     }
 }
 
@@ -260,8 +262,11 @@ static void say_confidence(struct writer *w) {
     if (isnan(diff->interval.low) || diff->pair->options.normalize || (diff->equal && diff->verdict == PK_UNCHANGED))
         return;
     if (diff->interval.low == diff->interval.high) {
-        pk_out_string(&w->line,
-                      repeats[0] > 1 || repeats[1] > 1 ? "The repeats agree exactly." : "The figures are exact.");
+        bool are_rows_exact =
+            !diff->pair->model.unknown && w->base->accuracy != PK_SAMPLED && w->new->accuracy != PK_SAMPLED;
+        pk_out_string(&w->line, repeats[0] > 1 || repeats[1] > 1 ? "The repeats agree exactly."
+                                : are_rows_exact                 ? "The figures are exact."
+                                                                 : "The totals are exact, and the rows are estimates.");
         return;
     }
     put_change(w, "With 95% confidence, the true change is between ", pk_interval_end(diff->interval.low, diff->delta));

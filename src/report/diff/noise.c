@@ -61,11 +61,20 @@ static void assume_accuracy(struct pk_selection *selection, const char *assumpti
 
 bool pk_diff_noise_prepare(struct pk_diff_pair *pair, struct pk_error *err) {
     for (int side = 0; side < 2; side++) {
+        pair->sides[side].accuracy = pair->sides[side].total_accuracy;
+        if (pair->sides[side].estimated == PK_ESTIMATED_TOTAL)
+            continue;
         bool told_exact = pair->options.assume && strcmp(pair->options.assume, "exact") == 0;
         pair->told_exact |= told_exact && pair->sides[side].accuracy == PK_UNKNOWN;
         assume_accuracy(&pair->sides[side], pair->options.assume);
     }
     return number_repeats(pair, 0, err) && number_repeats(pair, 1, err);
+}
+
+static int64_t start_of(const struct pk_run *run, uint32_t profile) {
+    int64_t launch_ns;
+    return pk_run_property(run, profile, PK_PROPERTY_LAUNCH, &launch_ns) ? launch_ns
+                                                                         : run->profiles.items[profile].start_ns;
 }
 
 /* Whether the sides took turns: both Nth repeats began before either of the next. Drift then hit a pair alike. */
@@ -75,8 +84,8 @@ static bool took_turns(const struct pk_diff_pair *pair) {
         if (count < 2 || pair->model.repeats[side] != count || pair->sides[side].run->profiles.count != count)
             return false;
     int64_t latest = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t a = pair->sides[0].run->profiles.items[i].start_ns, b = pair->sides[1].run->profiles.items[i].start_ns;
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t a = start_of(pair->sides[0].run, i), b = start_of(pair->sides[1].run, i);
         if (a <= latest || b <= latest)
             return false;
         latest = a > b ? a : b;
@@ -169,7 +178,7 @@ static bool do_without_repeats(struct pk_diff_pair *pair, struct pk_error *err) 
     return pk_notes_put(&pair->notes, &assumed_spread, PK_NOTE_VALUES(PK_REAL(100 * PK_ASSUMED_SPREAD)), err);
 }
 
-bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
+static bool find_model(struct pk_diff_pair *pair, struct pk_error *err) {
     struct pk_noise_model *model = &pair->model;
     model->paired = took_turns(pair);
     pair->may_drift = !model->paired && !is_steady(pair) && (model->repeats[0] > 1 || model->repeats[1] > 1);
@@ -180,6 +189,10 @@ bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
             pair->sides[side].noise = PK_NO_NOISE;
     take_clock(pair, PK_SIDE_NEW);
     take_clock(pair, PK_SIDE_BASE);
+    if (pk_diff_pair_estimates(pair, PK_ESTIMATED_TOTAL)) {
+        model->unknown = true;
+        return true;
+    }
     bool sampled = pair->sides[0].accuracy != PK_EXACT || pair->sides[1].accuracy != PK_EXACT;
     if (sampled && !pair->sides[0].total && !pair->sides[1].total && model->quantum[0] + model->quantum[1] == 0) {
         model->unknown = true;
@@ -188,4 +201,13 @@ bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
     if (model->repeats[0] == 1 && model->repeats[1] == 1)
         return do_without_repeats(pair, err);
     return (model->repeats[0] > 1 && model->repeats[1] > 1) || borrow_spread(pair, err);
+}
+
+bool pk_diff_noise_model(struct pk_diff_pair *pair, struct pk_error *err) {
+    if (!find_model(pair, err))
+        return false;
+    pair->is_total_known = !pair->model.unknown;
+    /* An estimate errs alike in every repeat, so nothing shows how far. */
+    pair->model.unknown |= pk_diff_pair_estimates(pair, PK_ESTIMATED_SELVES);
+    return true;
 }

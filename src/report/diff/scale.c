@@ -36,6 +36,8 @@ static bool multiply(struct pk_diff_pair *pair, int side, const double *factors,
     selection->total = total;
     selection->clock.variance *= overall * overall;
     selection->clock.tick_variance *= overall * overall;
+    if (selection->is_total_counted)
+        noise.variance = 0;
     selection->noise = pk_selection_shown_noise(selection, pk_selection_mean_noise(selection, noise));
     pair->scale[side] *= overall;
     return true;

@@ -34,6 +34,7 @@ struct pk_diff_pair {
     const char *per; /* for after an amount: "", " per second" or " per unit of work" */
     double scale[2]; /* what the totals were multiplied by */
     struct pk_noise_model model;
+    bool is_total_known;   /* it has an interval, even if the model gives the rows none */
     bool told_exact;       /* the user vouched for weights of unknown accuracy */
     bool may_drift;        /* repeats that did not take turns, of a measure that the machine sways */
     pk_frame_edits edits;  /* to the base */
@@ -52,6 +53,10 @@ PK_MUST_USE static inline bool pk_diff_pair_edit(struct pk_diff_pair *pair, stru
 
 static inline const char *pk_diff_pair_name(const struct pk_diff_pair *pair, int side) {
     return pk_run_text(pair->sides[side].run, pair->sides[side].run->name);
+}
+
+static inline bool pk_diff_pair_estimates(const struct pk_diff_pair *pair, enum pk_estimated what) {
+    return pair->sides[0].estimated >= what || pair->sides[1].estimated >= what;
 }
 
 static inline double pk_diff_pair_alpha(const struct pk_diff_pair *pair) {

@@ -93,6 +93,9 @@ bool pk_diff_tally_items(const struct pk_diff_pair *pair, uint32_t *const *targe
     for (int side = 0; side < 2; side++) {
         for (size_t id = count; ok && parents && id-- > 1;)
             tallies[parents[id]].sampling[side] += tallies[id].sampling[side];
+        /* The first tally is then the whole. */
+        if ((parents || !targets) && pair->sides[side].is_total_counted)
+            tallies[0].sampling[side] = 0;
         free(orders[side].ends);
         free(orders[side].indexes);
     }

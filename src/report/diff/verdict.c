@@ -130,15 +130,21 @@ static struct summary judge_rows(struct pk_diff *diff, bool gated) {
     return summary;
 }
 
+static struct pk_noise_model model_of_total(const struct pk_diff_pair *pair) {
+    struct pk_noise_model model = pair->model;
+    model.unknown = !pair->is_total_known;
+    return model;
+}
+
 static void find_intervals(struct pk_diff *diff, const struct pk_diff_tally *total,
                            const struct pk_diff_tally *tallies) {
     const struct pk_diff_pair *pair = diff->pair;
     /* A recording does not differ from itself, however noisy it is. */
     if (diff->equal && pair->same_recording)
         return;
+    struct pk_noise_model whole = model_of_total(pair);
     if (!pair->options.normalize)
-        diff->interval =
-            centred(pk_diff_tally_interval(total, &pair->model, pk_diff_pair_alpha(pair)), total, diff->delta);
+        diff->interval = centred(pk_diff_tally_interval(total, &whole, pk_diff_pair_alpha(pair)), total, diff->delta);
     struct pk_family family = {.model = &pair->model, .alpha = pk_diff_pair_alpha(pair)};
     for (size_t id = 0; id < diff->rows.count; id++)
         pk_family_enrol(&family, &tallies[id]);
@@ -209,8 +215,10 @@ bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, st
     if (options->fail_over ? diff->gate == PK_GATE_UNDECIDED : diff->verdict == PK_INCONCLUSIVE) {
         const struct pk_diff_tally *open =
             options->normalize || diff->total_gate == PK_GATE_PASSED ? &tallies[rows.least_settled] : &total;
-        diff->repeats_needed =
-            pk_diff_tally_repeats_needed(open, &diff->pair->model, room_for_error(diff, pk_diff_tally_delta(open)));
+        struct pk_noise_model model = open == &total ? model_of_total(diff->pair) : diff->pair->model;
+        if (!pk_diff_pair_estimates(diff->pair, open == &total ? PK_ESTIMATED_TOTAL : PK_ESTIMATED_SELVES))
+            diff->repeats_needed =
+                pk_diff_tally_repeats_needed(open, &model, room_for_error(diff, pk_diff_tally_delta(open)));
     }
     cut_low_ends(diff);
     return true;
@@ -218,6 +226,8 @@ bool pk_diff_judge(struct pk_diff *diff, const struct pk_diff_tally *tallies, st
 
 void pk_diff_judge_cums(struct pk_diff *diff, const struct pk_diff_tally *tallies) {
     const struct pk_diff_pair *pair = diff->pair;
+    if (pk_diff_pair_estimates(pair, PK_ESTIMATED_CUMS))
+        tallies = NULL;
     /* A second look at the same rows must add few false alarms. What it looks for is the user's own code, which is
      * little of a profile, so that is a family by itself. */
     double alpha = pk_diff_pair_alpha(pair) / 10;

@@ -99,9 +99,10 @@ static bool add_point(struct pk_points *points, const struct pk_listed_run *list
         return true;
     struct pk_point point = {.run = listed,
                              .total = selection->total,
-                             .accuracy = selection->accuracy,
+                             .accuracy = selection->total_accuracy,
                              .repeats = selection->divisor,
                              .noise = selection->noise};
+    points->is_estimated |= selection->estimated == PK_ESTIMATED_TOTAL;
     points->is_all_filtered_out =
         !selection->items.count && (points->is_all_filtered_out || !points->items.count) && filters(&points->query);
     return measure_noise(selection, &point, err) && adopt_notes(points, &selection->notes, listed->name, err) &&

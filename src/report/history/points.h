@@ -32,6 +32,7 @@ struct pk_points {
     const char *measure, *unit;
     PK_VEC(struct pk_point) items; /* of the listed runs that have the measure, in their order */
     bool is_all_filtered_out;
+    bool is_estimated;     /* a total rests on estimated stacks */
     struct pk_notes notes; /* of each kind that the runs have, the latest */
     struct pk_arena arena;
 };

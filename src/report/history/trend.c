@@ -30,7 +30,7 @@ static const struct pk_note_kind drifting = {"history.drift", PK_NOTE_HINT,
 static bool decide_exact(struct pk_trend *trend, struct pk_error *err) {
     const struct pk_points *points = &trend->points;
     bool varies = pk_exact_wavers(points);
-    trend->is_exact = trend->assume || pk_points_are_steady(points);
+    trend->is_exact = !points->is_estimated && (trend->assume || pk_points_are_steady(points));
     for (size_t i = 0; i < points->items.count; i++) {
         enum pk_accuracy accuracy = points->items.items[i].accuracy;
         trend->is_exact &= accuracy == PK_EXACT || (accuracy == PK_UNKNOWN && trend->assume);
@@ -91,6 +91,11 @@ static bool judge_last(struct pk_pool *pool, struct pk_error *err) {
         pk_exact_judge_last(trend, &sides[0]);
     if ((!trend->is_exact && !pk_noisy_judge_last(trend, &sides[0], err)) || !read_limit(trend, last->before, err))
         return false;
+    /* An estimate errs alike in every run, so the history does not show how far. */
+    if (trend->points.is_estimated) {
+        last->interval = (struct pk_interval){NAN, NAN};
+        return true;
+    }
     double limit = pk_weight_real(trend->limit);
     if (last->interval.high <= limit) {
         trend->gate = PK_GATE_PASSED;

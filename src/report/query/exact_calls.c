@@ -1,6 +1,7 @@
 #include "report/query/exact_calls.h"
 
 #include "report/query/group.h"
+#include "report/query/pattern.h"
 
 #define CALLS_ONLY "The file holds calls, not stacks"
 
@@ -34,6 +35,67 @@ static bool hides_any(const struct pk_selection *selection) {
     return false;
 }
 
+static bool moves_self_weights(const struct pk_query *query, const struct pk_selection *selection) {
+    bool collapses = false;
+    for (size_t i = 0; i < query->collapse.count; i++)
+        collapses |= strcmp(query->collapse.items[i], "templates") != 0;
+    return collapses || query->prune.count || query->root.count || query->hide.count || query->show.count ||
+           hides_any(selection) || pk_group_has(selection->group, "stack");
+}
+
+static bool has_bounds_for_cums(const struct pk_run *run) {
+    for (size_t i = 0; i < run->notes.count; i++)
+        if (strcmp(pk_run_text(run, run->notes.items[i].kind), PK_CALLS_CYCLES_NOTE) == 0)
+            return true;
+    return false;
+}
+
+/* A filter for one function keeps or drops its cumulative weight. The files have that, so they can vouch for the total.
+ */
+static bool check_filtered_total(const struct pk_query *query, const struct pk_selection *selection, bool *is_own,
+                                 struct pk_error *err) {
+    const struct pk_run *run = selection->run;
+    const pk_string_list *typed = query->focus.count ? &query->focus : &query->ignore;
+    *is_own = query->focus.count + query->ignore.count == 1 && selection->calls.has_cums && !has_bounds_for_cums(run);
+    if (!*is_own)
+        return true;
+    bool *matches = NULL;
+    bool ok =
+        pk_array_new(matches, run->frames.count, err) &&
+        pk_pattern_mark_frames(run, query, query->focus.count ? "focus" : "ignore", typed->items, 1, matches, err);
+    pk_string_id function = 0;
+    pk_weight cum = 0;
+    for (size_t i = 0; ok && i < selection->calls.list.count; i++) {
+        const struct pk_call_figure *figure = &selection->calls.list.items[i];
+        if (figure->caller || !matches[figure->callee])
+            continue;
+        *is_own &= !function || function == run->frames.items[figure->callee].function;
+        function = run->frames.items[figure->callee].function;
+        cum += figure->weight;
+    }
+    free(matches);
+    pk_weight estimate = query->focus.count ? selection->total : selection->unfiltered_total - selection->total;
+    pk_weight miss = pk_weight_abs(estimate - pk_selection_mean(selection, cum));
+    /* A file's times need not add up to the last digit. */
+    *is_own &= miss < pk_weight_of(1) / 2 || (selection->accuracy != PK_EXACT && miss <= selection->total / 1000);
+    return ok;
+}
+
+static bool mark_estimates(const struct pk_query *query, struct pk_selection *selection, struct pk_error *err) {
+    bool filters = pk_query_filters_stacks(query), is_total_own = true;
+    if (filters && !check_filtered_total(query, selection, &is_total_own, err))
+        return false;
+    if (!is_total_own) {
+        selection->estimated = PK_ESTIMATED_TOTAL;
+        selection->total_accuracy = PK_UNKNOWN;
+    } else if (filters || moves_self_weights(query, selection)) {
+        selection->estimated = PK_ESTIMATED_SELVES;
+    }
+    if (selection->estimated)
+        selection->accuracy = PK_UNKNOWN;
+    return true;
+}
+
 bool pk_exact_calls_select(const struct pk_query *query, struct pk_selection *selection, struct pk_error *err) {
     struct pk_call_figures *calls = &selection->calls;
     uint32_t measure;
@@ -43,6 +105,8 @@ bool pk_exact_calls_select(const struct pk_query *query, struct pk_selection *se
         return false;
     if (!calls->has_estimates)
         return true;
+    if (!mark_estimates(query, selection, err))
+        return false;
     const struct pk_note_kind *note = calls->has_cums ? &exact_note : &counts_note;
     if (pk_query_reshapes(query) || hides_any(selection))
         note = &reshaped_note;
@@ -52,6 +116,8 @@ bool pk_exact_calls_select(const struct pk_query *query, struct pk_selection *se
         pk_vec_free(&calls->list);
         calls->is_whole = calls->has_cums = false;
     }
+    if (!selection->estimated && !calls->has_cums)
+        selection->estimated = PK_ESTIMATED_CUMS;
     return pk_notes_put(&selection->notes, note, NULL, err);
 }
 

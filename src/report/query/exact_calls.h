@@ -5,7 +5,7 @@
 #include "report/query/query.h"
 #include "report/query/selection.h"
 
-/* Fills `selection->calls` if the files' figures answer the query, and notes what is estimated. */
+/* Fills `selection->calls` if the files' figures answer the query, and marks and notes what is estimated. */
 PK_MUST_USE bool pk_exact_calls_select(const struct pk_query *query, struct pk_selection *selection,
                                        struct pk_error *err);
 /* Whether the notes of a selection say that its stacks are estimated. */

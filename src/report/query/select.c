@@ -54,7 +54,8 @@ static bool pass_items(struct pk_run *run, const struct pk_query *query, struct 
     selection->unfiltered_total = pk_selection_mean(selection, all);
     selection->noise = pk_selection_mean_noise(selection, selection->noise);
     /* The kernel's count of resident memory is sure, however it was divided up. */
-    if (selection->type->moment && kept == before)
+    selection->is_total_counted = selection->type->moment && kept == before;
+    if (selection->is_total_counted)
         selection->noise.variance = 0;
     selection->hidden = pipeline.transform.hidden;
     pipeline.transform.hidden = NULL;
@@ -142,6 +143,7 @@ bool pk_select(struct pk_run *run, const struct pk_query *query, struct pk_selec
         !find_base_total(out, err) || !pass_items(run, query, out, err) || !pk_wrappers_suggest(run, query, out, err) ||
         !add_run_notes(out, err) || !pk_unnamed_weigh_notes(out, err))
         return false;
+    out->total_accuracy = out->accuracy;
     return pk_exact_calls_select(query, out, err) &&
            (out->accuracy != PK_SAMPLED || (add_sampling_notes(out, query, err) && find_clock(out, err)));
 }

@@ -12,12 +12,17 @@ struct pk_item {
     struct pk_sample sample;
 };
 
+/* What rests on stacks that were estimated from calls. Each includes those before it. */
+enum pk_estimated { PK_ESTIMATED_NOTHING, PK_ESTIMATED_CUMS, PK_ESTIMATED_SELVES, PK_ESTIMATED_TOTAL };
+
 struct pk_selection {
     const struct pk_run *run;   /* must outlive the selection */
     const char *measure, *unit; /* static, or the run's */
     const struct pk_measure_type *type;
-    const char *group; /* the query's, or the one that --by implied, or "function" */
-    enum pk_accuracy accuracy;
+    const char *group;                         /* the query's, or the one that --by implied, or "function" */
+    enum pk_accuracy accuracy, total_accuracy; /* the first is unknown where self weights are estimated */
+    enum pk_estimated estimated;
+    bool is_total_counted; /* by the kernel, so that sampling blurs only how it is divided */
     PK_VEC(struct pk_item) items;
     /* Items are not divided. In a run of repeats, results are sums divided by `divisor`; otherwise it is 1. */
     uint32_t divisor;
