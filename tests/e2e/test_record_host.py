@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, PROFKIT, PROGRAMS, ROOT
+from harness import BUILD, PROFKIT, PROGRAMS, ROOT, compile_program
 from recording import PRELOAD, cum, notes, own, program, record, symbols
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the host program has x86-64 assembly")
@@ -153,6 +153,12 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(pk):
 def test_a_sanitized_program_still_runs(pk):
     record(pk, program("sampler_truth.c", "sanitized", "-fsanitize=address"), "cpu", 2, 0.1)
     assert cum(pk, "cpu")["worker"] > 0
+
+
+def test_so_does_a_plain_program_with_a_sanitized_library(pk):
+    source = pk.write("empty.c", "int nothing(void) { return 0; }")
+    library = compile_program(source, pk.folder / "libempty.so", "-shared", "-fPIC", "-fsanitize=address")
+    record(pk, program("sampler_truth.c", "half-sanitized", "-Wl,--no-as-needed", str(library)), "cpu", 1, 0.05)
 
 
 @pytest.mark.parametrize("library", [PRELOAD, BUILD / "libprofkit-gperftools.so"])

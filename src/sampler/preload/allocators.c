@@ -10,6 +10,7 @@
 #include "sampler/preload/preload.h"
 #include "sampler/preload/rebind.h"
 #include "sampler/preload/wrappers.h"
+#include "sampler/stacks/modules.h"
 #include "sampler/thread.h"
 
 #define ALL_BUT_LIBC(X)                                                                                                \
@@ -95,7 +96,7 @@ void pk_allocators_adopt(void) {
     /* Of these names libc has only C23's, in later versions, and those call `free`. */
     if (provider && provider != c_library)
         adopt(provider);
-    for (const struct link_map *module = _r_debug.r_map->l_next; module; module = module->l_next)
+    for (const struct link_map *module = pk_modules_first(); module && (module = module->l_next);)
         if (module != provider && pk_allocator_is_known(module))
             adopt(module);
 }

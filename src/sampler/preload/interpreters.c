@@ -22,7 +22,7 @@ __attribute__((constructor)) static void find_interpreter(void) {
     if (!pk_preload_ready() || !pk_session.on)
         return;
     needs_wrappers = pk_python_has_own_heap();
-    for (const struct link_map *module = _r_debug.r_map; module && !pk_process_interpreter; module = module->l_next)
+    for (const struct link_map *module = pk_modules_first(); module && !pk_process_interpreter; module = module->l_next)
         if (adopt_python(module) && !pk_python_count_objects(module) && needs_wrappers)
             pk_interpreted_lack(PKP_UNREAD_OBJECTS);
     pk_modules_on_new(adopt_late);

@@ -6,6 +6,7 @@
 
 #include "sampler/preload/allocator.h"
 #include "sampler/stacks/interpreted.h"
+#include "sampler/stacks/modules.h"
 #include "sampler/thread.h"
 
 #define SLOW_PATH static __attribute__((noinline))
@@ -196,7 +197,7 @@ bool pk_python_has_own_heap(void) {
 
 static bool prepare(const struct link_map *module) {
     enum { TYPE_DEALLOC = 48 };
-    struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(_r_debug.r_map);
+    struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(pk_modules_first());
     exports.program = &program;
     python.code_dealloc = (void (**)(void *))(pk_exported_variable(&exports, "PyCode_Type") + TYPE_DEALLOC);
     if (pk_session.file.header->heap_interval == 1 && !python.watches_codes) {

@@ -68,7 +68,7 @@ bool pk_interpreted_adopt(const struct link_map *module) {
     static struct pk_interpreter adopted;
     static atomic_flag is_taken;
     struct pk_interpreter found;
-    struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(_r_debug.r_map);
+    struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(pk_modules_first());
     exports.program = &program;
     if (pk_peek(&pk_process_interpreter) || !pk_interpreter_open(&found, &exports) ||
         atomic_flag_test_and_set(&is_taken) || _dl_find_object(module->l_ld, &provider) != 0)

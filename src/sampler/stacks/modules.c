@@ -176,3 +176,11 @@ void pk_modules_init(void) {
     pinned[1] = pk_module_at((uintptr_t)gnu_get_libc_version());
     pinned[2] = pk_module_at((uintptr_t)&pk_modules_init);
 }
+
+const struct link_map *pk_modules_first(void) {
+    struct dl_find_object own;
+    const struct link_map *module = _dl_find_object((void *)pk_modules_first, &own) == 0 ? own.dlfo_link_map : NULL;
+    while (module && module->l_prev)
+        module = module->l_prev;
+    return module;
+}

@@ -36,6 +36,10 @@ void pk_modules_init(void);
 struct link_map;
 void pk_modules_on_new(void (*tell)(const struct link_map *module));
 
+/* The program, which heads the loader's list. Taking that from `_r_debug` would make the loader a dependency, and move
+ * it ahead of libraries that look for it with RTLD_NEXT, as AddressSanitizer's does. */
+const struct link_map *pk_modules_first(void);
+
 /* NULL if no module holds `address`, or too many are known. */
 const struct pk_module *pk_module_at(uintptr_t address);
 const struct pk_module *pk_module_of_frame(uint64_t word);
