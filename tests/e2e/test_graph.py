@@ -68,6 +68,34 @@ def test_a_call_through_what_was_trimmed_is_dashed(pk):
     assert "speck" not in graph(pk, path)[0]
 
 
+def test_the_programs_functions_outrank_chains_and_specks_of_libraries(pk):
+    start = ";".join(f"std::rt::start{i}" for i in range(9))
+    lines = []
+    for name, weight in (("order", 350), ("index", 280), ("match", 110)):
+        chain = ";".join(f"std::{name}{i}" for i in range(6))
+        lines.append(f"{start};main;shop::{name};{chain};memcmp {weight}\n")
+    lines += [f"{start};main;shop::load;std::speck{i} 13\n" for i in range(20)]
+    path = pk.write("p.folded", "".join(lines))
+    boxes, arrows = graph(pk, path, "--limit=9")
+    assert {"main", "shop::order", "shop::index", "shop::match", "shop::load", "memcmp"} <= set(boxes)
+    assert [name for name in boxes if "start" in name or "speck" in name] == ["std::rt::start0"]
+    assert "whose self weight is 74.0% of the total" in pk("graph", path, "--limit=9", "--format=dot").stdout
+
+    def redness(item):
+        red, green, _ = bytes.fromhex(item["color"][1:])
+        return red - green
+
+    assert redness(arrows["main", "shop::order"]) > redness(arrows["main", "shop::match"]) > 0
+    assert redness(graph(pk, path)[0]["std::speck0"]) == 0
+
+
+def test_the_entry_is_on_top_though_it_is_in_a_cycle(pk):
+    dot = pk("graph", pk.write("p.folded", "entry;work 900\nentry;work;entry 10\n"), "--format=dot").stdout
+    plain = subprocess.run(["dot", "-Tplain"], input=dot, capture_output=True, text=True, check=True).stdout
+    heights = {name: float(y) for y, name in re.findall(r'^node \S+ \S+ (\S+) \S+ \S+ "(\w+)', plain, re.MULTILINE)}
+    assert heights["entry"] > heights["work"]
+
+
 def test_a_base_leaves_what_changed(pk):
     base = pk.write("a.folded", SHOP)
     new = pk.write("b.folded", SHOP.replace("write 300", "write 900").replace("lex 100", "lex 20"))
@@ -118,4 +146,4 @@ def test_a_file_of_calls_gives_its_own_figures(pk):
     assert {ends: number(a["label"]) for ends, a in arrows.items()} == {
         (name, callee): weight for name, (_, callees) in calls.items() for callee, weight in callees.items()
     }
-    assert graph(pk, path, "--limit=3")[1]["main", "shared"]["label"] == " ~1,000"
+    assert graph(pk, path, "--limit=3")[1]["main", "shared"]["label"].strip() == "~1,000"

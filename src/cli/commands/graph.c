@@ -70,9 +70,10 @@ static bool draw(struct pk_cli *cli, const struct graph_args *args, const struct
     bool is_dot = cli->style.format == PK_FORMAT_DOT;
     spec.graph = &graph;
     spec.title = args->title;
-    bool ok = pk_graph_build(
-        calltree, (struct pk_graph_options){args->limit, args->min_share / 100, spec.diff ? pk_diff_rename : NULL},
-        &graph, err);
+    bool ok = pk_graph_build(calltree,
+                             (struct pk_graph_options){args->limit, args->min_share / 100,
+                                                       spec.diff ? pk_diff_rename : NULL, pk_graph_is_own},
+                             &graph, err);
     if (ok)
         pk_graph_write_dot(is_dot ? cli->out : &dot, &spec);
     ok = ok && (is_dot || lay_out(cli, &dot, err));

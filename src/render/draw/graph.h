@@ -13,6 +13,9 @@ struct pk_graph_spec {
     const struct pk_notes *notes;
 };
 
+/* A pk_is_own_fn that agrees with the colours. */
+bool pk_graph_is_own(const struct pk_calltree *calltree, uint32_t key);
+
 void pk_graph_write_dot(struct pk_out *out, const struct pk_graph_spec *spec);
 
 #endif

@@ -17,6 +17,7 @@ enum {
     PK_COLOUR_NEUTRAL = 0xdddddd, /* "other", the root, and what did not change */
     PK_COLOUR_GROWTH = 0xf07842,
     PK_COLOUR_SHRINKAGE = 0x4f9de0,
+    PK_COLOUR_HOT = 0xb81d13, /* the heavy paths of a call graph */
     PK_COLOUR_MATCH = 0xe066e0,
     PK_COLOUR_COUNTER = 0x332288, /* lines that are drawn over bands, or beside them */
     PK_COLOUR_BASE = 0x882255,

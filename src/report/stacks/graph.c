@@ -2,9 +2,18 @@
 
 #include <math.h>
 
-/* A function that only passes weight on counts this much of it. Otherwise the chain that starts a Rust or Python
- * program would take half the nodes. */
-#define PASSING_SHARE 0.05
+/* What a function earns of the weight that it only passes on: if it is the program's own, and if it is not. More, and
+ * the chain that starts a Rust or Java program would take half the nodes. */
+#define OWN_PASSING_SHARE 0.02
+#define PASSING_SHARE 0.002
+/* What a function earns of a call that enters or leaves the program's own code, and of a branch that it heads. */
+#define BORDER_SHARE 0.25
+#define OWN_BRANCH_SHARE 0.5
+#define BRANCH_SHARE 0.1
+/* A library function is wholly a fork if this much of its weight leaves its main path. */
+#define FORK_SHARE 0.5
+/* In a graph that had to be trimmed, a node's further callers need this much of its weight, or of their own. */
+#define CALLER_SHARE 0.15
 /* An edge may be this much lighter than the lightest node. */
 #define EDGE_SHARE 0.2
 
@@ -12,6 +21,9 @@ struct candidate {
     struct pk_graph_node node;
     const char *name;
     double heaviest_in, heaviest_out, score;
+    double branch;                /* the most that it takes of a caller's weight, if as much goes elsewhere */
+    double across_in, across_out; /* calls between the program's own code and other code */
+    bool is_own;
 };
 
 struct call {
@@ -187,20 +199,51 @@ static int by_score(const void *left, const void *right) {
     return a->score != b->score ? PK_ORDER(b->score, a->score) : strcmp(a->name, b->name);
 }
 
-/* A function tells something where weight ends, and where paths part or meet. */
-static void rank_names(struct builder *builder) {
+/* The weight that leaves a function's main path. In a library, a trickle beside that path counts for little. */
+static double side_weight(const struct candidate *candidate, double main_path) {
+    double cum = size_of(candidate->node.cum), side = fmax(cum - main_path, 0);
+    return candidate->is_own || side == 0 ? side : side * fmin(side / cum / FORK_SHARE, 1);
+}
+
+/* A function tells something where weight ends, where paths part or meet, and where they cross the border of the
+ * program's own code. What the program spends in a library counts as ending in the function that called it. */
+static void rank_names(struct builder *builder, pk_is_own_fn *is_own) {
     struct candidate *candidates = builder->candidates.items;
+    for (size_t i = 0; i < builder->candidates.count; i++)
+        candidates[i].is_own = is_own(builder->calltree, candidates[i].node.key);
     for (size_t i = 0; i < builder->calls.count; i++) {
         struct pk_graph_edge edge = builder->calls.items[i].edge;
-        candidates[edge.caller].heaviest_out = fmax(candidates[edge.caller].heaviest_out, size_of(edge.weight));
-        candidates[edge.callee].heaviest_in = fmax(candidates[edge.callee].heaviest_in, size_of(edge.weight));
+        struct candidate *caller = &candidates[edge.caller], *callee = &candidates[edge.callee];
+        double size = size_of(edge.weight), across = caller->is_own != callee->is_own ? size : 0;
+        caller->heaviest_out = fmax(caller->heaviest_out, size);
+        callee->heaviest_in = fmax(callee->heaviest_in, size);
+        callee->branch = fmax(callee->branch, fmin(size, side_weight(caller, size)));
+        caller->across_out += across;
+        callee->across_in += across;
     }
     for (struct candidate *c = candidates; c < candidates + builder->candidates.count; c++) {
         double cum = size_of(c->node.cum);
-        c->score = size_of(c->node.self) + fmax(cum - c->heaviest_out, 0) + fmax(cum - c->heaviest_in, 0) / 2 +
-                   cum * PASSING_SHARE;
+        c->score = size_of(c->node.self) + side_weight(c, c->heaviest_out) + side_weight(c, c->heaviest_in) / 2 +
+                   fmin(c->across_in, cum) * BORDER_SHARE +
+                   (c->is_own ? fmin(c->across_out, cum) + c->branch * OWN_BRANCH_SHARE + cum * OWN_PASSING_SHARE
+                              : c->branch * BRANCH_SHARE + cum * PASSING_SHARE);
     }
     pk_vec_sort(&builder->candidates, by_score);
+}
+
+/* Where there are too many, no place goes to a function that tells next to nothing, or that a single sample found. */
+static void keep_best(struct builder *builder, size_t limit, double least) {
+    const struct pk_selection *selection = builder->calltree->sides[PK_SIDE_NEW].selection;
+    uint64_t samples = selection->accuracy == PK_SAMPLED ? selection->noise.observations : 0;
+    double sample =
+        samples > limit && builder->calltree->side_count == 1 ? (double)selection->total / (double)samples : 0;
+    size_t kept = 1;
+    for (size_t i = 1; i < builder->candidates.count && kept < limit; i++) {
+        struct candidate candidate = builder->candidates.items[i];
+        if (candidate.score >= least && size_of(candidate.node.cum) >= 1.5 * sample)
+            builder->candidates.items[kept++] = candidate;
+    }
+    builder->candidates.count = kept;
 }
 
 static int by_weight(const void *left, const void *right) {
@@ -210,8 +253,9 @@ static int by_weight(const void *left, const void *right) {
                            : PK_ORDER(pk_pair(a->edge.caller, a->edge.callee), pk_pair(b->edge.caller, b->edge.callee));
 }
 
-/* Each node keeps its heaviest caller. Other edges stay while they matter, and while the picture can bear them. */
-static bool choose_edges(struct builder *builder, double least, size_t most, struct pk_graph *out,
+/* Each node keeps its heaviest caller, unless that is a speck of it. Other edges stay while they matter, and while the
+ * picture can bear them. */
+static bool choose_edges(struct builder *builder, double least, size_t most, double caller_share, struct pk_graph *out,
                          struct pk_error *err) {
     bool *reached, ok = true;
     if (!pk_array_new(reached, out->nodes.count, err))
@@ -220,7 +264,11 @@ static bool choose_edges(struct builder *builder, double least, size_t most, str
     for (size_t i = 0; ok && i < builder->calls.count; i++) {
         struct call call = builder->calls.items[i];
         double size = size_of(call.edge.weight);
-        if (size > 0 && (!reached[call.edge.callee] || (size >= least && i < most))) {
+        bool matters = size >= least && i < most &&
+                       size >= caller_share * fmin(size_of(out->nodes.items[call.edge.callee].cum),
+                                                   size_of(out->nodes.items[call.edge.caller].cum));
+        bool is_speck = size < least && size < caller_share * size_of(out->nodes.items[call.edge.callee].cum);
+        if (size > 0 && ((!reached[call.edge.callee] && !is_speck) || matters)) {
             reached[call.edge.callee] = true;
             call.edge.indirect = call.direct * 2 < call.all;
             ok = pk_vec_push(&out->edges, call.edge, err);
@@ -240,14 +288,16 @@ bool pk_graph_build(const struct pk_calltree *calltree, struct pk_graph_options 
     double least = drop_light_names(&builder, options.least_share, &out->name_count);
     if (!weigh_calls(&builder, err))
         goto done;
-    rank_names(&builder);
-    if (options.limit && builder.candidates.count > options.limit)
-        builder.candidates.count = options.limit;
+    rank_names(&builder, options.is_own);
+    bool is_trimmed = options.limit && builder.candidates.count > options.limit;
+    if (is_trimmed)
+        keep_best(&builder, options.limit, least);
     for (size_t i = 0; i < builder.candidates.count; i++)
         if (!pk_vec_push(&out->nodes, builder.candidates.items[i].node, err))
             goto done;
     ok = weigh_calls(&builder, err) &&
-         choose_edges(&builder, least * EDGE_SHARE, options.limit ? 2 * out->nodes.count : SIZE_MAX, out, err);
+         choose_edges(&builder, least * EDGE_SHARE, options.limit ? 2 * out->nodes.count : SIZE_MAX,
+                      is_trimmed ? CALLER_SHARE : 0, out, err);
 done:
     pk_vec_free(&builder.calls);
     pk_vec_free(&builder.candidates);

@@ -25,10 +25,14 @@ struct pk_graph {
     size_t name_count;                  /* before trimming */
 };
 
+/* Whether a key of the call tree is the program's own code, and not a library's or a runtime's. */
+typedef bool pk_is_own_fn(const struct pk_calltree *calltree, uint32_t key);
+
 struct pk_graph_options {
     uint64_t limit;       /* of nodes; 0 for all */
     double least_share;   /* of the total, or of the sum of all changes, below which a node is left out */
     pk_rename_fn *rename; /* what the call tree was built with */
+    pk_is_own_fn *is_own;
 };
 
 /* `calltree` must outlive `out`. On failure too, release `out` with pk_graph_fini, which also accepts a zeroed one. */
