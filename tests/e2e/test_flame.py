@@ -62,6 +62,7 @@ def test_inverted_merges_leaves_at_the_top(pk):
         ("core::slice::cmp::<impl core::cmp::PartialEq<[U]> for [T]>::eq", 8, "cmp::eq"),
         ("std::vector<int> shop::Cart::operator()(int) const", 17, "Cart::operator()"),
         ("java.util.concurrent.ConcurrentHashMap.putVal", 25, "ConcurrentHashMap.putVal"),
+        ("A.__init__.<locals>.<listcomp>", 26, "A.__init__.<listcomp>"),
         ("load (/srv/app/cache.py:12)", 8, "load"),
         ("処理を開始する", 8, "処理を…"),
     ],

@@ -56,6 +56,7 @@ static bool is_anonymous(struct pk_text part) {
 static void begin_part(struct reader *r, const char *separator) {
     pk_out_string(r->out, separator);
     r->part = r->out->bytes.count;
+    take(r, "<locals>."); /* Python's, which says less than any scope around it */
     if (is_anonymous(r->rest))
         return;
     memmove(r->bare.starts, r->bare.starts + 1, sizeof r->bare.starts - sizeof r->bare.starts[0]);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum { LEFT_PX = 88, RIGHT_PX = 30, HEADROOM_PX = 24, TIME_AXIS_PX = 42, MAX_COUNTERS = 8, MAX_MARK_LINES = 24 };
-enum { LABEL_HEIGHT_PX = 13, LEGEND_COLUMNS = 26, PEAK_NAME_COLUMNS = 32, NAMED_PEAK_FROM_PX = 600 };
+enum { LABEL_HEIGHT_PX = 13, LEGEND_COLUMNS = 34, PEAK_NAME_COLUMNS = 32, NAMED_PEAK_FROM_PX = 600 };
 /* RSS shares the heap's axis unless that would squash the heap into less than this share of the plot. */
 #define LEAST_HEAP_SHARE 0.25
 
