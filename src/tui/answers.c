@@ -61,11 +61,12 @@ bool pk_answers_match_lines(struct pk_answers *answers, struct pk_error *err) {
 bool pk_answers_tree(struct pk_answers *answers, bool inverted, struct pk_tui_tree **out, struct pk_error *err) {
     struct pk_tui_tree *tree = *out = &answers->trees[inverted];
     const struct pk_selection *selection = pk_answers_selection(answers);
-    if (tree->states ||
-        (pk_calltree_build(selection, answers->has_base ? &answers->pair.sides[PK_SIDE_BASE] : NULL,
-                           answers->has_base ? pk_diff_rename : NULL, &tree->calltree, err) &&
-         (!inverted || pk_calltree_invert(&tree->calltree, pk_weight_abs(selection->total) / INVERTED_FRACTION, err)) &&
-         pk_tui_tree_index(tree, err)))
+    const struct pk_selection *base = answers->has_base ? &answers->pair.sides[PK_SIDE_BASE] : NULL;
+    pk_rename_fn *rename = base ? pk_diff_rename : NULL;
+    pk_weight least = pk_weight_abs(selection->total) / INVERTED_FRACTION;
+    if (tree->states || ((inverted ? pk_calltree_build_inverted(selection, base, rename, least, &tree->calltree, err)
+                                   : pk_calltree_build(selection, base, rename, &tree->calltree, err)) &&
+                         pk_tui_tree_index(tree, err)))
         return true;
     pk_tui_tree_fini(tree);
     return false;

@@ -172,6 +172,31 @@ static void the_roots_of_an_inverted_tree_are_the_self_weights(void **state) {
     }
 }
 
+static void a_tree_built_inverted_is_the_one_turned_round(void **state) {
+    (void)state;
+    struct pk_error err;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct pk_run *run = test_random_run(seed);
+        struct pk_query query = query_for(seed, NULL);
+        struct pk_selection selection;
+        struct pk_calltree turned, built;
+        assert_ok(pk_select(run, &query, &selection, &err));
+        pk_weight least = seed % 4 ? 0 : selection.total / 10;
+        assert_ok(pk_calltree_build(&selection, NULL, NULL, &turned, &err) &&
+                  pk_calltree_invert(&turned, least, &err) &&
+                  pk_calltree_build_inverted(&selection, NULL, NULL, least, &built, &err));
+        size_t size = pk_tree_size(&turned.tree);
+        assert_int_equal(pk_tree_size(&built.tree), size);
+        assert_memory_equal(built.tree.nodes.items, turned.tree.nodes.items, size * sizeof(struct pk_node));
+        assert_memory_equal(built.called.items, turned.called.items, size * sizeof(bool));
+        assert_memory_equal(built.sides->cum, turned.sides->cum, size * sizeof(pk_weight));
+        pk_calltree_fini(&built);
+        pk_calltree_fini(&turned);
+        pk_selection_fini(&selection);
+        pk_run_free(run);
+    }
+}
+
 /* Stacks of equal weight, with names that are each other's beginnings and hold bytes on both sides of the semicolon. */
 static struct pk_run *run_of_awkward_names(uint64_t seed, struct pk_strtab *spellings) {
     static const char *const names[] = {"a", "a b", "a;b", "ab", "b", ";", "a;", "é"};
@@ -261,6 +286,7 @@ int main(void) {
         cmocka_unit_test(whole_stacks_are_merged_and_ordered_as_they_are_spelled),
         cmocka_unit_test(a_limit_shows_the_first_rows_of_the_whole_list),
         cmocka_unit_test(callers_and_callees_equal_a_walk_of_every_stack),
+        cmocka_unit_test(a_tree_built_inverted_is_the_one_turned_round),
         cmocka_unit_test(the_roots_of_an_inverted_tree_are_the_self_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,6 +31,10 @@ PK_MUST_USE bool pk_calltree_build(const struct pk_selection *selection, const s
  * can multiply its size, so nodes that weigh less than `least` on every side are not expanded. Unless `least` is 0,
  * very many very deep stacks are also cut short. */
 PK_MUST_USE bool pk_calltree_invert(struct pk_calltree *calltree, pk_weight least, struct pk_error *err);
+/* The result of those two, with less work. */
+PK_MUST_USE bool pk_calltree_build_inverted(const struct pk_selection *selection, const struct pk_selection *base,
+                                            pk_rename_fn *rename, pk_weight least, struct pk_calltree *out,
+                                            struct pk_error *err);
 void pk_calltree_fini(struct pk_calltree *calltree);
 
 static inline const char *pk_calltree_name(const struct pk_calltree *calltree, uint32_t node) {

@@ -159,8 +159,9 @@ bool pk_outline_choose_lines(struct pk_outline *outline, const uint8_t *changes,
 bool pk_outline_build(const struct pk_selection *selection, struct pk_outline_options options, struct pk_outline *out,
                       struct pk_error *err) {
     *out = (struct pk_outline){0};
-    return pk_calltree_build(selection, NULL, NULL, &out->calltree, err) &&
-           (!options.inverted || pk_calltree_invert(&out->calltree, pk_outline_least(selection, options), err)) &&
+    return (options.inverted ? pk_calltree_build_inverted(selection, NULL, NULL, pk_outline_least(selection, options),
+                                                          &out->calltree, err)
+                             : pk_calltree_build(selection, NULL, NULL, &out->calltree, err)) &&
            pk_outline_choose_lines(out, NULL, options, err);
 }
 
