@@ -1,5 +1,6 @@
 """The figures on the HTML report's page are those of `top`, `callers`, `hist` and `diff`."""
 
+import marshal
 import random
 import re
 
@@ -42,6 +43,8 @@ def random_stacks(count):
         "massif/pantry.massif.out",
         "perf-script/weave.perf",
         "v8/orchard.cpuprofile",
+        "pstats/bakery.pstats",
+        "callgrind/callgrind.out.kiln",
     ],
 )
 def test_every_measure_and_group(pk, page, name):
@@ -146,6 +149,35 @@ def test_recursion_counts_once(pk, page):
     for side in ("callers", "callees"):
         shown = zip(page.texts(f"#{side} .name"), page.texts(f"#{side} .number"), strict=True)
         assert dict(shown) == {row["name"]: f"{row['weight']:,}" for row in expected[side]}
+
+
+def neighbours(page):
+    sides = ("callers", "callees")
+    return [dict(zip(page.texts(f"#{s} .name"), page.texts(f"#{s} .number"), strict=True)) for s in sides]
+
+
+def test_a_file_of_calls_gives_its_own_figures(pk, page):
+    calls = {"main": (1, {"walk": 900}), "walk": (500, {"walk": 300, "leaf": 400}), "leaf": (400, {})}
+    text = "events: Ir\n"
+    for name, (own, callees) in calls.items():
+        text += f"fn={name}\n1 {own}\n" + "".join(f"cfn={c}\ncalls=1 1\n1 {w}\n" for c, w in callees.items())
+    page.open(pk.write("callgrind.out.1", text))
+    for hide in ([], ["leaf"]):
+        page.go(select="walk", hide=hide)
+        page.assert_equals_its_command()
+        expected = pk.json(*page.command("callers"))
+        assert neighbours(page) == [{r["name"]: str(r["weight"]) for r in expected[s]} for s in ("callers", "callees")]
+
+
+def test_recursion_in_pstats_is_among_the_callers(pk, page):
+    main, walk = ("a.py", 1, "main"), ("a.py", 5, "walk")
+    callers = {main: (1, 1, 0.3, 0.5), walk: (4, 2, 0.2, 0.2)}
+    path = pk.folder / "a.pstats"
+    path.write_bytes(marshal.dumps({main: (1, 1, 0.1, 0.6, {}), walk: (1, 5, 0.5, 0.5, callers)}))
+    page.open(path)
+    page.go(select="walk")
+    assert neighbours(page) == [{"main": "500 ms", "walk": "200 ms"}, {"walk": "200 ms"}]
+    assert page.texts("#measures h3")[0] == "time" and "waiting" not in page.texts("#measures h3")
 
 
 def test_small_amounts_keep_two_digits_as_in_the_text(pk, page):

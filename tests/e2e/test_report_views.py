@@ -71,6 +71,23 @@ def test_source_is_in_the_file_only_if_asked_for(pk, page):
     assert "add --source" in pk.refuses("report", f"--source-dir={PROGRAMS}")
 
 
+def test_samples_without_a_clock_have_lanes(pk, page):
+    names = ["early"] * 50 + ["late"] * 50
+    text = "".join(
+        f"{name} 7/{len(name)} {10 + i / 100:.6f}: cycles:\n\t1000 work+0x1 (/bin/job)\n\n"
+        for i, name in enumerate(names)
+    )
+    page.open(pk.write("perf.txt", text))
+    assert page.texts("#lane-names button") == ["early (5)", "late (4)"]
+    colours = page.run(
+        """const canvas = document.getElementById('lanes-canvas'), pen = canvas.getContext('2d');
+           return [0.4, 0.9].map(y => [0.35, 0.85].map(
+             x => pen.getImageData(x * canvas.width, y * canvas.height, 1, 1).data.join()))"""
+    )
+    assert colours[0][0] == colours[1][1] != colours[0][1] == colours[1][0]
+    assert page.texts("#lanes-legend > *")[0] == "running"
+
+
 def test_lanes_and_kinds_lead_to_their_answers(pk, page):
     pk("record", "--name=bank", "--cpu", "--wall", "--locks", "--heap", "--", program("report_threads.c", "bank"))
     pk("tag", "bank", "commit=c0ffee")

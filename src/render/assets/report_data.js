@@ -29,6 +29,8 @@
  * @property {PackedEntries} sums
  * @property {PackedEntries} rises
  * @property {PackedEntries} scaled The whole as the comparison has it, if that is scaled.
+ * @property {{has_cums: boolean, callers: Column, callees: Column, weights: Column}} [calls] The figures of a file that
+ *   holds calls, by keys of functions. Without a caller, a weight is a cumulative one.
  * @typedef {{name: string, by_label: boolean, splits: boolean, merges: boolean, keys: Column, colours?: Column,
  *   numbers?: Column}} Group
  *   Its columns are by set of labels, or by frame. `keys` are steps between indexes of the names. A colour has its
@@ -102,6 +104,7 @@ class Profile {
     this.bytes = bytes;
     /** @type {Map<object, any>} */
     this.decoded = new Map();
+    this.isReshaped = false;
     this.sliceCount = data.time ? data.time.edges.length - 1 : 1;
     const count = data.frames.count;
     /** By stack. Its subtree is the stacks from itself up to its end. */

@@ -31,9 +31,9 @@ function findLanes(profile, measure, bins) {
     visitSpan(profile, [measure.sums, bins[bin], bins[bin + 1], 1], null, (_, labels, weight) => {
       const kind = waits
         ? profile.data.names[waits[labels]]
-        : measure.clock === "cpu"
-          ? "running"
-          : "running or waiting";
+        : measure.clock === "wall"
+          ? "running or waiting"
+          : "running";
       const process = laneOf("process", processes?.[labels] ?? 0);
       for (const lane of threads ? [process, laneOf("thread", threads[labels], process.threads)] : [process]) {
         const times = lane.kinds.get(kind) ?? new Float64Array(bins.length - 1);
@@ -59,9 +59,12 @@ class Lanes {
     this.time = time;
     this.timeline = timeline;
     this.canvas = byId("lanes-canvas");
-    const timed = profile.data.measures.filter((measure) => measure.clock && measure.total && isRate(time, measure));
+    const timed = profile.data.measures.filter((measure) => measure.total && isRate(time, measure));
     const hasWaits = profile.group("wait") ?? profile.group("state");
-    this.measure = timed.find(({ clock }) => clock === (hasWaits ? "wall" : "cpu")) ?? timed.at(0);
+    this.measure =
+      timed.find(({ clock }) => clock === (hasWaits ? "wall" : "cpu")) ??
+      timed.find(({ clock }) => clock) ??
+      timed.find(({ counts_samples }) => counts_samples);
     this.bins = this.measure ? findBins(time, this.measure, this.measure.clock === "wall" ? 1 : 5) : [];
     const all = this.measure ? findLanes(profile, this.measure, this.bins) : [];
     const busiest = new Set([...all].sort((a, b) => b.busy - a.busy).slice(0, MOST_LANES));
@@ -119,6 +122,8 @@ class Lanes {
     const legend = this.kinds.map((kind) => make("span", "", swatch(this.colourOf(kind)), kind));
     if (this.measure?.clock === "cpu")
       legend.push(make("span", "faint", "Record with --wall to see what they wait for."));
+    if (!this.measure?.clock)
+      legend.push(make("span", "faint", "Heights are samples, against the most that a thread had."));
     if (this.leftOut) legend.push(make("span", "faint", `The ${this.leftOut} that ran least are left out.`));
     byId("lanes-legend").replaceChildren(...legend);
     byId("lanes-legend").style.marginLeft = `${left}px`;
@@ -131,15 +136,23 @@ class Lanes {
     const xs = bins.map((slice) => Math.round(timeline.xOf(time.edges[slice])));
     const colours = new Map(this.kinds.map((kind) => [kind, this.colourOf(kind)]));
     const wash = themed("wash");
+    const widths = bins.slice(1).map((end, bin) => time.edges[end] - time.edges[bins[bin]]);
+    const laneSums = this.lanes.map(({ kinds }) =>
+      widths.map((_, bin) => [...kinds.values()].reduce((total, times) => total + times[bin], 0)),
+    );
+    // A count of samples does not say what a busy thread would have, so the highest rate of any fills a lane.
+    const threadSums = laneSums.filter((_, row) => this.lanes[row].threads.length < 2);
+    const rates = threadSums.map((sums) => Math.max(...sums.map((sum, bin) => sum / Math.max(widths[bin], widths[0]))));
+    const fullRate = this.measure?.clock ? 1 : Math.max(0, ...rates);
     this.lanes.forEach(({ kinds }, row) => {
       pen.fillStyle = wash;
       pen.fillRect(xs[0], row * LANE + 1, xs[xs.length - 1] - xs[0], LANE - 2);
-      const sums = bins.slice(1).map((_, bin) => [...kinds.values()].reduce((total, times) => total + times[bin], 0));
+      const sums = laneSums[row];
       // Elapsed time fills a lane for as long as its thread lives, and a late sample stands for the gap before it.
       const isElapsed = this.measure?.clock === "wall";
       for (let bin = sums.findIndex(Boolean), start = bin; bin >= 0 && bin < sums.length; bin++) {
         if (!sums[bin]) continue;
-        const full = Math.max(sums[bin], isElapsed ? 0 : time.edges[bins[bin + 1]] - time.edges[bins[bin]]);
+        const full = Math.max(sums[bin], isElapsed ? 0 : fullRate * widths[bin]);
         const left = xs[isElapsed ? start : bin];
         start = bin + 1;
         let y = (row + 1) * LANE - 1;
@@ -165,10 +178,11 @@ class Lanes {
     const [{ owner, key, kinds }, slice] = [this.laneAt(event), this.timeline.sliceAt(event)];
     const bin = this.bins.findLastIndex((start) => start <= slice);
     const when = windowInWords(this.time, /** @type {Measure} */ (this.measure), this.bins[bin], this.bins[bin + 1]);
+    const unit = this.measure?.unit ?? "";
     const lines = [...kinds]
       .filter(([, times]) => times[bin])
       .map(([kind, times]) =>
-        make("div", "pair", make("span", "", swatch(this.colourOf(kind)), kind), amount(times[bin], "ns")),
+        make("div", "pair", make("span", "", swatch(this.colourOf(kind)), kind), amount(times[bin], unit)),
       );
     return [make("b", "", `${owner} ${this.profile.data.names[key]}`), make("div", "faint", when), ...lines];
   }

@@ -108,5 +108,5 @@ function reshape(profile, measure, group, ...lists) {
       known.set(packed, { ...recorded, stacks: recorded.stacks.map((stack) => ids[moved[stack]]) });
     return known.get(packed);
   };
-  return Object.assign(Object.create(profile), stacks, { entries });
+  return Object.assign(Object.create(profile), stacks, { entries, isReshaped: true });
 }

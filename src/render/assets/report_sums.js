@@ -14,6 +14,7 @@ class Naming {
     const hidden = profile.column(measure.hidden);
     this.labelKeys = group.by_label ? profile.added(group.keys) : null;
     this.noStack = frameKeys[0];
+    this.isByFunction = group.name === "function";
     this.showsInlining = ofFrames.name === "function" || ofFrames.name === "line";
     /** By stack: its last frame's key; 0 if that is hidden, or in the same file or module as its caller. */
     const keys = (this.keys = new Uint32Array(frames.length));
@@ -120,6 +121,20 @@ class Sums {
     this.gross = hasNegative ? addUp(self.map(Math.abs)) : this.cum;
     this.hasNegative = hasNegative;
     this.total = this.cum[0];
+    const isWhole = !keeps && !profile.isReshaped && (!(only || to) || Math.abs(this.total - measure.total) < 1);
+    /** A file's own figures, which outrank its estimated stacks unless the view narrows or reshapes those. */
+    this.calls = isWhole ? measure.calls : undefined;
+    this.callScale = (spans[0][0] === measure.scaled ? this.total / measure.total : 1) / measure.divisor;
+  }
+
+  /**
+   * @param {NonNullable<Measure["calls"]>} calls
+   * @param {(caller: number, callee: number, weight: number) => void} visit
+   */
+  visitCalls(calls, visit) {
+    const { profile } = this;
+    const [callers, callees, weights] = [calls.callers, calls.callees, calls.weights].map((c) => profile.column(c));
+    for (let i = 0; i < weights.length; i++) visit(callers[i], callees[i], weights[i] * this.callScale);
   }
 
   /** As `profkit top`. A recursive function counts once in a stack. @param {Naming} naming */
@@ -137,6 +152,10 @@ class Sums {
         countedTo[keys[stack]] = ends[stack];
       }
       cum[naming.noStack] = self[naming.noStack];
+    }
+    if (naming.isByFunction && this.calls?.has_cums) {
+      this.visitCalls(this.calls, (_, callee) => void (cum[callee] = 0));
+      this.visitCalls(this.calls, (caller, callee, weight) => void (cum[callee] += caller ? 0 : weight));
     }
     const rows = [];
     for (let key = 1; key < self.length; key++)
@@ -162,6 +181,16 @@ class Sums {
     for (const stack of naming.stacksOf(target))
       for (let below = stack + 1; below < ends[stack]; below = keys[below] ? ends[below] : below + 1) calls.push(below);
     for (const stack of Uint32Array.from(calls).sort()) add(callees, keys[stack], stack);
+    if (naming.isByFunction && this.calls) {
+      const take = (/** @type {typeof callers} */ edges, /** @type {number} */ key, /** @type {number} */ weight) =>
+        edges.set(key, { weight: (edges.get(key)?.weight ?? 0) + weight, countedTo: 0 });
+      callers.clear();
+      callees.clear();
+      this.visitCalls(this.calls, (caller, callee, weight) => {
+        if (caller && callee === target) take(callers, caller, weight);
+        if (caller === target) take(callees, callee, weight);
+      });
+    }
     return [callers, callees].map((edges) =>
       [...edges]
         .map(([key, { weight }]) => ({ key, weight }))

@@ -235,7 +235,7 @@ static void write_entries(struct pk_html *html, const char *key, const pk_page_e
 }
 
 static const char *family_of(const struct pk_selection *selection) {
-    if (selection->type->is_waiting)
+    if (selection->type->is_waiting && selection->type->clock != PK_TIMES_WALL)
         return "waiting";
     if (selection->type->is_heap || strcmp(selection->unit, PK_UNIT_BYTES) == 0)
         return "memory";
@@ -268,6 +268,23 @@ static void write_traits(struct pk_json *json, const struct pk_selection *select
     pk_json_bool(json, "is_heap_size", type->blocks == PK_BLOCKS_LIVE && !type->counts_blocks);
 }
 
+static void write_calls(struct pk_html *html, const struct pk_page_measure *measure) {
+    const struct pk_page_call *calls = measure->calls.items;
+    size_t count = measure->calls.count;
+    pk_json_open(&html->json, "calls", '{');
+    pk_json_bool(&html->json, "has_cums", measure->selection.calls.has_cums);
+    struct pk_out *column = begin_column(html, "callers", "varint", count);
+    for (size_t i = 0; i < count; i++)
+        pk_out_varint(column, calls[i].caller);
+    column = begin_column(html, "callees", "varint", count);
+    for (size_t i = 0; i < count; i++)
+        pk_out_varint(column, calls[i].callee);
+    column = begin_column(html, "weights", "f64", count);
+    for (size_t i = 0; i < count; i++)
+        pk_out_f64(column, pk_weight_real(calls[i].weight));
+    pk_json_close(&html->json, '}');
+}
+
 static void write_measure(struct pk_html *html, const struct pk_page *page, const struct pk_page_measure *measure) {
     static const char *const kinds[] = {"timeless", "flow", "dump", "level", "peak", "growth"};
     static const char *const parts[PK_PAGE_PARTS] = {"whole", "sums", "rises", "scaled"};
@@ -291,6 +308,8 @@ static void write_measure(struct pk_html *html, const struct pk_page *page, cons
         pk_out_varint(column, selection->hidden[page->frames.items[i]]);
     for (size_t part = 0; part < PK_PAGE_PARTS; part++)
         write_entries(html, parts[part], &measure->parts[part]);
+    if (selection->calls.is_whole)
+        write_calls(html, measure);
     pk_json_close(&html->json, '}');
 }
 

@@ -13,6 +13,7 @@ static const struct pk_note_kind many_keys = {
 static void measure_fini(struct pk_page_measure *measure) {
     pk_selection_fini(&measure->selection);
     free(measure->heights);
+    pk_vec_free(&measure->calls);
     for (size_t part = 0; part < PK_PAGE_PARTS; part++)
         pk_vec_free(&measure->parts[part]);
 }
@@ -90,6 +91,36 @@ static bool add_groups(struct pk_page *page, struct pk_error *err) {
                   pk_notes_put(&page->notes, &many_keys, PK_NOTE_VALUES(PK_INT(MOST_LABEL_KEYS), PK_INT(keys)), err));
 }
 
+/* A function may have calls and yet be on none of the page's stacks, so this can add names. */
+static bool add_calls(struct pk_page *page, struct pk_error *err) {
+    struct pk_strtab all = {0};
+    struct pk_grouping grouping = {0};
+    uint32_t *keys = NULL; /* by key of `all` */
+    bool ok = true;
+    for (size_t m = 0; ok && m < page->measures.count; m++) {
+        struct pk_page_measure *measure = &page->measures.items[m];
+        const struct pk_call_figures *calls = &measure->selection.calls;
+        if (calls->is_whole && !keys)
+            ok = pk_grouping_init(&grouping, page->run, "function", NULL, NULL, &all, err) &&
+                 pk_array_new(keys, pk_strtab_size(&all), err);
+        for (size_t i = 0; ok && calls->is_whole && i < calls->list.count; i++) {
+            struct pk_call_figure figure = calls->list.items[i];
+            uint32_t ends[2] = {figure.caller ? grouping.frame_keys[figure.caller] : 0,
+                                grouping.frame_keys[figure.callee]};
+            for (size_t end = 0; ok && end < 2; end++)
+                if (ends[end] && !keys[ends[end]])
+                    ok = pk_strtab_intern(&page->names, pk_strtab_text(&all, ends[end]), &keys[ends[end]], err);
+            ok = ok && pk_vec_push(&measure->calls,
+                                   ((struct pk_page_call){keys[ends[0]], keys[ends[1]], figure.weight}), err);
+        }
+        pk_vec_free(&measure->selection.calls.list);
+    }
+    free(keys);
+    pk_grouping_fini(&grouping);
+    pk_strtab_fini(&all);
+    return ok;
+}
+
 static bool choose_group(struct pk_page *page, const struct pk_query *query, struct pk_error *err) {
     const char *group = pk_query_group(page->run, query);
     page->group = group && *group ? group : "function";
@@ -127,7 +158,8 @@ bool pk_page_build(struct pk_run *run, const struct pk_query *query, struct pk_p
         return false;
     take_scaled(out, options);
     return pk_page_slice(out, run, &ungrouped, err) && pk_page_renumber(out, options->most_nodes, err) &&
-           add_groups(out, err) && (!options->has_source || pk_page_read_source(out, &options->source_dirs, err));
+           add_groups(out, err) && add_calls(out, err) &&
+           (!options->has_source || pk_page_read_source(out, &options->source_dirs, err));
 }
 
 void pk_page_fini(struct pk_page *page) {

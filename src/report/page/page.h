@@ -40,12 +40,19 @@ enum pk_page_kind {
     PK_PAGE_GROWTH,   /* from those of its source, summed over it */
 };
 
+/* A pk_call_figure whose ends are ids in the page's `names`. */
+struct pk_page_call {
+    uint32_t caller, callee;
+    pk_weight weight;
+};
+
 struct pk_page_measure {
     struct pk_selection selection; /* of the whole, without its items */
     enum pk_page_kind kind;
     const char *source; /* the measure whose slices stand for it, often itself; NULL if it has no time */
     pk_weight *heights; /* of a level, by slice: its highest total before the filters, which places the peak */
     pk_page_entries parts[PK_PAGE_PARTS]; /* ordered by slice, stack and labels, which no two share */
+    PK_VEC(struct pk_page_call) calls;    /* if the selection's are whole */
 };
 
 struct pk_page_group {
