@@ -2,7 +2,6 @@
 #include "model/calls.h"
 
 #include "model/events/chunks.h"
-#include "model/totals.h"
 
 bool pk_calls_write(struct pk_run *run, uint32_t measure, const struct pk_call_figure *figures, size_t count,
                     struct pk_error *err) {
@@ -37,9 +36,9 @@ static bool read_figures(const struct pk_run *run, struct pk_cursor *cur, struct
     return true;
 }
 
-bool pk_calls_read(const struct pk_run *run, uint32_t measure, struct pk_call_figures *out, struct pk_error *err) {
+bool pk_calls_read(const struct pk_run *run, uint32_t measure, struct pk_scope scope, struct pk_call_figures *out,
+                   struct pk_error *err) {
     *out = (struct pk_call_figures){0};
-    struct pk_scope scope = pk_run_scope(run, measure);
     struct pk_codec codec = {0};
     size_t wanted = 0, found = 0;
     for (size_t i = 0; i < run->profiles.count; i++)

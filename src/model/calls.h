@@ -3,7 +3,7 @@
 #ifndef PK_MODEL_CALLS_H
 #define PK_MODEL_CALLS_H
 
-#include "model/run.h"
+#include "model/totals.h"
 
 /* The kind of a profile's note that some of its cumulative weights are only upper bounds. */
 #define PK_CALLS_CYCLES_NOTE "calls.cycles"
@@ -16,7 +16,7 @@ struct pk_call_figure {
 };
 
 struct pk_call_figures {
-    PK_VEC(struct pk_call_figure) list; /* of all the profiles in the measure's scope, neither merged nor divided */
+    PK_VEC(struct pk_call_figure) list; /* of all the profiles in the scope, neither merged nor divided */
     bool has_estimates;                 /* some of those profiles hold calls */
     bool is_whole;                      /* all do */
     bool has_cums;                      /* and give cumulative weights */
@@ -26,7 +26,7 @@ struct pk_call_figures {
 PK_MUST_USE bool pk_calls_write(struct pk_run *run, uint32_t measure, const struct pk_call_figure *figures,
                                 size_t count, struct pk_error *err);
 /* On failure too, free `out->list`. */
-PK_MUST_USE bool pk_calls_read(const struct pk_run *run, uint32_t measure, struct pk_call_figures *out,
-                               struct pk_error *err);
+PK_MUST_USE bool pk_calls_read(const struct pk_run *run, uint32_t measure, struct pk_scope scope,
+                               struct pk_call_figures *out, struct pk_error *err);
 
 #endif

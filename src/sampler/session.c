@@ -23,6 +23,7 @@ struct pk_session pk_session;
 uint64_t profkit_epoch_ = 1;
 
 static struct pk_kept_file statm;
+static PK_THREAD_LOCAL volatile bool owes_image;
 static _Atomic uint64_t next_rss_ns;
 static uint32_t inherited_flags;
 
@@ -65,14 +66,18 @@ static uint64_t process_start_time(void) {
     return at ? pk_os_parse(&at, 10) : 0;
 }
 
-static void write_image(struct pk_thread *thread, uint32_t flags) {
+void pk_session_begin_stream(struct pk_thread *thread) {
+    bool is_first = owes_image;
+    owes_image = false;
+    if (!is_first || !pk_thread_set_time(thread))
+        return;
     /* This can run inside the first malloc of a thread with a small stack. */
     char *command = (char *)thread->space->captured;
     size_t length = pk_os_read_file("/proc/self/cmdline", command, PKP_MAX_TEXT);
     char name[PK_NAME_BYTES] = {0};
     prctl(PR_GET_NAME, name);
-    pk_stream_write_image(&thread->stream, &(struct pk_image){pk_session.pid, getppid(), process_start_time(), flags,
-                                                              name, command, length});
+    pk_stream_write_image(&thread->stream, &(struct pk_image){pk_session.pid, getppid(), process_start_time(),
+                                                              inherited_flags, name, command, length});
 }
 
 void pk_session_open(uint32_t image_flags) {
@@ -90,12 +95,11 @@ void pk_session_open(uint32_t image_flags) {
     if (header->heap_interval == 1)
         pk_live_suspect_all(true);
     pk_session.heap_interval = header->heap_interval;
+    owes_image = !pk_session.joined_image;
     pk_session.on = true;
     pk_session_new_epoch();
 
     struct pk_thread *thread = pk_thread_enter();
-    if (thread && !pk_session.joined_image && pk_thread_set_time(thread))
-        write_image(thread, image_flags);
     if (thread && pk_thread_stamp(thread))
         pk_session_sample_rss(thread);
     pk_thread_leave(thread);

@@ -30,6 +30,9 @@ int pk_session_init(void);
 
 /* Turns the session on, given that its `file` is open. `image_flags` are enum pkp_image_flags. */
 void pk_session_open(uint32_t image_flags);
+/* Comes first in each stream. The opening thread's gets the IMAGE record, even if a tick is what opens it. */
+struct pk_thread;
+void pk_session_begin_stream(struct pk_thread *thread);
 
 /* Turns it off, waits for the threads that are inside it, and closes the file. Returns the header's `failure`. */
 int pk_session_close(void);

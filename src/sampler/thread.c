@@ -182,6 +182,7 @@ static void open_stream(struct pk_thread *thread) {
     thread->space->previous_depth = 0;
     thread->last_pool = NULL;
     thread->last_block = 0;
+    pk_session_begin_stream(thread);
 }
 
 static bool borrow_space(struct pk_thread *thread) {

@@ -221,3 +221,13 @@ def test_a_built_in_is_not_the_cause(pk):
         pk.write(name, marshal.dumps(stats))
     report = pk.json("diff", "old", "new", "--assume=exact")
     assert "validate" in str(report["cause"]) and findall[2] in [row["name"] for row in report["rows"]]
+
+
+def test_the_files_own_figures_follow_the_dump_and_the_scale(pk):
+    old, new = write_cycle(pk, "old.pstats", 3.0), write_cycle(pk, "new.pstats", 9.0)
+    pk("import", old, new)
+    report = pk.json("callers", "even", "new", "--base=old", "--normalize")
+    assert (report["self"], report["cum"]) == (4.5e9, 5.5e9)
+    pk("import", "--name=both", "--as=series", old, new)
+    for at, cum in (1, 5e9), (2, 11e9):
+        assert pk.top("both", f"--at={at}")["rows"]["even"]["cum"] == cum

@@ -91,3 +91,10 @@ def test_a_daemon_that_outlives_the_command_is_said_to_run(pk):
     assert own(pk, "live")["errand"] == 4242
     assert "left 1 of its processes still running" in notes(pk, "--by=live")
     assert "exited cleanly" not in pk("info").stdout
+
+
+def test_no_tick_comes_before_the_record_by_which_a_process_is_found(pk):
+    first_record, image = 4096 + 24, 1
+    for _ in range(150):
+        pk("record", "--cpu=10000", "-o", "run.pkp", "true")
+        assert (pk.folder / "run.pkp").read_bytes()[first_record] == image

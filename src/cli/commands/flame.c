@@ -66,8 +66,9 @@ static bool draw_run(struct pk_cli *cli, const struct flame_args *args, struct p
     spec.calltree = &calltree;
     spec.notes = &subject.selection.notes;
     bool ok = pk_cli_open_subject(cli, pk_cli_operand(cli, 0), &args->query, &subject, err) &&
-              pk_calltree_build(&subject.selection, NULL, NULL, &calltree, err) &&
-              (!spec.inverted || pk_calltree_invert(&calltree, least_weight(&spec, &subject.selection), err)) &&
+              (spec.inverted ? pk_calltree_build_inverted(&subject.selection, NULL, NULL,
+                                                          least_weight(&spec, &subject.selection), &calltree, err)
+                             : pk_calltree_build(&subject.selection, NULL, NULL, &calltree, err)) &&
               pk_flame_write(cli->out, cli->style.format, &spec, err);
     pk_calltree_fini(&calltree);
     pk_subject_fini(&subject);

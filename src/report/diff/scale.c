@@ -34,6 +34,10 @@ static bool multiply(struct pk_diff_pair *pair, int side, const double *factors,
                                       ? total
                                       : pk_weight_of_real(pk_weight_real(selection->unfiltered_total) * overall);
     selection->total = total;
+    for (size_t i = 0; i < selection->calls.list.count; i++) {
+        pk_weight *weight = &selection->calls.list.items[i].weight;
+        *weight = overall == 1 ? *weight : pk_weight_of_real(pk_weight_real(*weight) * overall);
+    }
     selection->clock.variance *= overall * overall;
     selection->clock.tick_variance *= overall * overall;
     if (selection->is_total_counted)

@@ -101,8 +101,17 @@ bool pk_exact_calls_select(const struct pk_query *query, struct pk_selection *se
     uint32_t measure;
     if (!pk_run_find_measure(selection->run, selection->measure, &measure))
         return true;
-    if (!pk_calls_read(selection->run, measure, calls, err))
+    /* Of a series, the query may have picked another dump than the last, or several. */
+    struct pk_scope scope = pk_run_scope(selection->run, measure);
+    bool is_one_dump = true;
+    for (size_t i = 0; scope.one_profile && i < selection->items.count; i++) {
+        is_one_dump &= !i || selection->items.items[i].sample.profile == scope.profile;
+        scope.profile = selection->items.items[i].sample.profile;
+    }
+    if (!pk_calls_read(selection->run, measure, scope, calls, err))
         return false;
+    calls->is_whole &= is_one_dump;
+    calls->has_cums &= is_one_dump;
     if (!calls->has_estimates)
         return true;
     if (!mark_estimates(query, selection, err))
