@@ -77,10 +77,12 @@ uint64_t pk_os_parse(const char **text, unsigned base) {
 /* Above the soft limit, a program neither finds a descriptor nor closes it. The limit is raised only while no other
  * thread could see that. */
 static int move_past_limit(int fd, const struct rlimit *limit) {
-    if (limit->rlim_cur > TOP_FD || limit->rlim_cur + OWN_FDS > limit->rlim_max || !__libc_single_threaded ||
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_cur + OWN_FDS, limit->rlim_max}) != 0)
+    /* A limit that is very low may have been lowered below descriptors that the program still has in mind. */
+    rlim_t first = limit->rlim_max >= TOP_FD + OWN_FDS ? TOP_FD : limit->rlim_cur;
+    if (limit->rlim_cur > TOP_FD || first + OWN_FDS > limit->rlim_max || !__libc_single_threaded ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){first + OWN_FDS, limit->rlim_max}) != 0)
         return -1;
-    int high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, limit->rlim_cur);
+    int high = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, first);
     setrlimit(RLIMIT_NOFILE, limit);
     return high;
 }

@@ -110,6 +110,11 @@ def test_a_program_that_closes_descriptors_and_changes_directory(pk):
     assert own(pk, "allocs", "relative.pkp")["churn"] == 50000
 
 
+def test_a_low_limit_on_descriptors_does_not_bring_ours_down(pk):
+    listing = pk("record", "--", "sh", "-c", "ulimit -Sn 29; exec ls /proc/self/fd").stdout
+    assert [fd for fd in map(int, listing.split()) if 10 < fd < 1024] == []
+
+
 def test_a_program_with_its_own_sigprof(pk):
     record(pk, "--cpu=1000", host(), "own_sigprof")
     assert cum(pk, "cpu")["own_sigprof"] == pytest.approx(0.35e9, rel=0.15)
