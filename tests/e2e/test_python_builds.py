@@ -66,6 +66,8 @@ def test_python_as_a_plugin(pk, python):
     host = program("python_host.c", "python_host")
     record(pk, "--cpu=1000", "--heap", "--", host, library, code, env={"PYTHONHOME": str(python.parents[1])})
     assert cum(pk, "cpu")["grind"] > 0.01e9 and "PYTHONMALLOC=malloc" in notes(pk, "--by=bytes")
+    for _ in range(20):  # a tick often comes just as the library has been unmapped
+        record(pk, "--cpu=1000", "-o", "a.pkp", host, library, "pass", env={"PYTHONHOME": str(python.parents[1])})
 
 
 def test_a_program_can_still_use_tracemalloc(pk):

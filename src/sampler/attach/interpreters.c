@@ -10,10 +10,10 @@ static const struct link_map *permanent_python;
 static int adopt(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size, (void)context;
     const struct link_map *module = pk_rebind_module(info->dlpi_phdr);
-    if (module && pk_interpreted_adopt(module) && pk_process_interpreter->kind == &pk_cpython) {
-        const struct pk_module *known = pk_module_at((uintptr_t)info->dlpi_phdr);
-        permanent_python = known && known->permanent ? module : NULL;
-    }
+    const struct pk_module *known = pk_module_at((uintptr_t)info->dlpi_phdr);
+    bool is_permanent = known && known->permanent;
+    if (module && pk_interpreted_adopt(module, !is_permanent) && pk_process_interpreter->kind == &pk_cpython)
+        permanent_python = is_permanent ? module : NULL;
     return pk_process_interpreter != NULL;
 }
 

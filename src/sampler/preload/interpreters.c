@@ -7,13 +7,13 @@
 
 static bool needs_wrappers;
 
-static bool adopt_python(const struct link_map *module) {
-    return pk_interpreted_adopt(module) && pk_process_interpreter->kind == &pk_cpython &&
+static bool adopt_python(const struct link_map *module, bool came_late) {
+    return pk_interpreted_adopt(module, came_late) && pk_process_interpreter->kind == &pk_cpython &&
            pk_session.file.header->heap_interval;
 }
 
 static void adopt_late(const struct link_map *module) {
-    if (adopt_python(module) && needs_wrappers)
+    if (adopt_python(module, true) && needs_wrappers)
         pk_interpreted_lack(PKP_UNREAD_OBJECTS);
 }
 
@@ -23,7 +23,7 @@ __attribute__((constructor)) static void find_interpreter(void) {
         return;
     needs_wrappers = pk_python_has_own_heap();
     for (const struct link_map *module = pk_modules_first(); module && !pk_process_interpreter; module = module->l_next)
-        if (adopt_python(module) && !pk_python_count_objects(module) && needs_wrappers)
+        if (adopt_python(module, false) && !pk_python_count_objects(module) && needs_wrappers)
             pk_interpreted_lack(PKP_UNREAD_OBJECTS);
     pk_modules_on_new(adopt_late);
     errno = saved_errno;

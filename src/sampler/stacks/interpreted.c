@@ -23,6 +23,7 @@ struct pk_interpreted_space {
 const struct pk_interpreter *_Atomic pk_process_interpreter;
 static struct dl_find_object provider;
 static _Atomic bool has_eras;
+static bool is_plugin;
 static _Atomic enum pkp_unread lacking;
 static _Atomic uint32_t told_image;
 static _Atomic uint32_t eras[ERAS];
@@ -64,7 +65,7 @@ void pk_interpreted_lack(enum pkp_unread unread) {
     lacking = unread;
 }
 
-bool pk_interpreted_adopt(const struct link_map *module) {
+bool pk_interpreted_adopt(const struct link_map *module, bool came_late) {
     static struct pk_interpreter adopted;
     static atomic_flag is_taken;
     struct pk_interpreter found;
@@ -74,6 +75,7 @@ bool pk_interpreted_adopt(const struct link_map *module) {
         atomic_flag_test_and_set(&is_taken) || _dl_find_object(module->l_ld, &provider) != 0)
         return false;
     adopted = found;
+    is_plugin = came_late;
     pk_interpreted_lack(found.unread);
     pk_process_interpreter = &adopted;
     return !found.unread;
@@ -96,6 +98,17 @@ static bool is_still_loaded(void) {
     struct dl_find_object found;
     return _dl_find_object(provider.dlfo_eh_frame, &found) == 0 && found.dlfo_map_end == provider.dlfo_map_end &&
            found.dlfo_eh_frame == provider.dlfo_eh_frame;
+}
+
+/* `dlclose` unmaps a plugin before the loader says so, and on any thread. Only a thread that is inside it is sure of
+ * it. */
+static bool is_inside_plugin(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+    for (size_t i = pk_unwind(site, space->captured, max_depth + 1); i--;) {
+        uintptr_t address = pk_frame_address(space->captured[i]);
+        if (address >= (uintptr_t)provider.dlfo_map_start && address < (uintptr_t)provider.dlfo_map_end)
+            return true;
+    }
+    return false;
 }
 
 static void tell_unread(struct pk_stream *stream) {
@@ -121,12 +134,12 @@ static inline struct pk_merge *walk_thread(struct pk_interpreted_space *own, str
 
 /* A signal can come while the interpreter is half way through changing its stack, with pointers to what it has freed.
  * An allocation cannot, so a quick walk trusts the pages that recent walks have checked. NULL if there are no calls. */
-static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream, size_t max_depth,
-                                          bool quick) {
+static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct pk_stream *stream,
+                                          const struct pk_site *site, size_t max_depth, bool quick) {
     const struct pk_interpreter *interpreter = pk_process_interpreter;
     if (PK_UNLIKELY(pk_peek(&lacking)))
         tell_unread(stream);
-    if (PK_UNLIKELY(interpreter->unread))
+    if (PK_UNLIKELY(interpreter->unread || (is_plugin && !is_inside_plugin(space, site, max_depth))))
         return NULL;
     bool remembers = pk_peek(&has_eras);
     uint64_t thread = remembers || is_still_loaded() ? interpreter->kind->own_thread(interpreter, &quick) : 0;
@@ -153,8 +166,8 @@ static struct pk_stack merged_stack(struct pk_stack_space *space, const struct p
 
 struct pk_stack pk_interpreted_stack(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                      size_t max_depth) {
-    return walk_calls(space, stream, max_depth, false) ? merged_stack(space, site, max_depth)
-                                                       : pk_stack_of_site(space, site, max_depth);
+    return walk_calls(space, stream, site, max_depth, false) ? merged_stack(space, site, max_depth)
+                                                             : pk_stack_of_site(space, site, max_depth);
 }
 
 struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_stream *stream, pid_t tid,
@@ -183,7 +196,7 @@ static __attribute__((noinline)) uint32_t define_merged(struct pk_stack_space *s
 
 uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                  size_t max_depth) {
-    struct pk_merge *merge = walk_calls(space, stream, max_depth, true);
+    struct pk_merge *merge = walk_calls(space, stream, site, max_depth, true);
     if (!merge)
         return pk_stack_id_of_site(space, stream, site, max_depth);
     if (PK_UNLIKELY(!merge->has_eras)) {

@@ -11,8 +11,9 @@
 /* NULL until pk_interpreted_adopt has found one. A process has one at most. */
 extern const struct pk_interpreter *_Atomic pk_process_interpreter;
 
-/* Takes the module as the process's interpreter, if it is one and there is none. True if it did, and can read it. */
-bool pk_interpreted_adopt(const struct link_map *module);
+/* Takes the module as the process's interpreter, if it is one and there is none. True if it did, and can read it. One
+ * that `came_late` may be unloaded again. */
+bool pk_interpreted_adopt(const struct link_map *module, bool came_late);
 
 /* Has the recording say that this is missing, once for each image. 0 is nothing. */
 void pk_interpreted_lack(enum pkp_unread unread);
