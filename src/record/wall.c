@@ -12,8 +12,8 @@
 
 enum {
     LOOKS_UNTIL_IDLE = 4,
-    /* Threads that have stopped running take turns beyond this. A look at one costs 2 to 3 µs. */
-    IDLE_LOOKS_PER_S = 4000,
+    /* Threads that have stopped running take turns beyond this. A look at one costs 2 to 5 µs. */
+    IDLE_LOOKS_PER_S = 2000,
 };
 
 struct thread {

@@ -1,5 +1,6 @@
 #include "report/diff/diff.h"
 
+#include "base/task.h"
 #include "model/totals.h"
 #include "report/diff/cause.h"
 #include "report/diff/moves.h"
@@ -28,12 +29,12 @@ struct work {
 };
 
 /* Adds one side to the rows, which are by id in `diff->names`. */
-static bool add_side(struct work *work, int side, struct pk_error *err) {
+/* Releases the rollup. */
+static bool add_side(struct work *work, int side, struct pk_rollup rollup, struct pk_error *err) {
     struct pk_diff *diff = work->diff;
     const struct pk_selection *selection = &diff->pair->sides[side];
-    struct pk_rollup rollup = {0};
     uint32_t *ids = NULL;
-    bool ok = pk_rollup_build(selection, pk_diff_rename, &rollup, err) && pk_array_new(ids, rollup.rows.count, err);
+    bool ok = pk_array_new(ids, rollup.rows.count, err);
     bool is_first = pk_strtab_size(&diff->names) == 1;
     if (is_first) {
         diff->names = rollup.names;
@@ -61,6 +62,31 @@ static bool add_side(struct work *work, int side, struct pk_error *err) {
     pk_rollup_fini(&rollup);
     free(ids);
     return ok;
+}
+
+struct rolling {
+    const struct pk_selection *selection;
+    struct pk_rollup rollup;
+};
+
+static bool roll_up(void *context, struct pk_error *err) {
+    struct rolling *rolling = context;
+    return pk_rollup_build(rolling->selection, pk_diff_rename, &rolling->rollup, err);
+}
+
+static bool add_sides(struct work *work, struct pk_error *err) {
+    enum { ITEMS_WORTH_A_THREAD = 20000 };
+    const struct pk_selection *sides = work->diff->pair->sides;
+    struct rolling base = {.selection = &sides[PK_SIDE_BASE]}, new = {.selection = &sides[PK_SIDE_NEW]};
+    struct pk_task task = {.work = roll_up, .context = &base};
+    pk_task_start(&task, sides[0].run != sides[1].run && base.selection->items.count > ITEMS_WORTH_A_THREAD);
+    if (!pk_task_finish(&task, roll_up(&new, err), err)) {
+        pk_rollup_fini(&base.rollup);
+    } else if (add_side(work, PK_SIDE_BASE, base.rollup, err)) {
+        return add_side(work, PK_SIDE_NEW, new.rollup, err);
+    }
+    pk_rollup_fini(&new.rollup);
+    return false;
 }
 
 /* `nodes` leads from the call tree to the paths, and `path_rows` from those to the rows. */
@@ -274,9 +300,7 @@ bool pk_diff_build(const struct pk_diff_pair *pair, struct pk_diff *out, struct 
     struct work work = {.diff = out};
     struct pk_diff_tally *tallies = NULL;
     bool ok = pk_diff_read_limit(out, err) && pk_vec_extend(&out->rows, 1, err) && pk_vec_extend(&work.cums, 1, err) &&
-              (pk_group_has(pair->sides[0].group, "stack")
-                   ? add_stacks(&work, err)
-                   : add_side(&work, PK_SIDE_BASE, err) && add_side(&work, PK_SIDE_NEW, err));
+              (pk_group_has(pair->sides[0].group, "stack") ? add_stacks(&work, err) : add_sides(&work, err));
     if (ok)
         set_statuses(out);
     ok = ok && (out->equal || trace(&work, err)) && pk_array_new(tallies, out->rows.count, err) &&

@@ -176,8 +176,9 @@ enum trial { TAKEN, WILL_NOT_WAIT, MAY_WAIT };
 static inline enum trial try_mutex(pthread_mutex_t *mutex) {
     if (PK_LIKELY(!(mutex->__data.__kind & MUTEX_IS_SPECIAL)) && !__libc_single_threaded)
         return real.pthread_mutex_trylock(mutex) == 0 ? TAKEN : MAY_WAIT;
-    bool is_own = pk_self.record && mutex->__data.__owner == pk_peek(&pk_self.record->tid);
-    return !__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) || is_own ? WILL_NOT_WAIT : MAY_WAIT;
+    if (PK_LIKELY(!__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED)))
+        return WILL_NOT_WAIT;
+    return pk_self.record && mutex->__data.__owner == pk_peek(&pk_self.record->tid) ? WILL_NOT_WAIT : MAY_WAIT;
 }
 
 #define TRY(function) (real.function(lock) == 0 ? TAKEN : MAY_WAIT)

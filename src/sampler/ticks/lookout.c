@@ -12,7 +12,7 @@
 #include "sampler/ticks/ticks.h"
 #include "sampler/ticks/watcher.h"
 
-enum { LOOKS_UNTIL_IDLE = 4, IDLE_LOOKS_PER_S = 10000, TEXT_BYTES = 256 };
+enum { LOOKS_UNTIL_IDLE = 4, IDLE_LOOKS_PER_S = 4000, TEXT_BYTES = 256 };
 
 static struct {
     _Atomic pid_t pid; /* of the process in which it runs, or 0 */
