@@ -90,7 +90,7 @@ def record_java(megabytes: int, path: Path) -> None:
 
 
 def measure_jfr(folder: Path, tables: Tables) -> None:
-    small, large = (cached(f"depot-{mb}.jfr", partial(record_java, mb)) for mb in (5, 50))
+    small, large = (cached(f"depot-{mb}.jfr", partial(record_java, mb)) for mb in (6, 60))
     summary = subprocess.check_output(["jfr", "summary", large], text=True)
     counts = {name: int(count) for name, count in re.findall(r"^ (jdk\.\w+) +(\d+)", summary, re.MULTILINE)}
     require(total(large, "samples") == counts["jdk.ExecutionSample"], "the samples are those of `jfr summary`")
