@@ -37,11 +37,11 @@ def main() -> None:
                 run([program, "import", f"--name={side}", profile, "--db", store])
         for command in commands:
             jobs = {str(program): partial(profkit, program, store, command) for program, store in stores.items()}
-            other, this = alternate(jobs, args.rounds).values()
+            other, this = alternate(dict(jobs), args.rounds).values()
             ratio = this.wall_s / other.wall_s
             cells = [f"{cost.wall_s:.3f} s, {cost.cpu_s:.3f} s" for cost in (other, this)]
             rows.append([f"`{command}`", *cells, f"{ratio:.2f}×", verdict(ratio <= SLOWER_AT_MOST)])
-    print_table(["Command", "Other: elapsed, CPU", "This", "Elapsed", "Target"], [list(row) for row in rows])
+    print_table(["Command", "Other: elapsed, CPU", "This", "Elapsed", "Target"], rows)
 
 
 if __name__ == "__main__":
