@@ -8,8 +8,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { STAT_BYTES = 1024 };
-
 /* As proc(5) numbers them. */
 enum { STATE = 3, PARENT = 4, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, THREADS = 20, STARTED = 22 };
 enum {
@@ -31,7 +29,7 @@ int pk_proc_open(pid_t pid) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity) {
+static struct pk_text read_start(int fd, char *buffer, size_t capacity) {
     ssize_t got = fd < 0 ? 0 : pread(fd, buffer, capacity - 1, 0);
     struct pk_text text = {buffer, got > 0 ? (size_t)got : 0};
     buffer[text.length] = '\0';
@@ -40,12 +38,13 @@ struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity) {
 
 struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_t capacity) {
     int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
-    struct pk_text text = pk_proc_reread(fd, buffer, capacity);
+    struct pk_text text = read_start(fd, buffer, capacity);
     pk_os_close(fd);
     return text;
 }
 
-bool pk_proc_may_keep(int fd) {
+/* Whether a descriptor with this number leaves enough of them for everything else. */
+static bool may_keep(int fd) {
     struct rlimit limit;
     return fd >= 0 && (fd < 128 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2));
 }
@@ -54,9 +53,9 @@ struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, ch
     if (!kept)
         return pk_proc_read(folder_fd, name, buffer, capacity);
     int fd = *kept >= 0 ? *kept : openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
-    struct pk_text text = pk_proc_reread(fd, buffer, capacity);
+    struct pk_text text = read_start(fd, buffer, capacity);
     int error = errno;
-    if (fd == *kept || pk_proc_may_keep(fd))
+    if (fd == *kept || may_keep(fd))
         *kept = fd;
     else
         pk_os_close(fd);
@@ -64,7 +63,9 @@ struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, ch
     return text;
 }
 
-static bool parse_stat(const char *buffer, struct pk_proc_stat *stat) {
+bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_proc_stat *stat) {
+    char buffer[1024];
+    pk_proc_read_often(folder_fd, name, kept, buffer, sizeof buffer);
     const char *open = strchr(buffer, '('), *close = strrchr(buffer, ')');
     if (!open || !close || close < open)
         return false;
@@ -96,9 +97,4 @@ static bool parse_stat(const char *buffer, struct pk_proc_stat *stat) {
 
 bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat) {
     return pk_proc_stat_often(folder_fd, "stat", NULL, stat);
-}
-
-bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_proc_stat *stat) {
-    char buffer[STAT_BYTES];
-    return parse_stat(pk_proc_read_often(folder_fd, name, kept, buffer, sizeof buffer).at, stat);
 }

@@ -11,15 +11,10 @@ int pk_proc_open(pid_t pid);
 
 /* The start of a file in that folder, followed by a NUL. Empty on failure, with `errno` set. */
 struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_t capacity);
-/* The same for a file that is kept open. */
-struct pk_text pk_proc_reread(int fd, char *buffer, size_t capacity);
 
 /* Reads through `*kept`, and leaves the file open there unless descriptors are short. It starts as -1.
  * With NULL for `kept` this is pk_proc_read. */
 struct pk_text pk_proc_read_often(int folder_fd, const char *name, int *kept, char *buffer, size_t capacity);
-
-/* Whether a descriptor with this number leaves enough of them for everything else. */
-bool pk_proc_may_keep(int fd);
 
 struct pk_proc_stat {
     char name[16];

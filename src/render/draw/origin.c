@@ -41,9 +41,8 @@ static const struct rule {
      "internal|io|log|maps|math|mime|net|os|path|reflect|regexp|slices|sort|strconv|strings|sync|syscall|text|time|"
      "unicode|vendor"},
     {PK_ORIGIN_LIBRARY, FUNCTION,
-     "std::|_M_|_S_|__gnu_cxx::|boost::|absl::|core::|alloc::|hashbrown::|java.|java/|javax.|javax/|jdk.|jdk/|sun.|sun/"
-     "|"
-     "kotlin.|scala.|org.apache.|org.springframework.|com.fasterxml.|com.google.common.|io.netty."},
+     "std::|_M_|_S_|__gnu_cxx::|boost::|absl::|core::|alloc::|hashbrown::|java.|java/|javax.|javax/|jdk.|jdk/|"
+     "sun.|sun/|kotlin.|scala.|org.apache.|org.springframework.|com.fasterxml.|com.google.common.|io.netty."},
     {PK_ORIGIN_RUNTIME, MODULE_NAME, "python2|python3"},
 };
 

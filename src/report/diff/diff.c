@@ -28,8 +28,7 @@ struct work {
     uint32_t *key_rows; /* by key of the call tree: its row, or 0 */
 };
 
-/* Adds one side to the rows, which are by id in `diff->names`. */
-/* Releases the rollup. */
+/* Adds one side to the rows, which are by id in `diff->names`, and releases the rollup. */
 static bool add_side(struct work *work, int side, struct pk_rollup rollup, struct pk_error *err) {
     struct pk_diff *diff = work->diff;
     const struct pk_selection *selection = &diff->pair->sides[side];
