@@ -10,14 +10,17 @@ public class LanguageMill {
     }
 
     static void fillSacks() {
-        for (int i = 0; i < 4096; i++) sacks[i % sacks.length] = new byte[1 << 16];
+        for (int i = 0; i < 256; i++) sacks[i % sacks.length] = new byte[1 << 16];
     }
 
     public static void main(String[] arguments) {
-        fillSacks();
         var threads = ManagementFactory.getThreadMXBean();
-        for (long end = threads.getCurrentThreadCpuTime() + 1_000_000_000L; threads.getCurrentThreadCpuTime() < end; )
-            grind(1_000_000);
+        // In turns, since the flight recorder takes few samples a second and would miss most of a single burst.
+        for (int turn = 0; turn < 20; turn++) {
+            fillSacks();
+            for (long end = threads.getCurrentThreadCpuTime() + 50_000_000L; threads.getCurrentThreadCpuTime() < end; )
+                grind(200_000);
+        }
         System.out.println(ProcessHandle.current().pid());
     }
 }
