@@ -154,8 +154,8 @@ static bool add_lost(struct builder *b, const char *measure, struct pk_error *er
         const char *label, *id, *title;
     } parts[] = {{PK_LABEL_LEAK "=" PK_LEAK_DIRECT, "lost", "Lost"},
                  {PK_LABEL_LEAK "=" PK_LEAK_INDIRECT, "lost-indirect", "Lost, and held only by lost blocks"}};
-    bool ok = true;
-    for (size_t i = 0; ok && i < PK_COUNT(parts); i++) {
+    bool ok = true, has_lost_blocks = pk_label_key(b->run, pk_text_of(PK_LABEL_LEAK));
+    for (size_t i = 0; ok && has_lost_blocks && i < PK_COUNT(parts); i++) {
         struct pk_query query = b->query;
         query.labels = (pk_string_list){0};
         for (size_t j = 0; ok && j < b->query.labels.count; j++)

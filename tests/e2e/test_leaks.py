@@ -74,6 +74,7 @@ def test_a_forked_child_is_searched_warily(pk):
 def test_real_programs_lose_nothing(pk, command):
     pk("record", "--leaks", "--", *command)
     assert pk.top("--by=lost")["total"] == 0
+    assert not [section for section in pk.json("info")["sections"] if section["measure"] == "lost"]
 
 
 def test_suppressions(pk):
