@@ -47,6 +47,7 @@ static bool read_measure(void *context, sqlite3_stmt *row, struct pk_error *err)
         return false;
     measure.accuracy = accuracy;
     pk_origin_of(run)->totals[run->measures.count] = sqlite3_column_double(row, 4);
+    measure.sums_to_zero = sqlite3_column_double(row, 4) == 0;
     pk_origin_of(run)->has_totals = sqlite3_column_type(row, 5) != SQLITE_NULL;
     return column_string(run, row, 1, &measure.name, err) && column_string(run, row, 2, &measure.unit, err) &&
            pk_vec_push(&run->measures, measure, err);

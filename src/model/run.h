@@ -116,6 +116,7 @@ struct pk_measure {
     pk_string_id name, unit;
     enum pk_accuracy accuracy;
     bool unread;         /* the store has the two vectors: call pk_run_read_measure first */
+    bool sums_to_zero;   /* by the store's total, while it is unread */
     pk_weight magnitude; /* the sum of the weights' sizes */
     /* By sample. Either may be shorter than `samples`; what is missing is zero. */
     PK_VEC(pk_weight) weights;

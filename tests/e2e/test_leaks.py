@@ -75,6 +75,7 @@ def test_real_programs_lose_nothing(pk, command):
     pk("record", "--leaks", "--", *command)
     assert pk.top("--by=lost")["total"] == 0
     assert not [section for section in pk.json("info")["sections"] if section["measure"] == "lost"]
+    assert "found at the exit" in pk.refuses("timeline", "--by=lost")
 
 
 def test_suppressions(pk):

@@ -48,6 +48,12 @@ def test_the_default_is_cpu_and_heap_and_leaves_no_file(pk):
     assert not list((pk.folder / "tmp").iterdir())
 
 
+def test_a_run_too_short_for_a_sample_still_has_time(pk):
+    pk("record", "--paused", "--", "true")
+    assert pk.top("--by=cpu", "--from=0")["total"] == 0
+    assert "<svg" in pk("timeline", "--by=cpu").stdout
+
+
 def test_output_only_writes_the_file(pk):
     record(pk, "--heap=exact", "--repeat=2", "-o", "a.pkp", truth(), "family")
     assert sorted(path.name for path in pk.folder.iterdir()) == ["a.1.pkp", "a.2.pkp"]

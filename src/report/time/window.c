@@ -57,9 +57,12 @@ bool pk_measure_has_time(const struct pk_run *run, uint32_t measure) {
     struct pk_time_axis axis = pk_time_axis_of(run);
     const struct pk_measure *column = &run->measures.items[measure];
     bool is_heap = pk_heap_measure_named(pk_run_text(run, column->name));
+    const struct pk_measure_type *type = pk_measure_type(pk_run_text(run, column->name));
+    if (type->form == PK_FORM_FINAL)
+        return false;
     /* A recording that is too short for any tick of a measure still has time. */
-    bool is_of_ticks = axis.tick_measures >> measure & 1 || pk_measure_type(pk_run_text(run, column->name))->moment ||
-                       (!column->unread && !column->magnitude);
+    bool is_of_ticks = axis.tick_measures >> measure & 1 || type->moment ||
+                       (column->unread ? column->sums_to_zero : !column->magnitude);
     for (uint32_t i = 0; !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
         if (pk_profile_has(run, i, measure) &&
@@ -70,6 +73,10 @@ bool pk_measure_has_time(const struct pk_run *run, uint32_t measure) {
 }
 
 void pk_blame_timeless(const struct pk_run *run, const char *measure, struct pk_error *err) {
+    if (measure && pk_measure_type(measure)->form == PK_FORM_FINAL && !pk_measure_type(measure)->derived_from) {
+        pk_error_set(err, PK_E_USAGE, "'%s' is found at the exit. For another time, use --by=live", measure);
+        return;
+    }
     pk_error_set(err, PK_E_USAGE, "'%s' has no time information", pk_run_text(run, run->name));
     if (measure && pk_time_axis_of(run).unit)
         pk_error_append(err, " for all of '%s'", measure);
