@@ -79,6 +79,7 @@ def test_a_stack_larger_than_its_copy_is_whole_or_marked(pk):
     run(pk, "nothing", "--outside", "--", truth(), "big_frames")
     time = cum(pk, "cpu", "--focus=in_new_thread")
     assert time.get("main", 0) + time.get("[truncated]", 0) == time["in_new_thread"]
+    assert time["main"] > time["in_new_thread"] / 3  # also after samples have been read in batches
 
 
 def test_ptrace_shortens_and_interrupts_no_call(pk):

@@ -191,6 +191,7 @@ KEPT static void big_frame(void) {
 }
 
 static void big_frames(void) {
+    use(in_main(NULL));
     big_frame();
     use(NULL);
 }

@@ -1,6 +1,8 @@
 #include "record/outside/events.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@ enum {
     FINE_PERIOD_NS = 1000 * 1000,
     ROUND_NS = 2000 * 1000 * 1000,
     LEAST_EXITS = 8,
+    FIRST_PLAIN_SAMPLES = 25,
 };
 
 static struct perf_event_attr attributes_of(const struct pk_perf_events *events, enum pk_event_kind kind) {
@@ -29,12 +32,16 @@ static struct perf_event_attr attributes_of(const struct pk_perf_events *events,
     attributes.disabled = kind == PK_EVENT_FINE_CLOCK;
     attributes.sample_regs_user = REGISTERS_BP_SP_IP;
     attributes.sample_stack_user = is_clock ? CLOCK_STACK_BYTES : FAULT_STACK_BYTES;
-    attributes.wakeup_events = kind == PK_EVENT_EACH_FAULT ? FAULTS_PER_WAKEUP : 1;
+    attributes.wakeup_events = kind == PK_EVENT_EACH_FAULT ? FAULTS_PER_WAKEUP : 0;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = !tasks->sees_kernel;
     attributes.exclude_callchain_user = attributes.inherit = 1;
     if (kind == (tasks->period_ns ? PK_EVENT_CLOCK : PK_EVENT_SOME_FAULTS))
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
     return attributes;
+}
+
+static bool set_prompt(const struct pk_perf_event *event, bool is_prompt) {
+    return event->kind == PK_EVENT_EACH_FAULT || fcntl(event->fd, F_SETFL, is_prompt ? O_ASYNC : 0) == 0;
 }
 
 static int add_event(struct pk_perf_events *events, pid_t tid, enum pk_event_kind kind, const struct pk_ring *ring) {
@@ -47,7 +54,9 @@ static int add_event(struct pk_perf_events *events, pid_t tid, enum pk_event_kin
         return errno;
     events->all.items[events->all.count++] = (struct pk_perf_event){fd, tid, kind};
     uint64_t id;
-    if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 || fcntl(fd, F_SETSIG, SIGCHLD) != 0 ||
+        fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, gettid()}) != 0 ||
+        !set_prompt(&events->all.items[events->all.count - 1], true))
         return errno;
     if (!pk_map_set(&events->by_id, id, (uint32_t)events->all.count, &ignored))
         return ENOMEM;
@@ -80,6 +89,8 @@ static bool may_sample_kernel(void) {
 
 int pk_perf_events_open(struct pk_perf_events *events, struct pk_tasks *tasks, struct pk_task *task) {
     events->tasks = tasks;
+    events->is_prompt = true;
+    events->plain_samples_wanted = FIRST_PLAIN_SAMPLES;
     events->each_fault_is_on = pk_tasks_header(tasks)->modes & PKP_MODE_FAULTS;
     events->fine_period_ns = tasks->period_ns / 2 >= FINE_PERIOD_NS ? FINE_PERIOD_NS : 0;
     tasks->sees_kernel = may_sample_kernel();
@@ -143,7 +154,19 @@ static void pace_clock(struct pk_perf_events *events, uint64_t now_ns) {
     turn(events, PK_EVENT_FINE_CLOCK, &events->fine_clock_is_on, is_wanted);
 }
 
+/* A program that has needed promptness again is trusted less each time. */
+static void pace_reading(struct pk_perf_events *events) {
+    bool is_wanted = events->plain_samples < events->plain_samples_wanted;
+    if (is_wanted == events->is_prompt)
+        return;
+    events->plain_samples_wanted *= is_wanted ? 8 : 1;
+    events->is_prompt = is_wanted;
+    for (size_t i = 0; i < events->all.count; i++)
+        set_prompt(&events->all.items[i], is_wanted);
+}
+
 void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns) {
     pace_faults(events, now_ns);
     pace_clock(events, now_ns);
+    pace_reading(events);
 }

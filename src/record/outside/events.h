@@ -5,7 +5,10 @@
  * total is right however the two alternate.
  *
  * A new thread's clock starts a whole period afresh, so one that ends sooner is never sampled. While such threads hold
- * much of the time, a finer clock takes the place of the usual one. */
+ * much of the time, a finer clock takes the place of the usual one.
+ *
+ * Waking for a sample costs more than reading it. So while samples hold all that is needed, they are read in batches,
+ * and the kernel wakes us only for a ring that is half full. Otherwise each of them raises SIGCHLD. */
 #ifndef PK_RECORD_OUTSIDE_EVENTS_H
 #define PK_RECORD_OUTSIDE_EVENTS_H
 
@@ -36,6 +39,10 @@ struct pk_perf_events {
     uint64_t fine_period_ns; /* 0 if the usual one is fine enough */
     bool fine_clock_is_on;
     uint64_t round_began_ns, exits_this_round, sampled_ns_this_round;
+
+    bool is_prompt;
+    uint64_t plain_samples; /* since a record last needed the process as it was then */
+    uint64_t plain_samples_wanted;
 };
 
 /* Returns 0 or an errno value. `events` must start zeroed, and is to be closed after a failure too. */
@@ -46,7 +53,7 @@ static inline bool pk_event_is_clock(enum pk_event_kind kind) {
     return kind == PK_EVENT_CLOCK || kind == PK_EVENT_FINE_CLOCK;
 }
 
-/* Turns the sampling of each fault and the fine clock on or off, by what has been counted above. */
+/* Turns the sampling of each fault, the fine clock and the batches on or off, by what has been counted above. */
 void pk_perf_events_pace(struct pk_perf_events *events, uint64_t now_ns);
 
 #endif

@@ -92,8 +92,9 @@ static size_t read_kernel_frames(struct pk_cursor *fields, size_t capacity) {
     return count;
 }
 
-/* Appends the program's frames. While `exec` is under way, the registers are still those of the image before. */
-static void walk_copy(struct pk_task *task, struct pk_ring_record *record, struct pk_walk *walk) {
+/* Appends the program's frames, and tells whether the copy was enough. While `exec` is under way, the registers are
+ * still those of the image before. */
+static bool walk_copy(struct pk_task *task, struct pk_ring_record *record, struct pk_walk *walk) {
     static struct pk_memory memory;
     struct pk_cursor *fields = &record->fields;
     struct pk_registers registers = {.has_fp = true};
@@ -109,12 +110,13 @@ static void walk_copy(struct pk_task *task, struct pk_ring_record *record, struc
     memory.pid = 0;
     memory.held = 0;
     if (!pk_space_find(&task->stacks.space, registers.pc))
-        return;
+        return true;
     struct pk_walk own = {frames + walk->count, abi == PERF_SAMPLE_REGS_ABI_64 ? walk->capacity - walk->count : 1,
                           cfas + walk->count, 0, PK_WALK_WHOLE};
     pk_walk_stack(&own, &task->stacks.space, &memory, registers);
     bool is_cut = own.end == PK_WALK_CUT && memory.copy.length; /* a process that exits has no stack */
-    if (is_cut && own.count < own.capacity && pk_os_clock_ns(CLOCK_MONOTONIC) - record->time_ns < FRESH_NS) {
+    bool goes_on = is_cut && own.count < own.capacity;
+    if (goes_on && pk_os_clock_ns(CLOCK_MONOTONIC) - record->time_ns < FRESH_NS) {
         size_t certain = own.count;
         memory.pid = record->tid;
         pk_walk_stack(&own, &task->stacks.space, &memory, registers);
@@ -126,6 +128,7 @@ static void walk_copy(struct pk_task *task, struct pk_ring_record *record, struc
         walk->end = PK_WALK_CUT;
         walk->capacity = walk->count;
     }
+    return !goes_on;
 }
 
 static void take_fault(struct pk_perf_events *events, struct pk_task *task, struct pk_task_thread *thread,
@@ -163,7 +166,8 @@ static void take_sample(struct pk_perf_events *events, struct pk_task *task, str
     events->sampled_ns_this_round += pk_event_is_clock(kind) ? period_ns : 0;
     if (pk_event_is_clock(kind))
         walk.count = read_kernel_frames(&record->fields, walk.capacity / 2);
-    walk_copy(task, record, &walk);
+    bool is_plain = walk_copy(task, record, &walk) && !task->is_interpreted;
+    events->plain_samples = is_plain ? events->plain_samples + 1 : 0;
     pk_walk_drop_wrappers(&walk);
     if (!walk.count)
         return;
@@ -209,6 +213,9 @@ static void take(struct pk_ring_record *record, void *context) {
     struct pk_task_thread *thread = task ? pk_task_add_thread(task, record->tid) : NULL;
     if (!thread || (thread->source && thread->source != event->tid && record->type != PERF_RECORD_COMM))
         return;
+    /* New code, and a new process's arguments, may not be there for long. */
+    if (record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_FORK)
+        events->plain_samples = 0;
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(events, task, thread, event->kind, record);
     } else if (record->type == PERF_RECORD_MMAP2) {

@@ -12,6 +12,7 @@
 
 enum {
     LOOK_NS = 20 * 1000 * 1000,
+    BATCH_NS = 50 * 1000 * 1000,
     READING_NS = 100 * 1000 * 1000,
     READING_PATIENCE = 500,
     EXEC_NS = 2 * 1000 * 1000, /* until a new image's arguments can be read */
@@ -106,7 +107,7 @@ static uint64_t take_events(struct outside *outside) {
         uint64_t pause_ns = (pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * READING_PATIENCE;
         outside->next_reading_ns = tasks->now_ns + (pause_ns > READING_NS ? pause_ns : READING_NS);
     }
-    return tasks->now_ns < LOOK_NS ? EXEC_NS / 2 : LOOK_NS;
+    return tasks->now_ns < LOOK_NS ? EXEC_NS / 2 : outside->events.is_prompt ? LOOK_NS : BATCH_NS;
 }
 
 static uint64_t look(struct pk_watch *watch) {
