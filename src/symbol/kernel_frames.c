@@ -22,7 +22,13 @@ bool pk_kernel_frame(struct pk_run *run, pk_frame_id *frame, struct pk_error *er
     return add_frame(run, "[kernel]", KERNEL_MODULE, frame, err);
 }
 
-static bool look(struct pk_kernel_frames *kernel, struct pk_error *err) {
+static bool read_symbols(void *symbols, struct pk_error *err) {
+    return pk_kernel_symbols_read(symbols, "/proc/kallsyms", err);
+}
+
+void pk_kernel_frames_expect(struct pk_kernel_frames *kernel) {
+    if (kernel->has_looked)
+        return;
     struct pk_kernel_identity running = pk_kernel_running();
     bool has_ids = *running.build_id && *kernel->recorded.build_id;
     kernel->has_looked = true;
@@ -33,12 +39,15 @@ static bool look(struct pk_kernel_frames *kernel, struct pk_error *err) {
         kernel->shortfall = &other_kernel;
     else if (is_hidden)
         kernel->shortfall = &hidden;
-    return kernel->shortfall || pk_kernel_symbols_read(&kernel->symbols, "/proc/kallsyms", err);
+    kernel->reading = (struct pk_task){.work = read_symbols, .context = &kernel->symbols};
+    if (!kernel->shortfall)
+        pk_task_start(&kernel->reading, true);
 }
 
 static bool find_frame(struct pk_kernel_frames *kernel, struct pk_run *run, uint64_t address, pk_frame_id *frame,
                        struct pk_error *err) {
-    if (!kernel->has_looked && !look(kernel, err))
+    pk_kernel_frames_expect(kernel);
+    if (!kernel->shortfall && !pk_task_finish(&kernel->reading, true, err))
         return false;
     const struct pk_kernel_symbol *symbol = pk_kernel_symbols_find(&kernel->symbols, address + kernel->shift);
     const char *names = kernel->symbols.names.items;
@@ -61,6 +70,7 @@ bool pk_kernel_frames_finish(const struct pk_kernel_frames *kernel, struct pk_ru
 }
 
 void pk_kernel_frames_fini(struct pk_kernel_frames *kernel) {
+    pk_task_wait(&kernel->reading);
     pk_kernel_symbols_fini(&kernel->symbols);
     pk_map_fini(&kernel->frames);
 }

@@ -4,6 +4,7 @@
 #define PK_SYMBOL_KERNEL_FRAMES_H
 
 #include "base/containers/map.h"
+#include "base/task.h"
 #include "model/run.h"
 #include "symbol/elf/kernel.h"
 
@@ -13,6 +14,7 @@ struct pk_kernel_frames {
     bool has_looked, is_same_boot;
     const struct pk_note_kind *shortfall;
     uint64_t shift;
+    struct pk_task reading; /* of `symbols` */
     struct pk_kernel_symbols symbols;
     struct pk_map frames;
 };
@@ -24,6 +26,8 @@ static inline bool pk_is_kernel_address(uint64_t address) {
 /* The frame "[kernel]". */
 PK_MUST_USE bool pk_kernel_frame(struct pk_run *run, pk_frame_id *frame, struct pk_error *err);
 
+/* Begins to read the names, beside the caller, who should put off the first push. */
+void pk_kernel_frames_expect(struct pk_kernel_frames *kernel);
 PK_MUST_USE bool pk_kernel_frames_push(struct pk_kernel_frames *kernel, struct pk_run *run, uint64_t address,
                                        pk_stack_id *stack, struct pk_error *err);
 /* Says in a note why there are no names, if so. */

@@ -15,7 +15,16 @@ static const struct pk_note_kind cut_short = {
     .wording = "The file is truncated, or `perf record` did not finish it. These are its {count} sample{s} up to byte "
                "{}, and binaries may have been taken without a check of their build ids."};
 
-enum { MAX_CONTEXTS = 1 << 20 };
+enum { MAX_CONTEXTS = 1 << 20, MOST_WAITING = 1 << 15, MOST_WAITING_ADDRESSES = 1 << 19 };
+
+/* A sample that has been read, and waits for the kernel's names. */
+struct tick {
+    struct pk_perf_draft stack;
+    uint64_t offset, period;
+    int64_t time_ns;
+    uint32_t attr;
+    pk_labels_id labels;
+};
 
 struct reader {
     struct pk_perf_data_header header;
@@ -25,6 +34,7 @@ struct reader {
     struct pk_perf_stacks stacks;
     struct pk_perf_tally tally;
     PK_VEC(struct pk_perf_event) events; /* like the header's `attrs` */
+    PK_VEC(struct tick) waiting;
     struct pk_map labels, counter_ids;
     PK_VEC(uint64_t) counters; /* the last value of each */
     uint64_t samples, origin_ns;
@@ -57,27 +67,38 @@ static bool find_labels(struct reader *reader, const struct pk_perf_sample *samp
            pk_map_set_digest(&reader->labels, key, *labels, err);
 }
 
-static bool count(struct reader *reader, const struct pk_perf_sample *sample, uint32_t attr, uint64_t period,
-                  pk_stack_id stack, struct pk_error *err) {
-    const struct pk_perf_attr *described = &reader->header.attrs.items[attr];
+static bool count(struct reader *reader, const struct pk_perf_sample *sample, struct tick tick, struct pk_error *err) {
+    const struct pk_perf_attr *described = &reader->header.attrs.items[tick.attr];
     if (!reader->samples++) {
         reader->origin_ns = sample->time;
         if (described->kernel.sample_type & PERF_SAMPLE_TIME && !pk_perf_tally_keep_times(&reader->tally, err))
             return false;
     }
-    struct pk_perf_event *event = &reader->events.items[attr];
+    struct pk_perf_event *event = &reader->events.items[tick.attr];
     uint64_t time_ns = sample->time > reader->origin_ns ? sample->time - reader->origin_ns : 0;
-    pk_labels_id labels;
     if (time_ns > INT64_MAX)
         return pk_fail(err, PK_E_FORMAT, "a sample's time is impossible");
+    tick.time_ns = (int64_t)time_ns;
     return (event->seen || pk_perf_tally_event(&reader->tally, pk_strtab_text(&reader->header.texts, described->name),
                                                true, event, err)) &&
-           find_labels(reader, sample, attr, &labels, err) &&
-           pk_perf_tally_add(&reader->tally, *event, (int64_t)time_ns, period, stack, labels, err);
+           find_labels(reader, sample, tick.attr, &tick.labels, err) && pk_vec_push(&reader->waiting, tick, err);
+}
+
+static bool add_waiting(struct reader *reader, struct pk_error *err) {
+    for (size_t i = 0; i < reader->waiting.count; i++) {
+        const struct tick *tick = &reader->waiting.items[i];
+        pk_stack_id stack;
+        if (!pk_perf_stack_of(&reader->stacks, tick->stack, &stack, err) ||
+            !pk_perf_tally_add(&reader->tally, reader->events.items[tick->attr], tick->time_ns, tick->period, stack,
+                               tick->labels, err))
+            return pk_wrap(err, "byte %" PRIu64, tick->offset);
+    }
+    reader->waiting.count = reader->stacks.kernel_addresses.count = 0;
+    return true;
 }
 
 /* After `perf record -e '{a,b}:S'`, a sample stands for what each counter has gained since the one before. */
-static bool count_gains(struct reader *reader, const struct pk_perf_sample *sample, pk_stack_id stack,
+static bool count_gains(struct reader *reader, const struct pk_perf_sample *sample, struct tick tick,
                         struct pk_error *err) {
     for (size_t at = 0; at < sample->counters.length; at += sample->counter_bytes) {
         uint64_t value = pk_perf_word(sample->counters, at), id = pk_perf_word(sample->counters, at + sample->id_at);
@@ -91,9 +112,11 @@ static bool count_gains(struct reader *reader, const struct pk_perf_sample *samp
             !(pk_vec_push(&reader->counters, 0, err) &&
               pk_map_set_digest(&reader->counter_ids, key, counter = (uint32_t)reader->counters.count, err)))
             return false;
-        uint64_t *last = &reader->counters.items[counter - 1], gain = value >= *last ? value - *last : value;
+        uint64_t *last = &reader->counters.items[counter - 1];
+        tick.attr = attr;
+        tick.period = value >= *last ? value - *last : value;
         *last = value;
-        if (gain && !count(reader, sample, attr, gain, stack, err))
+        if (tick.period && !count(reader, sample, tick, err))
             return false;
     }
     return true;
@@ -101,17 +124,20 @@ static bool count_gains(struct reader *reader, const struct pk_perf_sample *samp
 
 static bool take_sample(struct reader *reader, const struct pk_perf_record *record, struct pk_error *err) {
     struct pk_perf_sample sample;
-    pk_stack_id stack;
-    return pk_perf_sample_read(&reader->header, record, &sample, err) &&
-           pk_perf_stack_of(&reader->stacks, &sample, &stack, err) &&
-           (sample.counters.length ? count_gains(reader, &sample, stack, err)
-                                   : count(reader, &sample, sample.attr, sample.period, stack, err));
+    if (!pk_perf_sample_read(&reader->header, record, &sample, err))
+        return false;
+    struct tick tick = {.offset = record->offset, .period = sample.period, .attr = sample.attr};
+    return pk_perf_stack_draft(&reader->stacks, &sample, &tick.stack, err) &&
+           (sample.counters.length ? count_gains(reader, &sample, tick, err) : count(reader, &sample, tick, err));
 }
 
 /* Records. */
 
 static bool deliver(void *context, const struct pk_perf_record *record, struct pk_error *err) {
     struct reader *reader = context;
+    if ((reader->waiting.count >= MOST_WAITING || reader->stacks.kernel_addresses.count >= MOST_WAITING_ADDRESSES) &&
+        !add_waiting(reader, err))
+        return false;
     return (record->type == PERF_RECORD_SAMPLE ? take_sample(reader, record, err)
                                                : pk_perf_machine_follow(&reader->machine, record, err)) ||
            pk_wrap(err, "byte %" PRIu64, record->offset);
@@ -201,7 +227,7 @@ static bool decode(struct reader *reader, const struct pk_import *import, struct
         ok = take_record(reader, record, err) && pk_perf_next_record(&reader->records, record, err);
     for (int round = 0; ok && round < 2; round++)
         ok = pk_perf_order_end_round(&reader->order, err);
-    return ok && finish(reader, err);
+    return ok && add_waiting(reader, err) && finish(reader, err);
 }
 
 /* perf prints what it can of a cut file, and succeeds. */
@@ -220,6 +246,8 @@ static void close_reader(struct reader *reader) {
     pk_perf_records_fini(&reader->records);
     pk_perf_data_header_fini(&reader->header);
     pk_vec_free(&reader->events);
+    pk_vec_free(&reader->waiting);
+    pk_vec_free(&reader->stacks.kernel_addresses);
     pk_map_fini(&reader->labels);
     pk_map_fini(&reader->counter_ids);
     pk_vec_free(&reader->counters);

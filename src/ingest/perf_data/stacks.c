@@ -45,11 +45,27 @@ static size_t read_chain(const struct pk_perf_sample *sample, struct pk_perf_lin
     return count;
 }
 
-bool pk_perf_stack_of(struct pk_perf_stacks *stacks, const struct pk_perf_sample *sample, pk_stack_id *stack,
-                      struct pk_error *err) {
+/* Takes the links at the start of the chain that are the kernel's. */
+static bool put_off_kernel(struct pk_perf_stacks *stacks, size_t count, struct pk_perf_draft *draft,
+                           struct pk_error *err) {
+    size_t inner = 0;
+    while (inner < count && stacks->links[inner].mode == PERF_RECORD_MISC_KERNEL)
+        inner++;
+    *draft = (struct pk_perf_draft){0, stacks->kernel_addresses.count, stacks->kernel_addresses.count + inner};
+    if (inner)
+        pk_kernel_frames_expect(&stacks->machine->kernel);
+    while (inner--)
+        if (!pk_vec_push(&stacks->kernel_addresses, stacks->links[inner].address, err))
+            return false;
+    return true;
+}
+
+bool pk_perf_stack_draft(struct pk_perf_stacks *stacks, const struct pk_perf_sample *sample,
+                         struct pk_perf_draft *draft, struct pk_error *err) {
     struct pk_perf_machine *machine = stacks->machine;
     struct pk_perf_process *process;
-    if (!pk_perf_machine_process(machine, sample->pid, &process, err))
+    size_t count = read_chain(sample, stacks->links);
+    if (!put_off_kernel(stacks, count, draft, err) || !pk_perf_machine_process(machine, sample->pid, &process, err))
         return false;
     /* Only with `perf record -k mono` are the times those of a jitdump. Otherwise the newest code is taken. */
     const struct perf_event_attr *attr = &machine->header->attrs.items[sample->attr].kernel;
@@ -63,11 +79,11 @@ bool pk_perf_stack_of(struct pk_perf_stacks *stacks, const struct pk_perf_sample
         stacks->unwound++;
         stacks->cut += walk.end == PK_WALK_CUT;
     }
-    *stack = 0;
+    pk_stack_id *stack = &draft->outer;
     bool ok = walk.end != PK_WALK_CUT || push_marker(stacks->run, "[truncated]", stack, err);
     for (size_t i = walk.count; ok && i--;)
         ok = push_user(stacks, process, walk.frames[i].address, jit_time_ns, stack, err);
-    for (size_t count = read_chain(sample, stacks->links), i = count; ok && i--;) {
+    for (size_t i = count; ok && i-- > draft->end - draft->first;) {
         struct pk_perf_link link = stacks->links[i];
         if (link.mode == PERF_RECORD_MISC_USER)
             ok = push_user(stacks, process, link.address, jit_time_ns, stack, err);
@@ -81,6 +97,16 @@ bool pk_perf_stack_of(struct pk_perf_stacks *stacks, const struct pk_perf_sample
                              stack, err);
     }
     return ok;
+}
+
+bool pk_perf_stack_of(struct pk_perf_stacks *stacks, struct pk_perf_draft draft, pk_stack_id *stack,
+                      struct pk_error *err) {
+    *stack = draft.outer;
+    for (size_t i = draft.first; i < draft.end; i++)
+        if (!pk_kernel_frames_push(&stacks->machine->kernel, stacks->run, stacks->kernel_addresses.items[i], stack,
+                                   err))
+            return false;
+    return true;
 }
 
 bool pk_perf_stacks_finish(struct pk_perf_stacks *stacks, struct pk_error *err) {

@@ -18,10 +18,19 @@ struct pk_perf_stacks {
         uint64_t address;
         uint16_t mode;
     } links[PK_PERF_MAX_FRAMES];
+    PK_VEC(uint64_t) kernel_addresses; /* of the drafts, outermost first. The caller empties and frees it */
 };
 
-PK_MUST_USE bool pk_perf_stack_of(struct pk_perf_stacks *stacks, const struct pk_perf_sample *sample,
-                                  pk_stack_id *stack, struct pk_error *err);
+/* A stack whose innermost frames, the kernel's, have no names yet: the kernel takes long to list those. */
+struct pk_perf_draft {
+    pk_stack_id outer;
+    size_t first, end; /* in `kernel_addresses` */
+};
+
+PK_MUST_USE bool pk_perf_stack_draft(struct pk_perf_stacks *stacks, const struct pk_perf_sample *sample,
+                                     struct pk_perf_draft *draft, struct pk_error *err);
+PK_MUST_USE bool pk_perf_stack_of(struct pk_perf_stacks *stacks, struct pk_perf_draft draft, pk_stack_id *stack,
+                                  struct pk_error *err);
 /* Adds the notes on names that are missing and on stacks that are not whole. */
 PK_MUST_USE bool pk_perf_stacks_finish(struct pk_perf_stacks *stacks, struct pk_error *err);
 

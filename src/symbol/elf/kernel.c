@@ -14,9 +14,11 @@ static bool read_line(FILE *file, char buffer[LINE_BYTES], struct line *line) {
         return false;
     struct pk_text rest = {buffer, strcspn(buffer, "\n")};
     *line = (struct line){0};
-    if (pk_text_take_hex(&rest, &line->address) && pk_text_take_word(&rest, &line->type) &&
-        pk_text_take_word(&rest, &line->name))
-        line->module = pk_text_trim(rest);
+    if (!pk_text_take_hex(&rest, &line->address) || !pk_text_take_word(&rest, &line->type))
+        return true;
+    rest = pk_text_trim(rest);
+    line->name = (struct pk_text){rest.at, strcspn(rest.at, " \t\n")};
+    line->module = pk_text_trim(pk_text_after(rest, line->name.length));
     return true;
 }
 
@@ -66,8 +68,10 @@ static int compare_symbols(const void *a, const void *b) {
 }
 
 bool pk_kernel_symbols_read(struct pk_kernel_symbols *symbols, const char *path, struct pk_error *err) {
-    char buffer[LINE_BYTES];
+    char buffer[LINE_BYTES], page[4096];
     FILE *file = fopen(path, "re");
+    if (file)
+        setvbuf(file, page, _IOFBF, sizeof page); /* stdio would read /proc a kilobyte at a time */
     bool ok = true, is_sorted = true;
     for (struct line line; ok && read_line(file, buffer, &line);) {
         struct pk_kernel_symbol symbol = {.address = line.address};
