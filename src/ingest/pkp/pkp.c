@@ -31,7 +31,7 @@ struct turn {
     struct pkp_stream *stream;
 };
 
-static void sift_down(struct turn *turns, size_t count, size_t at) {
+static inline void sift_down(struct turn *turns, size_t count, size_t at) {
     struct turn moving = turns[at];
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && turns[child + 1].time_ns < turns[child].time_ns;

@@ -140,7 +140,7 @@ static bool reach_end(struct pkp_position *position) {
     return true;
 }
 
-bool pkp_position_next(const struct pkp_reader *reader, struct pkp_position *position, struct pk_error *err) {
+bool pkp_position_next_slowly(const struct pkp_reader *reader, struct pkp_position *position, struct pk_error *err) {
     struct pk_cursor *rest = &position->rest;
     if (rest->at == rest->end) {
         if (position->next_span == position->end_span)

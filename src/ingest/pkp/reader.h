@@ -41,8 +41,27 @@ struct pkp_position {
     struct pk_cursor fields;
 };
 
-PK_MUST_USE bool pkp_position_next(const struct pkp_reader *reader, struct pkp_position *position,
-                                   struct pk_error *err);
+PK_MUST_USE bool pkp_position_next_slowly(const struct pkp_reader *reader, struct pkp_position *position,
+                                          struct pk_error *err);
+
+/* Most records are short and come within 16 µs of the last. Whether that takes one byte or two cannot be predicted. */
+PK_MUST_USE static inline bool pkp_position_next(const struct pkp_reader *reader, struct pkp_position *position,
+                                                 struct pk_error *err) {
+    enum { SHORT = 0x80 };
+    struct pk_cursor *rest = &position->rest;
+    const unsigned char *at = rest->at;
+    if (pk_cursor_left(rest) < 2 + SHORT || !at[0] || at[1] < 2 || at[1] >= SHORT || at[2] & at[3] & SHORT ||
+        position->time_ns > INT64_MAX / 2)
+        return pkp_position_next_slowly(reader, position, err);
+    unsigned goes_on = at[2] / SHORT;
+    position->offset = pk_cursor_offset(rest);
+    position->kind = at[0];
+    position->time_ns += at[2] % SHORT + goes_on * at[3] * SHORT;
+    position->fields = (struct pk_cursor){rest->start, at + 3 + goes_on, at + 2 + at[1], rest->base, .word_bytes = 8};
+    rest->at = position->fields.end;
+    return true;
+}
+
 void pkp_position_fini(struct pkp_position *position);
 
 static inline struct pk_text pkp_text(struct pk_cursor *fields) {

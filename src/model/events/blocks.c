@@ -53,11 +53,25 @@ void pk_blocks_fini(struct pk_blocks *blocks) {
 
 /* Shapes. */
 
-static uint32_t find_shape(const struct pk_blocks *blocks, const struct pk_shape *shape) {
-    struct pk_probe probe = pk_index_probe(&blocks->shape_index, pk_hash_bytes(shape, sizeof *shape));
+static inline uint32_t hash_shape(const struct pk_shape *shape) {
+    uint64_t hash = pk_pair(shape->stack, shape->labels) * UINT64_C(0xd6e8feb86659fd93) + shape->size;
+    return pk_hash_number(shape->estimate.observations ? hash + pk_hash_bytes(&shape->estimate, sizeof shape->estimate)
+                                                       : hash);
+}
+
+/* Field by field, since the shape has just been written that way and a wider read would wait for it. */
+static inline bool is_same_shape(const struct pk_shape *a, const struct pk_shape *b) {
+    return a->stack == b->stack && a->labels == b->labels && a->size == b->size && a->is_growth == b->is_growth &&
+           a->has_own_charges == b->has_own_charges && a->estimate.observations == b->estimate.observations &&
+           a->estimate.bytes == b->estimate.bytes && a->estimate.objects == b->estimate.objects &&
+           a->estimate.probability == b->estimate.probability;
+}
+
+static PK_ALWAYS_INLINE uint32_t find_shape(const struct pk_blocks *blocks, const struct pk_shape *shape) {
+    struct pk_probe probe = pk_index_probe(&blocks->shape_index, hash_shape(shape));
     uint32_t id;
     while ((id = pk_index_next(&blocks->shape_index, &probe)))
-        if (memcmp((const char *)&blocks->shapes.items[id], (const char *)shape, sizeof *shape) == 0)
+        if (is_same_shape(&blocks->shapes.items[id], shape))
             break;
     return id;
 }
@@ -68,8 +82,7 @@ static bool intern_shape(struct pk_blocks *blocks, const struct pk_shape *shape,
     if (blocks->shapes.count == PK_MAX_SHAPES)
         return pk_fail(err, PK_E_LIMIT, "more than %d distinct kinds of block, which is the limit", PK_MAX_SHAPES);
     *id = (uint32_t)blocks->shapes.count;
-    return pk_vec_push(&blocks->shapes, *shape, err) &&
-           pk_index_add(&blocks->shape_index, pk_hash_bytes(shape, sizeof *shape), *id, err);
+    return pk_vec_push(&blocks->shapes, *shape, err) && pk_index_add(&blocks->shape_index, hash_shape(shape), *id, err);
 }
 
 /* The middle of its eighth of the span between two powers of two. Those themselves stay, so no size changes bucket. */

@@ -101,26 +101,39 @@ static inline bool add_event(struct writer *w, uint32_t word, int64_t time, stru
     return pk_vec_push(&segment->codes, *cell << PK_CELL_SHIFT | (word & (PK_OWN_CHARGE | PK_OP_MASK)), err);
 }
 
-/* Most events are at the time of the one before them, in a cell that exists, and bring no charge. This takes the run of
- * those that the spool has at hand. */
-static void add_plain_events(struct writer *w, int64_t time) {
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Most events are in a cell that exists, bring no charge, and come soon after the last. This takes the run of those
+ * before `end_time` that the spool has at hand and the segment has room for. It follows an event at `*time`. */
+static void add_plain_events(struct writer *w, int64_t *time, int64_t end_time) {
     struct pk_spool *spool = &w->blocks->spool;
     struct pk_segment *segment = &w->segment;
-    size_t used = segment->codes.count,
-           limit = segment->codes.capacity < MOST_EVENTS ? segment->codes.capacity : MOST_EVENTS;
-    if (!used || used >= limit || segment->moments.items[segment->moments.count - 1].time != time)
-        return;
-    size_t count = spool->words.count - spool->next < limit - used ? spool->words.count - spool->next : limit - used,
-           i = 0;
-    const uint32_t *words = spool->words.items + spool->next, *cells = w->cells;
-    for (uint32_t *codes = segment->codes.items + used; i < count; i++) {
-        uint32_t cell = is_time(words[i]) ? 0 : cells[words[i] >> PK_LIFETIME_SHIFT];
-        if (!cell || words[i] & PK_OWN_CHARGE)
+    size_t used = segment->codes.count, moments = segment->moments.count;
+    size_t room = least(least(segment->codes.capacity, MOST_EVENTS) - least(used, MOST_EVENTS),
+                        segment->moments.capacity - moments);
+    const uint32_t *word = spool->words.items + spool->next, *end = spool->words.items + spool->words.count;
+    uint32_t *codes = segment->codes.items;
+    int64_t now = *time;
+    for (; room && end - word >= 2; room--) {
+        bool moves = is_time(word[0]);
+        uint32_t event = word[moves], step = moves ? word[0] >> PK_SHAPE_SHIFT : 0;
+        if (moves != (step != 0) || now + step >= end_time || is_time(event) || event & PK_OWN_CHARGE)
             break;
-        codes[i] = cell << PK_CELL_SHIFT | (words[i] & PK_OP_MASK);
+        uint32_t cell = w->cells[event >> PK_LIFETIME_SHIFT];
+        if (!cell)
+            break;
+        now += step;
+        segment->moments.items[moments] = (struct pk_moment){now, (uint32_t)used};
+        moments += moves;
+        codes[used++] = cell << PK_CELL_SHIFT | (event & PK_OP_MASK);
+        word += 1 + moves;
     }
-    segment->codes.count += i;
-    spool->next += i;
+    *time = now;
+    segment->codes.count = used;
+    segment->moments.count = moments;
+    spool->next = (size_t)(word - spool->words.items);
 }
 
 /* Segments end on the grid that timelines use, so that those need no replay, and never inside a snapshot. */
@@ -142,7 +155,7 @@ static bool write_segments(struct writer *w, struct pk_error *err) {
         } else {
             if (!add_event(w, word, time, err))
                 return false;
-            add_plain_events(w, time);
+            add_plain_events(w, &time, next_line);
             ends = (segment->codes.count >= MOST_EVENTS || segment->charges.count >= MOST_OWN_CHARGES) &&
                    (word & PK_OP_MASK) != PK_OP_ADJUST;
         }

@@ -128,10 +128,32 @@ bool pk_segment_sum(const struct pk_segment *segment, enum pk_flow flow, size_t 
     return true;
 }
 
+/* A step of one byte is as likely as one of two, so those take no branch. */
+static inline char *put_step(char *at, uint64_t step) {
+    for (; step >= 1 << 14; step >>= 7)
+        *at++ = (char)(step | 0x80);
+    bool is_long = step >= 0x80;
+    at[0] = (char)(step | (unsigned)is_long << 7);
+    at[1] = (char)(step >> 7);
+    return at + 1 + is_long;
+}
+
+static void write_moments(const struct pk_moment *moments, size_t count, struct pk_out *out) {
+    enum { LONGEST_MOMENT = 10 + 5 };
+    pk_out_varint(out, count);
+    char *start = pk_out_room(out, count * LONGEST_MOMENT), *at = start;
+    if (!start)
+        return;
+    for (size_t i = 0; i < count; i++)
+        at = put_step(at, (uint64_t)(moments[i].time - (i ? moments[i - 1].time : 0)));
+    for (size_t i = 1; i < count; i++)
+        at = put_step(at, moments[i].first - moments[i - 1].first);
+    out->bytes.count += (size_t)(at - start);
+}
+
 /* Codes are written a byte plane at a time, which gives the compressor one kind of byte at a time. */
 void pk_segment_write(const struct pk_segment *segment, struct pk_out *out) {
     const uint32_t *codes = segment->codes.items;
-    const struct pk_moment *moments = segment->moments.items;
     size_t count = segment->codes.count, planes = 1;
     uint32_t bits = 0;
     for (size_t i = 0; i < count; i++)
@@ -148,11 +170,7 @@ void pk_segment_write(const struct pk_segment *segment, struct pk_out *out) {
             room[i] = (char)(codes[i] >> plane * 8);
         out->bytes.count += count;
     }
-    pk_out_varint(out, segment->moments.count);
-    for (size_t i = 0; i < segment->moments.count; i++)
-        pk_out_varint(out, (uint64_t)(moments[i].time - (i ? moments[i - 1].time : 0)));
-    for (size_t i = 1; i < segment->moments.count; i++)
-        pk_out_varint(out, moments[i].first - moments[i - 1].first);
+    write_moments(segment->moments.items, segment->moments.count, out);
     for (size_t i = 0; i < segment->charges.count; i++)
         pk_charge_write(out, &segment->charges.items[i].charge);
 }

@@ -24,7 +24,7 @@ enum {
     PK_WORD_IS_TIME, /* the shape is a step in time; if that is 0, the int64_t time follows */
 };
 
-/* Blocks that differ in nothing but time. Hashed as bytes. */
+/* Blocks that differ in nothing but time. */
 struct pk_shape {
     pk_stack_id stack;
     pk_labels_id labels;

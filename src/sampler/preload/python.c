@@ -122,7 +122,10 @@ static inline void *wrap_realloc(const struct allocator *real, void *old, size_t
 }
 
 SLOW_PATH void slow_free(const struct allocator *real, void *block) {
-    release(block);
+    int saved_errno = errno;
+    pk_heap_release_unlisted(block);
+    profkit_thread_.freed = 1;
+    errno = saved_errno;
     real->free(real->context, block);
 }
 

@@ -17,7 +17,6 @@ struct pk_interpreted_space {
     struct pk_merge merge;
     unsigned char copied[PK_MAX_VIEW_BYTES];
     uint64_t cfas[PKP_MAX_DEPTH + 1];
-    uint64_t key[1 + 2 * (PKP_MAX_DEPTH + 1)];
 };
 
 const struct pk_interpreter *_Atomic pk_process_interpreter;
@@ -194,6 +193,12 @@ static __attribute__((noinline)) uint32_t define_merged(struct pk_stack_space *s
     return pk_stack_define(space, stream, &stack, key);
 }
 
+static inline uint64_t fold(uint64_t a, uint64_t b) {
+    unsigned __int128 product =
+        (unsigned __int128)(a ^ UINT64_C(0x9e3779b97f4a7c15)) * (b ^ UINT64_C(0xd6e8feb86659fd93));
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                                  size_t max_depth) {
     struct pk_merge *merge = walk_calls(space, stream, site, max_depth, true);
@@ -203,17 +208,13 @@ uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream 
         struct pk_stack stack = merged_stack(space, site, max_depth);
         return pk_stack_id(space, stream, &stack);
     }
-    /* The id of the native stack and the calls stand for the whole. */
-    uint64_t *words = space->interpreted->key, *end = words + 1;
-    uint64_t hash = words[0] = pk_stack_id_of_site(space, stream, site, max_depth);
-    for (struct pk_call *call = merge->calls; call < merge->calls + merge->call_count; call++, end += 2) {
+    /* The id of the native stack, the number of calls and 64 bits of their digest stand for the whole. */
+    uint64_t identity[] = {(uint64_t)pk_stack_id_of_site(space, stream, site, max_depth) << 32 | merge->call_count, 0};
+    for (struct pk_call *call = merge->calls; call < merge->calls + merge->call_count; call++) {
         call->era = pk_peek(era_of(call->code));
-        end[0] = call->code;
-        end[1] = (uint64_t)call->era << 32 | (uint32_t)call->position;
-        hash = (hash << 7 | hash >> 57) + end[0] + end[1];
+        identity[1] = fold(identity[1] ^ call->code, (uint64_t)call->era << 32 | (uint32_t)call->position);
     }
-    struct pk_key key = {KEY_OF_CALLS, (uint32_t)((size_t)(end - words) * sizeof *words), words,
-                         hash * UINT64_C(0x9e3779b97f4a7c15) >> 32};
+    struct pk_key key = {KEY_OF_CALLS, sizeof identity, identity, fold(identity[0], identity[1])};
     uint32_t id = pk_stream_recall(stream, &key);
     return PK_LIKELY(id) ? id : define_merged(space, stream, site, max_depth, &key);
 }
