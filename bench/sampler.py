@@ -23,6 +23,8 @@ def together(base: Command, other: Command, stdin: Path | None, rounds: int = RO
     pairs: list[tuple[Cost, Cost]] = []
     with ThreadPoolExecutor(2) as pool:
         for _ in range(rounds):
+            if "-o" in other:  # or the recorder would pay for deleting the file of the round before
+                Path(other[other.index("-o") + 1]).unlink(missing_ok=True)
             first, second = (pool.submit(run, [*ONE_CORE, *command], stdin=stdin) for command in (base, other))
             pairs.append((first.result(), second.result()))
     return (

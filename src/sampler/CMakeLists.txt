@@ -61,12 +61,13 @@ sampler_library(profkit_gperftools profkit-gperftools gperftools/gperftools.map)
 add_library(profkit_preload SHARED ${core} ${engine} ${wrappers})
 sampler_library(profkit_preload profkit-preload preload/preload.map)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(profkit_preload PRIVATE -flto=auto --param=max-inline-insns-auto=100 --param=inline-unit-growth=100)
-  target_link_options(profkit_preload PRIVATE -flto=auto --param=max-inline-insns-auto=100 --param=inline-unit-growth=100)
+  target_compile_options(profkit_preload PRIVATE -flto=auto)
+  target_link_options(profkit_preload PRIVATE -flto=auto)
 endif()
 
 file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
-add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/python.c preload/rebind.c)
+add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/free_lists.c
+                                  preload/python.c preload/rebind.c)
 sampler_library(profkit_attach profkit-attach attach/attach.map)
 
 # `record` creates the file with the sampler's own code, and is no use without the library.

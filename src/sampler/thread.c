@@ -191,7 +191,7 @@ static bool borrow_space(struct pk_thread *thread) {
     return thread->space;
 }
 
-struct pk_thread *pk_thread_enter(void) {
+static __attribute__((noinline)) struct pk_thread *enter_any(void) {
     if (!atomic_load_explicit(&pk_session.on, memory_order_acquire))
         return NULL;
     struct pk_thread *thread = PK_LIKELY(pk_self.record) ? pk_self.record : pk_thread_attach();
@@ -212,6 +212,20 @@ struct pk_thread *pk_thread_enter(void) {
     if (PK_UNLIKELY(!thread->stream.file))
         open_stream(thread);
     return thread;
+}
+
+/* Exact mode comes here for every event, with a thread that is ready. */
+struct pk_thread *pk_thread_enter(void) {
+    struct pk_thread *thread = pk_self.record;
+    if (!thread || !atomic_load_explicit(&pk_session.on, memory_order_acquire) || !pk_session.preloaded ||
+        pk_peek(&thread->holder))
+        return enter_any();
+    pk_poke(&thread->holder, PK_HELD_BY_OWNER);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (PK_LIKELY(*pk_session.unforked && thread->space && thread->stream.file))
+        return thread;
+    pk_thread_unhold(thread);
+    return enter_any();
 }
 
 void pk_thread_leave(struct pk_thread *thread) {

@@ -32,6 +32,11 @@ def test_the_exact_peak_is_that_of_tracemalloc(pk, python):
     assert pools["python"] > 9e6 and pools["malloc"] > 9e6
 
 
+@each_python
+def test_deeply_nested_containers_are_freed_in_exact_mode(pk, python):
+    record(pk, "--heap=exact", "-o", "a.pkp", "--", python, WORK, "nest")
+
+
 @pytest.mark.parametrize("allocator", ["malloc", "pymalloc", "debug"])
 def test_any_allocator_is_counted(pk, allocator):
     """The debugging layer asks `malloc` for 24 more bytes a block, which `tracemalloc` does not see."""

@@ -117,7 +117,30 @@ def hoard(count=40_000):
     words = [f"word{i}" * 3 for i in range(count)]
     pages = [bytes(400 + i % 200) for i in range(count)]
     grown = [grow() for _ in range(count // 40)]
-    return words, pages, grown
+    return words, pages, grown, recycle(count // 4)
+
+
+def recycle(count):
+    """Python would hand each dropped list and dict to the line that keeps one."""
+    lists, dicts = [None] * count, [None] * count
+    for i in range(count):
+        len([]) + len({})
+        lists[i] = []
+        dicts[i] = {}
+    return lists, dicts
+
+
+def nest():
+    """Freeing these overflows the stack unless Python guards against it."""
+    import xxsubtype
+
+    class Own(list):
+        pass
+
+    for wrap in (lambda x: [x], lambda x: {0: x}, lambda x: Own([x]), lambda x: xxsubtype.spamlist([x])):
+        nested = None
+        for _ in range(300_000):
+            nested = wrap(nested)
 
 
 def memory():

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "sampler/preload/allocator.h"
+#include "sampler/preload/free_lists.h"
 #include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/modules.h"
 #include "sampler/thread.h"
@@ -209,6 +210,8 @@ static bool prepare(const struct link_map *module) {
         python.watches_codes = true;
         pk_interpreted_remember_codes(true);
     }
+    if (pk_session.file.header->heap_interval == 1)
+        pk_free_lists_bypass(&exports);
     FUNCTION(python.allocator_name, "_PyMem_GetCurrentAllocatorName");
     return FUNCTION(python.get_allocator, "PyMem_GetAllocator") && FUNCTION(python.set_allocator, "PyMem_SetAllocator");
 }
@@ -245,6 +248,7 @@ void pk_python_detach(void) {
         *python.code_dealloc = python.free_code;
         python.watches_codes = false;
     }
+    pk_free_lists_restore();
     bool is_buried = false;
     for (int domain = MEM; python.is_wrapped && domain <= OBJECT; domain++) {
         python.get_allocator(domain, &present);

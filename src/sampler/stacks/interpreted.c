@@ -7,6 +7,7 @@
 
 #include "interpreter/merge.h"
 #include "sampler/stacks/modules.h"
+#include "sampler/stacks/trails.h"
 
 enum { WALKS_PER_CHECK = 4096, ERAS = 1 << 14, KEY_OF_CALLS = PKP_STACK | 1 << 12 };
 _Static_assert((int)PK_ADDRESS_BITS == (int)PK_FRAME_ADDRESS_BITS, "frame words are passed as they are");
@@ -186,11 +187,19 @@ struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_
                : pk_stack_of_site(space, site, max_depth);
 }
 
-static __attribute__((noinline)) uint32_t define_merged(struct pk_stack_space *space, struct pk_stream *stream,
-                                                        const struct pk_site *site, size_t max_depth,
-                                                        const struct pk_key *key) {
-    struct pk_stack stack = merged_stack(space, site, max_depth);
-    return pk_stack_define(space, stream, &stack, key);
+/* The id of the native stack and the digest of the calls stand for the whole. */
+static __attribute__((noinline)) uint32_t merged_id(struct pk_stack_space *space, struct pk_stream *stream,
+                                                    const struct pk_site *site, size_t max_depth, uint64_t calls) {
+    const uint64_t identity[] = {pk_stack_id_of_site(space, stream, site, max_depth), calls};
+    struct pk_key key = pk_key_of(KEY_OF_CALLS, identity, sizeof identity);
+    uint32_t id = pk_stream_recall(stream, &key);
+    if (!id) {
+        struct pk_stack stack = merged_stack(space, site, max_depth);
+        id = pk_stack_define(space, stream, &stack, &key);
+    }
+    if (stream->trails)
+        pk_trails_add_shortcut(stream->trails, site, calls, id);
+    return id;
 }
 
 static inline uint64_t fold(uint64_t a, uint64_t b) {
@@ -208,13 +217,11 @@ uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream 
         struct pk_stack stack = merged_stack(space, site, max_depth);
         return pk_stack_id(space, stream, &stack);
     }
-    /* The id of the native stack, the number of calls and 64 bits of their digest stand for the whole. */
-    uint64_t identity[] = {(uint64_t)pk_stack_id_of_site(space, stream, site, max_depth) << 32 | merge->call_count, 0};
+    uint64_t digest = 0;
     for (struct pk_call *call = merge->calls; call < merge->calls + merge->call_count; call++) {
         call->era = pk_peek(era_of(call->code));
-        identity[1] = fold(identity[1] ^ call->code, (uint64_t)call->era << 32 | (uint32_t)call->position);
+        digest = fold(digest ^ call->code, (uint64_t)call->era << 32 | (uint32_t)call->position);
     }
-    struct pk_key key = {KEY_OF_CALLS, sizeof identity, identity, fold(identity[0], identity[1])};
-    uint32_t id = pk_stream_recall(stream, &key);
-    return PK_LIKELY(id) ? id : define_merged(space, stream, site, max_depth, &key);
+    uint32_t id = stream->trails ? pk_trails_take_shortcut(stream->trails, site, digest) : 0;
+    return PK_LIKELY(id) ? id : merged_id(space, stream, site, max_depth, digest);
 }

@@ -5,7 +5,7 @@
 #include "sampler/os.h"
 #include "sampler/stacks/modules.h"
 
-enum { SLOT_BITS = 14, MAX_PROBES = 8, SPACE_WORDS = 128 * 1024, MAX_UNLOADABLE = 8 };
+enum { SLOT_BITS = 14, SHORTCUT_BITS = 11, MAX_PROBES = 8, SPACE_WORDS = 128 * 1024, MAX_UNLOADABLE = 8 };
 
 /* Its words are those of the trail, then a frame word for each visit to a module that may be unloaded. */
 struct entry {
@@ -19,8 +19,13 @@ struct entry {
 
 struct pk_trails {
     uint32_t *vacancy; /* the slot at which the last search gave up */
+    uint32_t found;    /* as in `slots`: the entry that it found, or 0 */
     uint32_t used;
     uint32_t slots[1 << SLOT_BITS]; /* 1 + where an entry starts in `space` */
+    struct shortcut {
+        uint64_t context;
+        uint32_t entry, id;
+    } shortcuts[1 << SHORTCUT_BITS];
     uint64_t space[SPACE_WORDS];
 };
 
@@ -59,10 +64,15 @@ static bool modules_remain(const struct entry *entry) {
     return true;
 }
 
+static inline bool fits(const struct entry *entry, const struct pk_site *site, uint64_t *other) {
+    return entry->pc == site->pc && entry->sp == site->sp && entry->reach <= pk_unwind_known_bytes_above(site->sp) &&
+           follow(entry, site, other);
+}
+
 /* Many stacks share a site. Each probe mixes in the word at which the last one parted from this stack, so the search
  * descends as in a trie. */
 uint32_t pk_trails_recall(struct pk_trails *trails, const struct pk_site *site) {
-    size_t readable = pk_unwind_known_bytes_above(site->sp);
+    trails->found = 0;
     uint64_t hash = site->pc, turn = site->sp;
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         hash = mix(hash, turn);
@@ -70,10 +80,28 @@ uint32_t pk_trails_recall(struct pk_trails *trails, const struct pk_site *site) 
         if (!*trails->vacancy)
             break;
         const struct entry *entry = (const void *)&trails->space[*trails->vacancy - 1];
-        if (entry->pc == site->pc && entry->sp == site->sp && entry->reach <= readable && follow(entry, site, &turn))
-            return modules_remain(entry) ? entry->id : 0;
+        if (fits(entry, site, &turn)) {
+            trails->found = modules_remain(entry) ? *trails->vacancy : 0;
+            return trails->found ? entry->id : 0;
+        }
     }
     return 0;
+}
+
+static struct shortcut *shortcut_of(struct pk_trails *trails, const struct pk_site *site, uint64_t context) {
+    return &trails->shortcuts[mix(site->pc, site->sp + context) >> (64 - SHORTCUT_BITS)];
+}
+
+uint32_t pk_trails_take_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context) {
+    const struct shortcut *shortcut = shortcut_of(trails, site, context);
+    if (!shortcut->entry || shortcut->context != context)
+        return 0;
+    const struct entry *entry = (const void *)&trails->space[shortcut->entry - 1];
+    return fits(entry, site, &(uint64_t){0}) && modules_remain(entry) ? shortcut->id : 0;
+}
+
+void pk_trails_add_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context, uint32_t id) {
+    *shortcut_of(trails, site, context) = (struct shortcut){context, trails->found, id};
 }
 
 /* False if there are too many, or if some code lies in no module: one may be loaded there. */
@@ -100,6 +128,7 @@ void pk_trails_remember(struct pk_trails *trails, const struct pk_site *site, co
     size_t header_words = sizeof(struct entry) / sizeof(uint64_t);
     if (trails->used + header_words + trail->count + MAX_UNLOADABLE > SPACE_WORDS) {
         memset(trails->slots, 0, sizeof trails->slots);
+        memset(trails->shortcuts, 0, sizeof trails->shortcuts);
         trails->used = 0;
         return;
     }
