@@ -91,6 +91,7 @@ bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_pr
     stat->resident_pages = fields[RESIDENT_PAGES];
     stat->children_faults = fields[CHILDREN_MINOR] + fields[CHILDREN_MAJOR];
     stat->layout = fields[STACK_START] && fields[CODE_END] ? fields[STACK_START] + fields[CODE_END] : 0;
+    stat->is_32_bit = fields[STACK_START] && fields[STACK_START] <= UINT32_MAX;
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;
 }

@@ -20,6 +20,7 @@ struct pk_proc_stat {
     char name[16];
     char state;
     bool has_memory; /* which a process that is ending has given up */
+    bool is_32_bit;
     pid_t parent;
     uint64_t threads;
     uint64_t started;         /* in clock ticks since boot */

@@ -23,6 +23,11 @@ enum pk_stop {
  */
 enum pk_stop pk_stop_check(pid_t tid, bool waits, pid_t spared, int *signo);
 
+/* Other code has other numbers and registers for its calls. */
+static inline bool pk_stop_is_64_bit(const struct user_regs_struct *registers) {
+    return registers->cs == 0x33;
+}
+
 /* The kernel's own codes for a call that it will make again. */
 enum { PK_RESTART_FIRST = 512, PK_RESTART_UNLESS_HANDLED = 514, PK_RESTART_LAST = 516 };
 

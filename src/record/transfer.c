@@ -88,7 +88,7 @@ static bool ask_for_more(struct pk_transfer *transfer) {
 
 bool pk_transfer_begin(struct pk_transfer *transfer, pid_t tid, const struct user_regs_struct *registers) {
     *transfer = (struct pk_transfer){.tid = tid, .result = *registers};
-    return pk_stop_is_in_call(registers) && ask_for_more(transfer);
+    return pk_stop_is_in_call(registers) && pk_stop_is_64_bit(registers) && ask_for_more(transfer);
 }
 
 bool pk_transfer_continue(struct pk_transfer *transfer, enum pk_stop stop, bool gives_up) {

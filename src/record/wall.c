@@ -189,7 +189,8 @@ static void read_thread(struct pk_process *process, const struct threads *thread
         return;
     }
     thread->closed = false;
-    thread->kind = wait.kind;
+    bool is_32_bit = wait.pc && (wait.pc | wait.sp) <= UINT32_MAX; /* whose calls have other numbers */
+    thread->kind = is_32_bit ? PKP_WAIT_OTHER : wait.kind;
     if (wait.kind == PKP_WAIT_RUNNING)
         thread->stack = 0;
     else if (!still)

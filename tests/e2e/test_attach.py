@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from attaching import WAYS, ask, attached, confined, may_trace_others, need_perf_events, run, serving, truth
-from harness import BUILD
+from harness import BUILD, PROFKIT
 from recording import cum, notes, program
 
 ways = pytest.mark.parametrize("how", WAYS.values(), ids=WAYS)
@@ -193,6 +193,20 @@ def test_without_a_safe_way_the_sampler_is_refused_and_nothing_changes(pk, flags
         assert cause in said and "`touched`" in said
         assert mappings(server) == before and ask(server) == "again\n"
     assert (pk.folder / "a.pkp").read_text() == "older"
+
+
+@pytest.mark.parametrize("scope, remedy", [(1, "kernel.yama.ptrace_scope=0"), (3, "until the next boot")])
+def test_a_refusal_by_yama_is_explained(pk, scope, remedy):
+    """A filter denies the call, and a private mount shows the setting."""
+    folder = "/proc/sys/kernel"
+    mock = f"mount -t tmpfs none {folder} && mkdir {folder}/yama && echo {scope} > {folder}/yama/ptrace_scope"
+    if subprocess.run(["unshare", "-rm", "sh", "-c", mock], capture_output=True).returncode:
+        pytest.skip("no mount namespaces here")
+    record = " ".join(map(str, confined("perf,trace", PROFKIT, "record", "--pid=$!")))
+    script = f"{mock}; sleep 60 & {record}; status=$?; kill $!; exit $status"
+    env = pk.env | {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}  # the search for leaks needs ptrace
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=pk.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 2 and f"ptrace_scope is {scope}" in done.stderr and remedy in done.stderr
 
 
 def test_refusals_name_the_cause_and_the_remedy(pk):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from attaching import WAYS, has_perf_events, need_perf_events, run, truth
 from harness import PROGRAMS
-from recording import cum, notes, own
+from recording import cum, notes, own, program
 
 MIB = 1 << 20
 ways = pytest.mark.parametrize("how", WAYS.values(), ids=WAYS)
@@ -84,6 +84,19 @@ def test_a_stack_larger_than_its_copy_is_whole_or_marked(pk):
 
 def test_ptrace_shortens_and_interrupts_no_call(pk):
     assert run(pk, "perf", "--outside", "--cpu=5000", "--", truth(), "long_calls").stdout == "done\n"
+
+
+def test_a_32_bit_program_is_sampled_but_never_stopped(pk):
+    spinner = program("outside_32.c", "spinner", "-m32", "-nostdlib", "-static", "-Wl,-e,spin_and_exit")
+    try:
+        subprocess.run([spinner], check=True)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    run(pk, "perf", "--cpu=1000", "--", spinner)
+    assert "32-bit program was not sampled" in notes(pk) and "spin_and_exit" not in cum(pk, "cpu")
+    if has_perf_events("nothing"):
+        run(pk, "nothing", "--cpu=1000", "--", spinner)
+        assert cum(pk, "cpu")["spin_and_exit"] > pk.top("--by=cpu")["total"] / 2
 
 
 def test_ptrace_does_not_turn_an_ignored_sigchld_into_another_threads_eintr(pk):

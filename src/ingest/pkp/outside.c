@@ -56,13 +56,17 @@ static const struct pk_note_kind spared_stops = {
     "outside.spared-stops", PK_NOTE_CAUTION,
     .wording = "A thread with child processes was left out of {count} sample{s}, since stopping it could have made "
                "another thread's wait fail. That time is in [unseen]."};
+static const struct pk_note_kind foreign_stops = {
+    "outside.32-bit", PK_NOTE_SERIOUS,
+    .wording = "A 32-bit program was not sampled, since ptrace could have cut its system calls short. Its time is in "
+               "[unseen]. Perf events can sample it."};
 static const struct pk_note_kind cut_stacks = {
     "outside.cut-stacks", PK_NOTE_CAUTION,
     .wording =
         "Stacks deeper than {count} frames, or too large to be copied whole, were cut, and start at [truncated]."};
 
 struct pkp_outside {
-    uint64_t denial, lost, refusals, spared;
+    uint64_t denial, lost, refusals, spared, foreign;
     bool has_older_children, has_touched;
     struct pk_kernel_frames kernel;
     uint32_t touched_measure;
@@ -97,6 +101,7 @@ bool pkp_survey_missed(struct pkp_import *pkp, struct pkp_stream *stream, struct
     pkp->outside->lost = pk_cursor_varint(&stream->position.fields);
     pkp->outside->refusals = pk_cursor_varint(&stream->position.fields);
     pkp->outside->spared = pk_cursor_varint(&stream->position.fields);
+    pkp->outside->foreign = pk_cursor_left(&stream->position.fields) ? pk_cursor_varint(&stream->position.fields) : 0;
     return true;
 }
 
@@ -185,6 +190,7 @@ static bool note_remainders(struct pkp_import *pkp, struct pk_error *err) {
                    PK_NOTE_VALUES(PK_REAL(outside->unseen_bytes))) &&
            NOTE_IF(outside->lost, lost_records, PK_NOTE_VALUES(PK_INT(outside->lost))) &&
            NOTE_IF(outside->spared, spared_stops, PK_NOTE_VALUES(PK_INT(outside->spared))) &&
+           NOTE_IF(outside->foreign, foreign_stops, NULL) &&
            NOTE_IF(outside->refusals, refused_stops, PK_NOTE_VALUES(PK_INT(outside->refusals)));
 }
 

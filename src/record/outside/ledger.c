@@ -81,6 +81,7 @@ bool pk_ledger_read_task(struct pk_task *task, struct pk_proc_stat *stat) {
     int64_t cpu_ns = cpu_ns_of(task->pid);
     if (!pk_task_stat(task->pid, 0, &task->stat_fd, stat) || stat->started != task->started)
         return false;
+    task->is_32_bit = stat->is_32_bit;
     task->read = (struct pk_usage){most(cpu_ns, task->read.cpu_ns), (int64_t)stat->kernel_ns, (int64_t)stat->faults};
     task->children_read = (struct pk_usage){(int64_t)stat->children_cpu_ns, (int64_t)stat->children_kernel_ns,
                                             (int64_t)stat->children_faults};

@@ -37,6 +37,7 @@ struct pk_task {
     char name[16];
     bool is_launcher; /* it is our own child, before its `exec` */
     bool is_forked;
+    bool is_32_bit;
     bool is_interpreted;                   /* see interpreters.h */
     uint64_t began_ns;                     /* of its image */
     uint32_t image, former_image;          /* 0 until it has one */

@@ -19,6 +19,7 @@ struct pk_tracer {
     PK_VEC(struct pk_traced) traced;
     uint64_t next_ns, next_census_ns, random;
     uint64_t refusals, spared; /* stops that the kernel denied, and that we did without */
+    uint64_t foreign;          /* and those of 32-bit programs, whose calls we could not finish */
 };
 
 /* Call it after SIGCHLD too. Returns how long to wait. */

@@ -143,9 +143,10 @@ static void finish(struct pk_watch *watch) {
             pk_tasks_end(tasks, task, PKP_END_EXIT);
     }
     pk_ledger_settle(tasks, outside->has_older_children);
-    if (outside->events.lost || outside->tracer.refusals || outside->tracer.spared)
+    const struct pk_tracer *tracer = &outside->tracer;
+    if (outside->events.lost || tracer->refusals || tracer->spared || tracer->foreign)
         pk_stream_write(pk_monitor_stream(watch->monitor, NULL), PKP_MISSED,
-                        PK_NUMBERS(outside->events.lost, outside->tracer.refusals, outside->tracer.spared));
+                        PK_NUMBERS(outside->events.lost, tracer->refusals, tracer->spared, tracer->foreign));
     pk_perf_events_close(&outside->events);
     while (tasks->all.count) {
         struct pk_task *task = tasks->all.items[0];
