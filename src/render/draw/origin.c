@@ -1,5 +1,7 @@
 #include "render/draw/origin.h"
 
+#include "report/query/provenance.h"
+
 enum field { MODULE_NAME, MODULE_PATH, FILE_PATH, BARE_FILE, ASSEMBLY_PATH, FUNCTION, GO_PACKAGE };
 
 /* The first rule that holds decides. Words are separated by "|". A path must contain one, and a name start with one. A
@@ -26,15 +28,8 @@ static const struct rule {
      "_Py|PyObject_|PyEval_|PyRun_|Py_|pymain_|jdk.internal.|jdk/internal/|java.lang.invoke.|java/lang/invoke/|"
      "v8::|node::|Builtins_|(garbage collector)|(program)|_IO_|built-in method |method '"},
     {PK_ORIGIN_LIBRARY, FILE_PATH,
-     "/usr/include/|/include/c++/|/rustc/|/rust/deps/|/rustlib/|/.cargo/|/pkg/mod/|/vendor/|/third_party/|"
+     "/usr/include/|/rustc/|/rust/deps/|/rustlib/|/.cargo/|/pkg/mod/|/vendor/|/third_party/|"
      "site-packages/|dist-packages/|/lib/python|node_modules/|node:|/gems/"},
-    {PK_ORIGIN_LIBRARY, BARE_FILE,
-     "stl_|std_function.h|std_thread.h|std_mutex.h|alloc_traits.h|allocated_ptr.h|new_allocator.h|basic_string.h|"
-     "basic_string.tcc|char_traits.h|charconv.h|deque.tcc|vector.tcc|list.tcc|hashtable_policy.h|unordered_map.h|"
-     "unordered_set.h|invoke.h|predefined_ops.h|locale_classes.h|locale_facets.h|locale_facets.tcc|regex.h|regex.tcc|"
-     "regex_automaton.h|regex_automaton.tcc|regex_compiler.h|regex_compiler.tcc|regex_executor.h|regex_executor.tcc|"
-     "regex_scanner.h|regex_scanner.tcc|shared_ptr.h|shared_ptr_base.h|unique_ptr.h|"
-     "any|array|fstream|functional|future|istream|mutex|optional|ostream|sstream|string_view|thread|tuple|variant"},
     {PK_ORIGIN_LIBRARY, ASSEMBLY_PATH, "/src/crypto/|/src/hash/|/src/internal/|/src/math/|/src/reflect/|/src/syscall/"},
     {PK_ORIGIN_LIBRARY, GO_PACKAGE,
      "archive|bufio|bytes|cmp|compress|container|context|crypto|database|encoding|errors|fmt|go|hash|html|image|"
@@ -117,7 +112,7 @@ enum pk_origin pk_origin_judge(const char *function, const char *file, const cha
     for (size_t i = 0; i < PK_COUNT(rules); i++)
         if (holds(&rules[i], texts[rules[i].field]))
             return rules[i].origin;
-    if (is_installed_library(module))
+    if (is_installed_library(module) || pk_file_is_cxx_library(pk_text_of(file)) != PK_NOT)
         return PK_ORIGIN_LIBRARY;
     bool is_unnamed = !*function || pk_text_starts(name, "0x");
     return *function == '[' || (is_unnamed && !*file && !*module) ? PK_ORIGIN_NONE : PK_ORIGIN_PROGRAM;

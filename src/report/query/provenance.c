@@ -19,11 +19,11 @@
     "stl_ new_allocator.h alloc_traits.h allocated_ptr.h basic_string. cow_string.h shared_ptr_base.h std_function.h " \
     "std_thread.h hashtable_policy.h regex_automaton. regex_compiler. regex_executor. regex_scanner. vector.tcc "      \
     "deque.tcc list.tcc regex.tcc forward_list.tcc predefined_ops.h string_conversions.h locale_classes. ranges_algo " \
-    "ranges_uninitialized.h uses_allocator"
+    "ranges_uninitialized.h uses_allocator locale_facets. std_mutex.h"
 /* Whole names that a program's own header may have too. */
 #define PLAIN_CXX_HEADERS                                                                                              \
     "allocator.h hashtable.h unordered_map.h unordered_set.h forward_list.h shared_ptr.h unique_ptr.h regex.h "        \
-    "invoke.h "                                                                                                        \
+    "invoke.h char_traits.h charconv.h array mutex string_view thread "                                                \
     "fs_path.h tuple optional variant any functional future sstream ostream istream fstream format memory_resource"
 #define GO_ROOTS                                                                                                       \
     "archive bufio bytes cmp compress container context crypto database embed encoding errors flag fmt go hash html "  \
