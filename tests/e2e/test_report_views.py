@@ -88,6 +88,15 @@ def test_samples_without_a_clock_have_lanes(pk, page):
     assert page.texts("#lanes-legend > *")[0] == "running"
 
 
+def test_a_wrappers_short_processes_have_the_last_lanes(pk, page):
+    pids = [1, 2] + [3] * 60 + [4] * 30
+    text = "".join(
+        f"job {pid}/{pid} {10 + i / 100:.6f}: cycles:\n\t1000 work+0x1 (/bin/job)\n\n" for i, pid in enumerate(pids)
+    )
+    page.open(pk.write("perf.txt", text))
+    assert page.texts("#lane-names button") == ["3", "4", "1", "2"]
+
+
 def test_lanes_and_kinds_lead_to_their_answers(pk, page):
     pk("record", "--name=bank", "--cpu", "--wall", "--locks", "--heap", "--", program("report_threads.c", "bank"))
     pk("tag", "bank", "commit=c0ffee")

@@ -12,7 +12,7 @@ const ID_COLUMNS = 8;
  */
 
 /**
- * In the order of their first samples, each process before its threads.
+ * In the order of their first samples, each process before its threads. Processes that hardly ran come last.
  * @param {Profile} profile @param {Measure} measure @param {number[]} bins
  */
 function findLanes(profile, measure, bins) {
@@ -46,7 +46,9 @@ function findLanes(profile, measure, bins) {
   // The main thread has its process's name and id.
   for (const { key, threads: own } of lanes.process.values())
     own.sort((a, b) => Number(b.key === key) - Number(a.key === key));
-  const all = [...lanes.process.values()].flatMap((process) =>
+  const most = [...lanes.process.values()].reduce((highest, { busy }) => Math.max(highest, busy), 0);
+  const ordered = [...lanes.process.values()].sort((a, b) => Number(a.busy < most / 50) - Number(b.busy < most / 50));
+  const all = ordered.flatMap((process) =>
     lanes.process.size === 1 ? process.threads : process.threads.length > 1 ? [process, ...process.threads] : [process],
   );
   return all.length > 1 || waits ? all : [];
