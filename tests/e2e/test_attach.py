@@ -105,6 +105,21 @@ def test_the_heap_of_an_idle_process_is_exact_each_time_and_the_hooks_come_off(p
                 ask(server)
 
 
+@pytest.mark.parametrize(
+    "wait, kind",
+    [("time.sleep(99)", "sleep"), ("poller.poll(99000)", "io"), ("lock.acquire(timeout=99)", "lock")],
+    ids=["sleep", "poll", "futex"],
+)
+def test_a_timed_wait_is_still_a_safe_point_after_a_stop(pk, wait, kind):
+    code = "import select, threading, time; poller, lock = select.poll(), threading.Lock(); poller.register(0); "
+    with serving("/usr/bin/python3", "-c", f"{code} lock.acquire(); print('ready', flush=True); {wait}") as server:
+        for _ in range(2):
+            said = pk("record", f"--pid={server.pid}", "--heap", "--wall", "--duration=200ms", "-o", "a.pkp").stderr
+            assert "warning" not in said and "a.pkp" not in mappings(server)
+        assert server.poll() is None
+    assert next(iter(pk.top("a.pkp", "--by=wall", "--group=wait")["rows"])) == kind
+
+
 def test_if_record_is_killed_the_hooks_come_off_too(pk):
     with serving(truth(), "serve_heap") as server:
         with attached(pk, "nothing", server.pid, "--heap", "-o", "a.pkp") as recorder:

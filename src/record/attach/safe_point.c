@@ -4,6 +4,7 @@
 #include "record/proc.h"
 #include "record/refusal.h"
 #include "record/transfer.h"
+#include "sampler/file/wait.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -16,7 +17,6 @@ enum {
     ROUNDS_EXACT = 24,
     FIRST_LIBC_FRAMES = 2, /* __libc_start_main and its helper, or clone and start_thread */
     NEEDED_STACK_BYTES = 32 * 1024,
-    CODE_64 = 0x33,
 };
 
 static bool is_named(const struct pk_placed *module, const char *prefix) {
@@ -66,8 +66,8 @@ void pk_host_fini(struct pk_host *host) {
 
 /* The round from which a thread may be taken out of this call. No lock that matters is held across these. Of the waits
  * on a futex, locks use the plain kind, and conditions, semaphores and `pthread_join` the other. */
-static unsigned first_round_for(uint64_t call, uint64_t second_argument) {
-    switch (call) {
+static unsigned first_round_for(uint64_t call, uint64_t first_argument, uint64_t second_argument) {
+    switch (pk_wait_resumed_call((long)call, first_argument, second_argument)) {
     case SYS_futex:
         return (second_argument & (uint64_t)FUTEX_CMD_MASK & 0x7f) == FUTEX_WAIT_BITSET ? PK_ROUNDS_AWAKE : UINT32_MAX;
     case SYS_poll:
@@ -104,7 +104,7 @@ static bool is_worth_stopping(pid_t pid, pid_t tid, unsigned round) {
     uint64_t call, first, second;
     return pk_text_starts(rest, "running") ||
            (pk_text_take_decimal(&rest, &call) && pk_text_take_hex(&rest, &first) && pk_text_take_hex(&rest, &second) &&
-            first_round_for(call, second) <= round);
+            first_round_for(call, first, second) <= round);
 }
 
 static bool is_in(const struct pk_walked_frame *frame, const struct pk_placed *module) {
@@ -149,7 +149,7 @@ static bool has_room(pid_t tid, uint64_t sp) {
 
 static bool is_safe(struct pk_host *host, pid_t tid, const struct user_regs_struct *at) {
     bool sleeps = pk_stop_will_restart(at);
-    if (at->cs != CODE_64 || (sleeps && first_round_for(at->orig_rax, at->rsi) == UINT32_MAX))
+    if (!pk_stop_is_64_bit(at) || (sleeps && first_round_for(at->orig_rax, at->rdi, at->rsi) == UINT32_MAX))
         return false;
     const struct pk_walk *walk =
         pk_process_stacks_walk(&host->stacks, tid, (struct pk_registers){at->rip, at->rsp, at->rbp, true});

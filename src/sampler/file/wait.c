@@ -23,7 +23,7 @@ static const struct {
 } calls[] = {
     // clang-format off
     {SYS_nanosleep, PKP_WAIT_SLEEP}, {SYS_clock_nanosleep, PKP_WAIT_SLEEP}, {SYS_rt_sigsuspend, PKP_WAIT_SLEEP},
-    {SYS_rt_sigtimedwait, PKP_WAIT_SLEEP}, {SYS_restart_syscall, PKP_WAIT_SLEEP},
+    {SYS_rt_sigtimedwait, PKP_WAIT_SLEEP},
     {SYS_wait4, PKP_WAIT_CHILD}, {SYS_waitid, PKP_WAIT_CHILD}, {SYS_clone, PKP_WAIT_CHILD},
     {SYS_clone3, PKP_WAIT_CHILD},
     {SYS_flock, PKP_WAIT_LOCK}, {SYS_fcntl, PKP_WAIT_LOCK}, {SYS_semop, PKP_WAIT_LOCK}, {SYS_semtimedop, PKP_WAIT_LOCK},
@@ -58,7 +58,18 @@ static bool polls_nothing(long number, const uint64_t arguments[6]) {
     return (number == SYS_ppoll && !(uint32_t)arguments[1]) || (number == SYS_pselect6 && !(uint32_t)arguments[0]);
 }
 
+long pk_wait_resumed_call(long number, uint64_t first, uint64_t second) {
+    enum { LOWEST_ADDRESS = 1 << 16, FUTEX_FLAGS = FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME };
+    if (number != SYS_restart_syscall)
+        return number;
+    if (first < LOWEST_ADDRESS || !second || second >= LOWEST_ADDRESS)
+        return SYS_nanosleep;
+    uint64_t command = second & ~(uint64_t)FUTEX_FLAGS;
+    return second & FUTEX_FLAGS && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) ? SYS_futex : SYS_ppoll;
+}
+
 enum pkp_wait pk_wait_of_call(long number, const uint64_t arguments[6]) {
+    number = pk_wait_resumed_call(number, arguments[0], arguments[1]);
     if (number == SYS_futex)
         return wait_of_futex(arguments[1], (uint32_t)arguments[2]);
     if (polls_nothing(number, arguments))

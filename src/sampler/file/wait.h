@@ -17,6 +17,10 @@ struct pk_wait {
 /* False if `line` is empty. */
 bool pk_wait_parse(const char *line, struct pk_wait *wait);
 
+/* After a stop, a sleep, `poll` or futex wait with a timeout goes on as `restart_syscall`, and only its arguments still
+ * tell which it is. Other numbers come back as they are. */
+long pk_wait_resumed_call(long number, uint64_t first, uint64_t second);
+
 /* For a thread that is blocked in this system call. -1 stands for none, as in a page fault. */
 enum pkp_wait pk_wait_of_call(long number, const uint64_t arguments[6]);
 
