@@ -46,6 +46,10 @@ static const struct pk_note_kind
                      "JavaScript functions have no names. Run node with --perf-basic-prof "
                      "--interpreted-frames-native-stack.",
                      NULL},
+    late_node_names = {"symbols.node-dump", PK_NOTE_CAUTION,
+                       "Some JavaScript functions have no names. Node writes its jitdump in blocks, so that lacks the "
+                       "newest code until it exits. --perf-basic-prof writes each name at once.",
+                       NULL},
     node_interprets = {"symbols.node-interpreted", PK_NOTE_CAUTION,
                        "JavaScript functions that were not compiled are missing from stacks, and count for their "
                        "callers. Run node with --interpreted-frames-native-stack too.",
@@ -146,7 +150,9 @@ static bool note_stripped(struct pk_run *run, const struct pk_module_file *files
 
 static bool note_jit(struct pk_run *run, const struct pk_module_file *files, size_t count, struct pk_error *err) {
     bool lacks_map = false, has_map = false, interprets = false, names_bytecode = false, runs[PK_LANGUAGES] = {false};
+    bool has_short_dump = false;
     for (const struct pk_module_file *file = files; file < files + count; file++) {
+        has_short_dump |= file->unnamed && file->jit.has_dump;
         lacks_map |= file->is_jit && file->unnamed && !file->jit.codes.count;
         has_map |= file->jit.codes.count != 0;
         interprets |= file->interprets;
@@ -157,6 +163,8 @@ static bool note_jit(struct pk_run *run, const struct pk_module_file *files, siz
     bool lacks_java = runs[PK_LANGUAGE_JAVA] && lacks_map;
     return (!lacks_node || pk_run_add_note(run, &no_node_names, NULL, err)) &&
            (lacks_node || !interprets || names_bytecode || pk_run_add_note(run, &node_interprets, NULL, err)) &&
+           (lacks_node || !runs[PK_LANGUAGE_JAVASCRIPT] || !has_short_dump ||
+            pk_run_add_note(run, &late_node_names, NULL, err)) &&
            (!lacks_java || pk_run_add_note(run, &no_java_names, NULL, err)) &&
            (lacks_node || lacks_java || !lacks_map || pk_run_add_note(run, &no_jit_names, NULL, err));
 }

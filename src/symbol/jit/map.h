@@ -23,7 +23,7 @@ struct pk_jit_map {
     struct pk_jit_copy copy;
     PK_VEC(struct pk_jit_code) codes;
     pk_ranges ranges; /* their values index `codes` */
-    bool is_sorted;
+    bool is_sorted, has_dump;
     struct pk_map newest; /* by start: 1 + an index of `codes` */
     struct pk_arena texts;
 };
