@@ -125,6 +125,10 @@ struct pk_measure {
     PK_VEC(uint32_t) share_ids;     /* by sample: one more than its index there */
 };
 
+static inline bool pk_measure_is_empty(const struct pk_measure *measure) {
+    return measure->unread ? measure->sums_to_zero : !measure->magnitude;
+}
+
 /* One imported file or recording. Its importer sets what it knows directly, from `command` on. */
 struct pk_profile {
     pk_string_id source, format;

@@ -103,3 +103,8 @@ def test_locks_are_refused_where_none_could_be_seen(pk):
     assert "cannot go with --outside" in pk.refuses("record", "--locks", "--outside", "true")
     assert "shared glibc" in pk.refuses("record", "--locks", program("waiting.c", "still", "-static"), "every_way")
     assert "--leaks cannot see" in pk.refuses("record", "--leaks", program("waiting.c", "still", "-static"))
+
+
+def test_without_contention_there_are_no_locks_to_list(pk):
+    pk("record", "--locks", "--", "true")
+    assert pk.top("--by=lock-wait", "--group=lock")["rows"] == {}

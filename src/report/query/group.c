@@ -111,8 +111,12 @@ static bool can_feed(const struct pk_run *run, const struct pk_group *group) {
     return any;
 }
 
-/* All native, or all in one profile, is a true answer too. */
+/* All native, all in one profile, or no wait for any lock, is a true answer too. */
 static bool can_answer(const struct pk_run *run, const struct pk_group *group) {
+    uint32_t measure;
+    if (group->measure && !pk_measure_type(group->measure)->blocks &&
+        pk_run_find_measure(run, group->measure, &measure) && pk_measure_is_empty(&run->measures.items[measure]))
+        return true;
     return group->label ? pk_label_key(run, pk_text_of(group->label)) != 0
                         : group->by_frame == PK_BY_LANGUAGE || can_feed(run, group);
 }

@@ -32,6 +32,22 @@ static bool find_base_total(struct pk_selection *selection, struct pk_error *err
                         PK_NOTE_VALUES(PK_STRING(pk_format_amount(selection->base_total, selection->unit).text)), err);
 }
 
+static bool explain_nothing(const struct pk_run *run, const struct pk_query *query, struct pk_selection *selection,
+                            struct pk_error *err) {
+    static const struct pk_note_kind no_sizes = {
+        "filter.no-sizes", PK_NOTE_SERIOUS,
+        .wording = "'{}' does not know the sizes of blocks, so a filter by size leaves nothing. --by=peak knows them."};
+    static const struct pk_note_kind one_moment = {
+        "filter.one-moment", PK_NOTE_CAUTION,
+        .wording =
+            "'{}' is of one moment, at which what the filters keep may have held nothing. --at chooses another."};
+    if (selection->type->moment && (query->min_size || query->max_size))
+        return pk_notes_put(&selection->notes, &no_sizes, PK_NOTE_VALUES(PK_STRING(selection->measure)), err);
+    return pk_filter_explain(run, query, &selection->notes, err) &&
+           (selection->type->moment != PK_MOMENT_HIGHEST ||
+            pk_notes_put(&selection->notes, &one_moment, PK_NOTE_VALUES(PK_STRING(selection->measure)), err));
+}
+
 static bool pass_items(struct pk_run *run, const struct pk_query *query, struct pk_selection *selection,
                        struct pk_error *err) {
     struct pk_pipeline pipeline;
@@ -60,7 +76,7 @@ static bool pass_items(struct pk_run *run, const struct pk_query *query, struct 
     selection->hidden = pipeline.transform.hidden;
     pipeline.transform.hidden = NULL;
     pk_pipeline_fini(&pipeline);
-    return ok && (kept || !before || pk_filter_explain(run, query, &selection->notes, err));
+    return ok && (kept || !before || explain_nothing(run, query, selection, err));
 }
 
 /* profkit's own sampler ticks on each thread's CPU clock and counts the ticks that the kernel merges, so a thread's

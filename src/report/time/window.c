@@ -61,8 +61,7 @@ bool pk_measure_has_time(const struct pk_run *run, uint32_t measure) {
     if (type->form == PK_FORM_FINAL)
         return false;
     /* A recording that is too short for any tick of a measure still has time. */
-    bool is_of_ticks = axis.tick_measures >> measure & 1 || type->moment ||
-                       (column->unread ? column->sums_to_zero : !column->magnitude);
+    bool is_of_ticks = axis.tick_measures >> measure & 1 || type->moment || pk_measure_is_empty(column);
     for (uint32_t i = 0; !axis.is_series && i < run->profiles.count; i++) {
         struct pk_clock clock;
         if (pk_profile_has(run, i, measure) &&
