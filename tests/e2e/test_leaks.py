@@ -53,6 +53,21 @@ def test_the_frames_that_called_exit_keep_their_blocks(pk):
     assert own(pk, "lost") == {"lost_plain": 300}
 
 
+def test_spare_room_and_shared_pages_that_left_ram_keep_their_blocks(pk):
+    record(pk, "--leaks", host(), "hidden", 3)
+    assert own(pk, "lost") == {"lost_plain": 300}
+
+
+def test_the_search_interrupts_no_wait(pk):
+    for _ in range(5):
+        record(pk, "--leaks", "-o", "a.pkp", host(), "waiters")
+
+
+def test_an_allocator_in_the_executable_gives_no_figure_that_a_gate_could_pass(pk):
+    assert "has its own malloc" in record(pk, "--leaks", host("-l:libjemalloc_pic.a", "-lm"), "plain", 3).stderr
+    assert "record --leaks" in pk.refuses("top", "--by=lost")
+
+
 def test_a_forked_child_is_searched_warily(pk):
     record(pk, "--leaks", host(), "child")
     assert own(pk, "lost") == {"lost_plain": pytest.approx(100000, abs=500)}

@@ -1,10 +1,12 @@
 /* Blocks that are lost, and blocks that are only kept, each in its own way. */
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,6 +128,25 @@ static void with_threads(void) {
     pthread_join(thread, NULL);
 }
 
+SITE void kept_out_of_sight(void) {
+    void **roomy = malloc(8), **shared = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    roomy[malloc_usable_size(roomy) / sizeof *roomy - 1] = NODE(1600, NULL);
+    shared[0] = roomy;
+    madvise(shared, 1 << 20, MADV_DONTNEED);
+}
+
+static void *await_event(void *unused) {
+    epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+    _exit(7);
+    return unused;
+}
+
+static void with_waiters(void) {
+    for (int i = 0; i < 8; i++)
+        pthread_create(&(pthread_t){0}, NULL, await_event, NULL);
+    usleep(20 * 1000);
+}
+
 /* The child's block is held only by one from before the fork. */
 SITE void kept_by_child(void) {
     if (fork() == 0) {
@@ -142,6 +163,10 @@ int main(int argc, char **argv) {
     kept_in_data();
     if (strcmp(scenario, "child") == 0)
         kept_by_child();
+    if (strcmp(scenario, "hidden") == 0)
+        kept_out_of_sight();
+    if (strcmp(scenario, "waiters") == 0)
+        with_waiters();
     if (strcmp(scenario, "killed") == 0)
         raise(SIGKILL);
     if (strcmp(scenario, "all") == 0) {

@@ -16,7 +16,8 @@ static const struct pk_note_kind some_unsearched = {
 static const struct pk_note_kind unsearched = {
     "lost.unsearched", PK_NOTE_SERIOUS,
     .wording =
-        "No search for lost blocks was made: the program did not exit cleanly, or its memory could not be read."};
+        "No search for lost blocks was made: the program did not exit cleanly, has its own malloc, or its memory "
+        "could not be read."};
 static const struct pk_note_kind unseen_blocks = {
     "lost.own-malloc", PK_NOTE_SERIOUS, .concerns = "lost",
     .wording = "The program has its own malloc, whose blocks cannot be seen, so none of them is searched for."};
@@ -86,6 +87,8 @@ static bool add_lost(struct pkp_import *pkp, struct pk_block block, bool is_head
 bool pkp_replay_lost(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
     struct pk_cursor *fields = &stream->position.fields;
     struct pkp_memory *memory = pkp->memory;
+    if (!memory->has_searches)
+        return true;
     memory->is_wary |= pk_cursor_varint(fields) & PKP_LOST_WARY;
     if (!pk_vec_extend(&memory->suppressed_stacks, pk_tree_size(&pkp->run->stacks), err))
         return false;

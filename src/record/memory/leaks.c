@@ -24,7 +24,7 @@ struct search {
     uint32_t *queue; /* of blocks whose content is yet to be followed; none enters it twice in one pass */
     size_t queued;
     enum fate wanted, given; /* a pointer to a block of the first gives it the second */
-    bool is_in_libc;
+    enum pk_root_kind within;
     uint64_t buffer[BUFFER_WORDS];
 };
 
@@ -101,7 +101,7 @@ static void follow(struct search *s, uint64_t pointer) {
     if (!block || block->fate != s->wanted || (offset && offset >= block->size))
         return;
     /* glibc points to the header of a free chunk, whose first word is the last of the block before it. */
-    if (s->is_in_libc && offset && pointer % 16 == 0 && block->size - offset <= sizeof pointer)
+    if (s->within == PK_ROOT_OF_LIBC && offset && pointer % 16 == 0 && block->size - offset <= sizeof pointer)
         return;
     block->fate = (uint8_t)s->given;
     s->queue[s->queued++] = (uint32_t)(after - 1);
@@ -121,7 +121,8 @@ static void follow_words(struct search *s, const void *words, size_t bytes) {
 static void follow_memory(struct search *s, uint64_t start, uint64_t end) {
     uint64_t page = (uint64_t)getpagesize();
     start = (start + 7) & ~UINT64_C(7);
-    for (uint64_t stop; (start = pk_pages_next_used(s->pagemap_fd, start, end, &stop)) < end;) {
+    for (uint64_t stop = end; start < end;) {
+        start = s->within == PK_ROOT_SHARED ? start : pk_pages_next_used(s->pagemap_fd, start, end, &stop);
         for (uint64_t length; start < stop; start += length) {
             length = stop - start < sizeof s->buffer ? stop - start : sizeof s->buffer;
             ssize_t got = pread(s->memory_fd, s->buffer, length, (off_t)start);
@@ -142,7 +143,7 @@ static void follow_block(struct search *s, const struct block *block) {
 static void follow_root(struct search *s, const struct pk_extent *root) {
     uint64_t start = root->start;
     size_t i = block_after(s, start);
-    s->is_in_libc = root->value == PK_ROOT_OF_LIBC;
+    s->within = root->value;
     for (i -= i > 0; i < s->blocks.count && s->blocks.items[i].address < root->end; i++) {
         const struct block *block = &s->blocks.items[i];
         if (block->address > start)
@@ -150,7 +151,7 @@ static void follow_root(struct search *s, const struct pk_extent *root) {
         start = block->address + block->size > start ? block->address + block->size : start;
     }
     follow_memory(s, start, root->end);
-    s->is_in_libc = false;
+    s->within = PK_ROOT_PLAIN;
 }
 
 static void drain(struct search *s) {

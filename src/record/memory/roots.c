@@ -1,18 +1,14 @@
 #include "record/memory/roots.h"
 
 #include "record/proc.h"
+#include "record/stop.h"
 
 #include <dirent.h>
-#include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { RED_ZONE_BYTES = 128, DESCRIPTOR_BYTES = 4096, EVENTS_PER_READ = 1024 };
+enum { RED_ZONE_BYTES = 128, DESCRIPTOR_BYTES = 4096, EVENTS_PER_READ = 1024, MOST_SHARED_BYTES = 64 << 20 };
 
 bool pk_mem_file_read(int memory_fd, uint64_t address, void *bytes, size_t length) {
     for (size_t done = 0; done < length;) {
@@ -33,20 +29,16 @@ static bool add_registers(struct pk_roots *roots, const void *bytes, size_t leng
     return true;
 }
 
-static bool read_registers(struct pk_roots *roots, struct pk_held_thread *thread) {
+static bool read_registers(struct pk_roots *roots, struct pk_held_thread *thread, enum pk_stop stop) {
     struct user_regs_struct general;
-    uint64_t vectors[128];
-    struct iovec of_general = {&general, sizeof general}, of_vectors = {vectors, sizeof vectors};
-    if (ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &of_general) != 0 ||
-        ptrace(PTRACE_GETREGSET, thread->tid, NT_PRFPREG, &of_vectors) != 0)
+    struct user_fpregs_struct vectors;
+    if (!(stop == PK_STOP_REQUESTED ? pk_stop_registers(thread->tid, &general)
+                                    : ptrace(PTRACE_GETREGS, thread->tid, NULL, &general) == 0) ||
+        ptrace(PTRACE_GETFPREGS, thread->tid, NULL, &vectors) != 0)
         return false;
-#if defined(__x86_64__)
     thread->stack_pointer = general.rsp - RED_ZONE_BYTES;
     thread->thread_pointer = general.fs_base;
-#else
-    roots->is_wary = true;
-#endif
-    return add_registers(roots, &general, sizeof general) && add_registers(roots, vectors, of_vectors.iov_len);
+    return add_registers(roots, &general, sizeof general) && add_registers(roots, &vectors, sizeof vectors);
 }
 
 /* True if the thread is held, or has ended. */
@@ -54,26 +46,20 @@ static bool hold(struct pk_roots *roots, int tasks_fd, const char *name, pid_t t
     struct pk_error ignored;
     if (!pk_vec_reserve(&roots->threads, roots->threads.count + 1, &ignored))
         return false;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0) {
+    if (!pk_stop_request(tid)) {
         struct pk_proc_stat stat;
         int fd = openat(tasks_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         bool has_ended = !pk_proc_stat(fd, &stat) || stat.state == 'Z' || stat.state == 'X';
         pk_os_close(fd);
         return has_ended;
     }
-    siginfo_t info = {0};
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    /* The end of the first thread is its parent's to collect. */
-    while (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL) != 0 && errno == EINTR)
-        continue;
-    if (info.si_code != CLD_TRAPPED) {
-        if (tid != roots->pid)
-            waitpid(tid, NULL, __WALL | WNOHANG);
+    int signo;
+    enum pk_stop stop = pk_stop_check(tid, true, roots->pid, &signo);
+    if (stop == PK_STOP_GONE)
         return true;
-    }
     struct pk_held_thread *thread = &roots->threads.items[roots->threads.count++];
-    *thread = (struct pk_held_thread){.tid = tid, .signo = info.si_status >> 8 ? 0 : info.si_status};
-    return read_registers(roots, thread);
+    *thread = (struct pk_held_thread){.tid = tid, .signo = signo};
+    return read_registers(roots, thread, stop);
 }
 
 static bool is_held(const struct pk_roots *roots, pid_t tid) {
@@ -156,6 +142,8 @@ static bool add_area(struct pk_roots *roots, int memory_fd, const struct pk_area
     struct pk_error ignored;
     struct pk_extent root = {area->start, area->end,
                              .value = pk_text_find(area->name, "/libc.so") ? PK_ROOT_OF_LIBC : PK_ROOT_PLAIN};
+    if (area->is_shared && area->end - area->start <= MOST_SHARED_BYTES)
+        root.value = PK_ROOT_SHARED;
     if (!roots->is_wary && area->kind == PKP_AREA_STACK)
         root.start = live_part_of_stack(roots, memory_fd, area);
     bool ok = (!roots->is_wary && area->kind == PKP_AREA_HEAP) || pk_extents_put(&roots->ranges, root, &ignored);
@@ -196,7 +184,7 @@ bool pk_roots_find(struct pk_roots *roots, const struct pk_process *process, int
 
 void pk_roots_fini(struct pk_roots *roots) {
     for (size_t i = 1; i < roots->threads.count; i++)
-        ptrace(PTRACE_DETACH, roots->threads.items[i].tid, NULL, (void *)(intptr_t)roots->threads.items[i].signo);
+        pk_stop_release(roots->threads.items[i].tid, roots->threads.items[i].signo);
     pk_vec_free(&roots->threads);
     pk_vec_free(&roots->registers);
     pk_vec_free(&roots->ranges);

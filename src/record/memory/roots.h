@@ -13,7 +13,8 @@ struct pk_held_thread {
     uint64_t stack_pointer, thread_pointer;
 };
 
-enum pk_root_kind { PK_ROOT_PLAIN, PK_ROOT_OF_LIBC };
+/* A shared page keeps its content when the process no longer has it in RAM. */
+enum pk_root_kind { PK_ROOT_PLAIN, PK_ROOT_OF_LIBC, PK_ROOT_SHARED };
 
 struct pk_roots {
     pid_t pid;

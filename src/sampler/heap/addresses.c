@@ -131,6 +131,19 @@ bool pk_addresses_has(uintptr_t address) {
     return found;
 }
 
+bool pk_addresses_widen(uintptr_t address, size_t size) {
+    struct shard *shard = lock_shard(address);
+    const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
+    bool is_kept = true;
+    if (slot && *slot && !(*slot & PKP_SLOT_IS_SEQUEL)) {
+        size_t had = remove_block(shard, slot);
+        pk_live_count(address, -1);
+        is_kept = place(shard, address, had > size ? had : size) != PK_NOT_PLACED;
+    }
+    pk_lock_release(&shard->lock);
+    return is_kept;
+}
+
 void pk_addresses_order(uintptr_t address, uint64_t *now_ns) {
     struct shard *shard = lock_shard(address);
     order(shard, now_ns);

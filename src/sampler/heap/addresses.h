@@ -7,6 +7,8 @@
 #include "sampler/os.h"
 
 bool pk_addresses_has(uintptr_t address);
+/* Gives a block that is there this size, unless it is larger. False if it was dropped for lack of memory. */
+bool pk_addresses_widen(uintptr_t address, size_t size);
 
 /* Readers merge streams by time, so the events of one address must be in order whichever threads had them. These calls
  * raise `*now_ns` until it is later than any that they gave for that address before. */

@@ -228,6 +228,13 @@ void pk_heap_reclaim(const struct pk_heap_claim *claim) {
     pk_thread_leave(thread);
 }
 
+void pk_heap_widen(const void *address, size_t size) {
+    struct pk_thread *thread = pk_thread_enter();
+    if (thread && !pk_addresses_widen((uintptr_t)address, size))
+        pk_session.file.header->lost_events++;
+    pk_thread_leave(thread);
+}
+
 void pk_heap_free(struct profkit_pool *pool, const void *address) {
     if (pool->by_address) {
         pk_heap_release(address);

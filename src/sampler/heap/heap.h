@@ -29,6 +29,8 @@ struct pk_heap_claim pk_heap_release(const void *address);
 /* For an address that may also be of a pool that `is_unlisted`. */
 struct pk_heap_claim pk_heap_release_unlisted(const void *address);
 void pk_heap_reclaim(const struct pk_heap_claim *claim);
+/* Has the search for lost blocks look at this much of a block. No event is recorded. */
+void pk_heap_widen(const void *address, size_t size);
 
 /* `samples` is what pk_heap_count_down gave for the `added` bytes, and may be 0. */
 void pk_heap_grow(struct profkit_pool *pool, const void *from, const void *to, size_t added, uint64_t samples,

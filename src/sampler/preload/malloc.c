@@ -124,10 +124,14 @@ void pk_preload_undo_resize(const struct pk_heap_claim *claim) {
     errno = saved_errno;
 }
 
+static bool seeks_leaks(void) {
+    return pk_session.on && pk_session.file.header->modes & PKP_MODE_LEAKS;
+}
+
 /* The pointers that a block's earlier owners left in it would hide leaks. Pages that were never written stay so. */
 static void *scrubbed(uintptr_t *block, size_t size) {
     enum { MOST_BYTES = 128 * 1024 };
-    if (block && pk_session.on && pk_session.file.header->modes & PKP_MODE_LEAKS)
+    if (block && seeks_leaks())
         for (size_t i = 0; i < (size < MOST_BYTES ? size : MOST_BYTES) / sizeof *block; i++)
             if (block[i])
                 block[i] = 0;
@@ -156,6 +160,17 @@ PK_EXPORT void free(void *ptr) {
         profkit_thread_.freed = 1;
         pk_real.free(ptr);
     }
+}
+
+/* A program that asks for a block's spare room may keep pointers there. */
+PK_EXPORT size_t malloc_usable_size(void *ptr) {
+    size_t size = PK_NEXT(malloc_usable_size)(ptr);
+    if (PK_UNLIKELY(seeks_leaks()) && ptr) {
+        int saved_errno = errno;
+        pk_heap_widen(ptr, size);
+        errno = saved_errno;
+    }
+    return size;
 }
 
 SLOW_PATH void *slow_calloc(size_t count, size_t size) {
