@@ -12,7 +12,7 @@
 enum { PKP_WORD_PAGES = 64 }; /* a PAGES record has a mask for each run of these */
 
 enum pkp_map_flags { PKP_MAP_BY_ALLOCATOR = 1 };
-enum pkp_look_flags { PKP_LOOK_MISSED = 1 };
+enum pkp_look_flags { PKP_LOOK_MISSED = 1, PKP_LOOK_COPIES = 2 };
 enum pkp_lost_flags { PKP_LOST_WARY = 1 };
 
 enum pkp_area_kind {

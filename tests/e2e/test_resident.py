@@ -222,6 +222,25 @@ def test_a_page_that_processes_share_counts_once(pk):
     assert rss(pk)["highest"] == mib(112, 0.1)  # between two looks, what the children share is an estimate
 
 
+@pytest.mark.parametrize(
+    "scenario, truth", [("workers", 40 + 80 * 8), ("zeros", 40), ("generations", 120), ("late_child", 40)]
+)
+def test_the_total_of_forked_processes_is_what_they_touched(pk, scenario, truth):
+    record(pk, host(), scenario)
+    assert total(pk) == mib(truth + 2, 0.1)
+    assert ("between two forks" in notes(pk, "--by=resident")) or scenario != "generations"
+
+
+def test_a_child_that_is_killed_at_once_is_in_the_peak(pk):
+    record(pk, host(), "late_kill")
+    assert total(pk) > 26 * MIB  # the kernel's mark counts if looks have seen under two thirds of it
+
+
+def test_a_filter_by_size_says_why_it_leaves_nothing(pk):
+    record(pk, host(), "blocks")
+    assert "does not know the sizes" in notes(pk, "--by=resident", "--min-size=1M")
+
+
 def test_what_a_dying_parent_leaves_its_child_counts_once(pk):
     for _ in range(5):
         pk("record", host(), "orphan")

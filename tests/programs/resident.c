@@ -197,6 +197,11 @@ static void phases(void) {
     rest();
 }
 
+static void reap(void) {
+    while (wait(NULL) > 0)
+        continue;
+}
+
 SITE void of_child(void) {
     fill(keep(malloc(8 * MIB)), 8 * MIB);
 }
@@ -221,8 +226,61 @@ static void family(void) {
             abort();
     rest();
     close(finished[1]);
-    while (wait(NULL) > 0)
-        continue;
+    reap();
+}
+
+static void fork_idlers(int count, void (*work)(void), unsigned rest_ms) {
+    for (int i = 0; i < count; i++) {
+        if (fork() != 0)
+            continue;
+        if (work)
+            work();
+        usleep(rest_ms * 1000);
+        _exit(0);
+    }
+}
+
+static void workers(void) {
+    large_block();
+    fork_idlers(80, of_child, 3000);
+    reap();
+}
+
+static void zeros(void) {
+    untouched_block();
+    large_block();
+    fork_idlers(3, NULL, 1200);
+    reap();
+}
+
+static void generations(void) {
+    char *block = large_block();
+    for (int i = 0; i < 3; i++) {
+        fill(block, 40 * MIB);
+        fork_idlers(2, NULL, 2000);
+    }
+    reap();
+}
+
+static void grow(void) {
+    large_block();
+}
+
+static void late_child(void) {
+    rest();
+    fork_idlers(1, grow, 0);
+    reap();
+}
+
+static void die(void) {
+    rest();
+    grow();
+    raise(SIGKILL);
+}
+
+static void late_kill(void) {
+    fork_idlers(1, die, 0);
+    reap();
 }
 
 static void killed(void) {
@@ -282,10 +340,12 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"kinds", kinds},         {"blocks", blocks},       {"spike", spike},       {"raw", raw},
-                     {"raw_spike", raw_spike}, {"fragments", fragments}, {"phases", phases},     {"family", family},
-                     {"killed", killed},       {"runaway", runaway},     {"teardown", teardown}, {"orphan", orphan},
-                     {"headless", headless}};
+    } scenarios[] = {
+        {"kinds", kinds},           {"blocks", blocks},       {"spike", spike},       {"raw", raw},
+        {"raw_spike", raw_spike},   {"fragments", fragments}, {"phases", phases},     {"family", family},
+        {"killed", killed},         {"runaway", runaway},     {"teardown", teardown}, {"orphan", orphan},
+        {"headless", headless},     {"workers", workers},     {"zeros", zeros},       {"generations", generations},
+        {"late_child", late_child}, {"late_kill", late_kill}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

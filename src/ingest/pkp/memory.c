@@ -6,13 +6,16 @@
 enum { MOST_INHERITED = 1 << 15, SMALL_BYTES = 16 * 1024, NOTABLE_BYTES = 16 << 20 };
 
 static const struct pk_note_kind small_heap = {"memory.small-heap", PK_NOTE_SERIOUS, .concerns = PK_CONCERNS_BLOCKS,
-                                               .wording =
-                                                   "The heap accounts for only about {bytes} of the {bytes} that "
-                                                   "were resident. --by=resident shows who holds the rest."};
+                                               .wording = "The heap accounts for only {bytes} of the {bytes} that "
+                                                          "were resident. --by=resident shows who holds the rest."};
 static const struct pk_note_kind missed_peak = {
     "memory.missed-peak", PK_NOTE_CAUTION, .concerns = "resident",
-    .wording = "By the kernel's high-water mark, {bytes} more were resident than the last look before it had found. "
+    .wording = "By the kernel's high-water mark or count, {bytes} more were resident than the last look had found. "
                "They are [unexplained]."};
+static const struct pk_note_kind copies = {
+    "memory.copies", PK_NOTE_CAUTION, .concerns = "resident",
+    .wording = "Forked processes share more pages than their addresses tell, as when a parent rewrites memory between "
+               "two forks. The kernel gives the amount, which is in [unexplained]."};
 static const struct pk_note_kind opaque_allocator = {
     "memory.opaque-allocator", PK_NOTE_CAUTION, .concerns = "resident",
     .wording =
@@ -36,8 +39,11 @@ bool pkp_survey_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
 }
 
 bool pkp_survey_lost(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
-    return pkp_memory_need(pkp, err) &&
-           (pkp->memory->has_searches = pkp->memory->spaces[stream->image].is_searched = true);
+    if (!pkp_memory_need(pkp, err))
+        return false;
+    pkp->memory->spaces[stream->image].is_searched = true;
+    pkp->memory->has_searches |= !(pkp->images.items[stream->image].flags & PKP_IMAGE_OWN_MALLOC);
+    return true;
 }
 
 static bool prepare_spaces(struct pkp_import *pkp, struct pk_error *err) {
@@ -158,6 +164,7 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
                             PK_NOTE_VALUES(PK_INT(memory->highest_heap_bytes), PK_INT(memory->highest_bytes)), err)) &&
            (memory->missed_bytes <= memory->highest_bytes / 20 ||
             pk_run_add_note(pkp->run, &missed_peak, PK_NOTE_VALUES(PK_INT(memory->missed_bytes)), err)) &&
+           (!memory->has_copies || pk_run_add_note(pkp->run, &copies, NULL, err)) &&
            (!memory->has_opaque_allocator || pk_run_add_note(pkp->run, &opaque_allocator, NULL, err)) &&
            pkp_pins_finish(pkp, err) && pkp_lost_finish(pkp, err);
 }

@@ -76,7 +76,8 @@ struct pkp_memory {
     int64_t resident_bytes, highest_bytes, highest_heap_bytes, missed_bytes; /* the last is of the highest */
     int64_t highest_ns, first_bytes;                                         /* what a running process began with */
     double heap_bytes;
-    bool has_opaque_allocator;
+    uint64_t missing_bytes; /* what the images have as missed now */
+    bool has_opaque_allocator, has_copies;
 
     struct pkp_pins pins; /* the most that lasted */
 

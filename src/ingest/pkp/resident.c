@@ -279,11 +279,17 @@ static void set_heap_bytes(struct pkp_memory *memory, struct pkp_space *space, d
         memory->highest_heap_bytes = (int64_t)fmin(memory->heap_bytes, 0x1p62);
 }
 
+static void set_missed_bytes(struct pkp_memory *memory, struct pkp_space *space, int64_t bytes) {
+    memory->missing_bytes += (uint64_t)(bytes - space->missed_bytes);
+    space->missed_bytes = bytes;
+}
+
 bool pkp_resident_end(struct pkp_import *pkp, struct pkp_space *space, int64_t time_ns, struct pk_error *err) {
     struct pk_level_cells none = {0};
     bool ok = hold(pkp, space, &none, time_ns, err);
     pk_level_cells_fini(&none);
     set_heap_bytes(pkp->memory, space, 0);
+    set_missed_bytes(pkp->memory, space, 0);
     return ok;
 }
 
@@ -337,7 +343,9 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     struct pkp_memory *memory = pkp->memory;
     struct pkp_space *space = &memory->spaces[stream->image];
     uint64_t page = pk_cursor_varint(fields), extra = pk_cursor_varint(fields) & PKP_ADDRESS_MASK;
-    bool is_missed = pk_cursor_varint(fields) & PKP_LOOK_MISSED;
+    uint64_t flags = pk_cursor_varint(fields);
+    bool is_missed = flags & PKP_LOOK_MISSED;
+    memory->has_copies |= flags & PKP_LOOK_COPIES;
     int64_t time_ns = stream->position.time_ns;
     if (page < 4096 || page > 65536 || page & (page - 1))
         return pk_fail(err, PK_E_FORMAT, "the size of a page is impossible");
@@ -357,13 +365,13 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     bool was_there = pkp->reader.header.modes & PKP_MODE_ATTACHED && !memory->highest_bytes;
     bool ok = (is_missed ? add_missed(&look, (int64_t)extra, err) : divide(&look, stream->image, time_ns, err)) &&
               hold(pkp, space, &look.cells, was_there ? 0 : time_ns, err);
-    space->missed_bytes = is_missed ? (int64_t)extra : 0;
+    set_missed_bytes(memory, space, is_missed ? (int64_t)extra : 0);
     if (was_there)
         memory->first_bytes = memory->resident_bytes;
     if (memory->resident_bytes > memory->highest_bytes) {
         memory->highest_ns = time_ns;
         memory->highest_bytes = memory->resident_bytes;
-        memory->missed_bytes = space->missed_bytes;
+        memory->missed_bytes = (int64_t)(memory->missing_bytes & INT64_MAX);
     }
     pk_level_cells_fini(&look.sites);
     pk_level_cells_fini(&look.cells);

@@ -56,39 +56,56 @@ bool pk_holder_poll(struct pk_holder *holder) {
 
 void pk_holder_empty(struct pk_holder *holder) {
     holder->pages.count = 0;
-    holder->unfound_bytes = 0;
+    holder->unfound_bytes = holder->copied_bytes = 0;
     holder->is_scanned = false;
     holder->has_kin = true;
     holder->now = holder->at_scan = (struct pk_usage){0};
 }
 
-static uint64_t bytes_of(uint64_t mask) {
-    return (uint64_t)__builtin_popcountll(mask) * (uint64_t)getpagesize();
+uint64_t pk_holder_anonymous_share(const struct pk_holder *holder) {
+    char buffer[2048];
+    return status_bytes(pk_proc_read(holder->process->proc_fd, "smaps_rollup", buffer, sizeof buffer), "\nPss_Anon:");
+}
+
+uint64_t pk_holder_movement(const struct pk_holder *holder) {
+    uint64_t now = holder->now.resident, then = holder->at_scan.resident, moved = now > then ? now - then : then - now;
+    uint64_t faulted = (holder->now.faults - holder->at_scan.faults) * (uint64_t)getpagesize();
+    return moved > faulted ? moved : faulted;
+}
+
+static uint64_t present_bytes(const pk_page_words *words) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < words->count; i++)
+        bytes += pk_pages_bytes(words->items[i].present);
+    return bytes;
 }
 
 /* The page of zeros stands in for what was read and never written. It looks like a page from before a `fork`, but the
- * kernel does not count it. Returns the bytes that are left. */
-static uint64_t drop_zero_pages(pk_page_words *words, const struct pk_usage *usage) {
-    uint64_t all = 0, aliased = 0, of_files = 0;
+ * kernel does not count it. Where the two cannot be told apart both are dropped, and this returns the bytes of the
+ * second. */
+static uint64_t drop_zero_pages(const struct pk_holder *holder, pk_page_words *words, const struct pk_usage *usage) {
+    enum { NOTABLE_BYTES = 2 << 20 };
+    uint64_t anonymous = 0, aliased = 0;
     for (size_t i = 0; i < words->count; i++) {
-        all += bytes_of(words->items[i].present);
-        aliased += bytes_of(words->items[i].aliased);
-        of_files += bytes_of(words->items[i].of_file);
+        anonymous += pk_pages_bytes(words->items[i].present & ~words->items[i].of_file);
+        aliased += pk_pages_bytes(words->items[i].aliased);
     }
-    if (usage->anonymous >= all - of_files - aliased / 2)
-        return all;
+    uint64_t zeros = anonymous > usage->anonymous ? anonymous - usage->anonymous : 0;
+    if ((zeros <= aliased / 2 && zeros < NOTABLE_BYTES) ||
+        (holder->has_kin && pk_pages_drop_zeros(words, holder->process->proc_fd)))
+        return 0;
     for (size_t i = 0; i < words->count; i++) {
         words->items[i].present &= ~words->items[i].aliased;
         words->items[i].aliased = 0;
     }
-    return all - aliased;
+    return holder->has_kin && aliased > zeros ? aliased - zeros : 0;
 }
 
 bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
     struct pk_areas areas = {0};
     pk_page_words pages = {0};
     struct pk_usage after = holder->now;
-    uint64_t found = 0;
+    uint64_t found = 0, blurred = 0;
     int proc_fd = holder->process->proc_fd;
     bool ok = pk_areas_read(&areas, proc_fd, module_bytes);
     /* Pages that were there are taken to be so still, unless that makes more than the kernel counts. A write that
@@ -97,7 +114,8 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
          trusts = false) {
         ok = pk_pages_read(&pages, proc_fd, &areas, trusts ? &holder->pages : NULL, holder->has_kin) &&
              read_usage(holder, &after);
-        found = ok ? drop_zero_pages(&pages, &after) : 0;
+        blurred = ok ? drop_zero_pages(holder, &pages, &after) : 0;
+        found = present_bytes(&pages) + blurred;
         if (!trusts || found <= after.resident + after.resident / 256)
             break;
     }
@@ -110,9 +128,10 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
     pk_vec_free(&holder->pages);
     holder->areas = areas;
     holder->pages = pages;
+    holder->blurred_bytes = blurred;
     holder->own_bytes = 0;
     for (size_t i = 0; i < pages.count; i++)
-        holder->own_bytes += bytes_of(pages.items[i].present & ~pages.items[i].of_file & ~pages.items[i].aliased);
+        holder->own_bytes += pk_pages_bytes(pages.items[i].present & ~pages.items[i].of_file & ~pages.items[i].aliased);
     /* The process may have run on meanwhile. */
     uint64_t least = after.resident < holder->now.resident ? after.resident : holder->now.resident;
     holder->unfound_bytes = least > found ? least - found : 0;
@@ -122,30 +141,15 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
     return holder->is_scanned = true;
 }
 
-/* Claims the pages of `mask`, of which bit 0 is page `first` of an object. Returns those that were taken already. */
-static uint64_t claim(struct pk_map *claims, uint64_t object, uint64_t first, uint64_t mask) {
-    struct pk_error ignored;
-    uint64_t taken = 0;
-    for (unsigned bit = 0; bit < PKP_WORD_PAGES && mask >> bit;) {
-        uint64_t page = first + bit, key = object * UINT64_C(0xd6e8feb86659fd93) + page / 32;
-        unsigned shift = page % 32;
-        uint32_t wanted = (uint32_t)(mask >> bit << shift), had = wanted ? pk_map_get(claims, key) : 0;
-        taken |= (uint64_t)((had & wanted) >> shift) << bit;
-        if (wanted & ~had && !pk_map_set(claims, key, had | wanted, &ignored))
-            break;
-        bit += 32 - shift;
-    }
-    return taken;
-}
-
 /* A page of a file is known by its place in that, and one from before a `fork` by its address. */
 static uint64_t count_in_area(const struct pk_holder *holder, const struct pk_page_word *word,
                               const struct pk_area *area, struct pk_map *claims) {
     uint64_t mask = area->is_own ? 0 : word->present & pk_pages_within(word->index, area);
     uint64_t page = (uint64_t)getpagesize(), first = word->index * PKP_WORD_PAGES;
     if (claims && area->object)
-        mask &= ~claim(claims, area->object, first + area->offset / page - area->start / page, mask & word->of_file);
-    return claims ? mask & ~claim(claims, holder->family, first, mask & word->aliased) : mask;
+        mask &= ~pk_pages_claim(claims, area->object, first + area->offset / page - area->start / page,
+                                mask & word->of_file);
+    return claims ? mask & ~pk_pages_claim(claims, holder->family, first, mask & word->aliased) : mask;
 }
 
 void pk_holder_count(struct pk_holder *holder, struct pk_map *claims) {
@@ -154,7 +158,7 @@ void pk_holder_count(struct pk_holder *holder, struct pk_map *claims) {
     size_t count = holder->areas.list.count, first = 0;
     uint64_t word_bytes = pk_pages_word_bytes();
     holder->counted.count = 0;
-    holder->counted_bytes = holder->unfound_bytes;
+    holder->counted_bytes = holder->unfound_bytes + holder->copied_bytes;
     for (size_t i = 0; i < holder->pages.count; i++) {
         const struct pk_page_word *word = &holder->pages.items[i];
         struct pk_page_word counted = {.index = word->index};
@@ -163,7 +167,7 @@ void pk_holder_count(struct pk_holder *holder, struct pk_map *claims) {
         for (size_t j = first; j < count && areas[j].start < (word->index + 1) * word_bytes; j++)
             counted.present |= count_in_area(holder, word, &areas[j], claims);
         if (counted.present && pk_vec_push(&holder->counted, counted, &ignored))
-            holder->counted_bytes += bytes_of(counted.present);
+            holder->counted_bytes += pk_pages_bytes(counted.present);
     }
 }
 

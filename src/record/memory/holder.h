@@ -21,12 +21,17 @@ struct pk_holder {
     uint64_t polled_pages;  /* as `stat` has them */
     struct pk_usage now, at_scan;
     bool is_scanned, is_at_rest;
+    bool is_starved, has_had_turn; /* it is due for a scan that no budget has room for; it has had one outside them */
+    uint64_t added_ns;
+    uint64_t inherited_bytes; /* its parent's anonymous memory when it was met, or UINT64_MAX */
     uint64_t highest_written; /* of the kernel's figure */
 
     struct pk_areas areas;
     pk_page_words pages;
     uint64_t own_bytes;     /* of those, the anonymous ones that it shares with nobody */
     uint64_t unfound_bytes; /* which the kernel counts, and the scan did not come upon */
+    uint64_t blurred_bytes; /* which it shares with kin, but which could not be told from the page of zeros */
+    uint64_t copied_bytes;  /* see kin.h */
 
     /* The pages that count for this process: not profkit's, and no older process's. */
     pk_page_words counted;
@@ -34,11 +39,21 @@ struct pk_holder {
 
     pk_page_words written;
     pk_extents written_areas;
-    uint64_t written_rss;
+    uint64_t written_rss, written_copies, written_growth;
 };
+
+/* NULL if there was no memory for it. */
+static inline struct pk_holder *pk_holder_at(const struct pk_watch *watch, size_t index) {
+    return watch->monitor->processes.items[index]->own[watch->index];
+}
 
 /* Updates `now`. False if the process is gone. */
 bool pk_holder_poll(struct pk_holder *holder);
+/* By how much its pages may differ from the last scan: each fault may have brought a page in place of another, or
+ * ended the sharing of one. */
+uint64_t pk_holder_movement(const struct pk_holder *holder);
+/* Its anonymous pages, each divided by the processes that have it. 0 if that is not known. */
+uint64_t pk_holder_anonymous_share(const struct pk_holder *holder);
 /* For a process that is gone, and may have left its pages to kin: it counts for nothing from now on. */
 void pk_holder_empty(struct pk_holder *holder);
 /* Updates the areas and the pages. On failure they stay as they were. */

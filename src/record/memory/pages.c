@@ -34,6 +34,25 @@ uint64_t pk_pages_word_bytes(void) {
     return (uint64_t)getpagesize() * PKP_WORD_PAGES;
 }
 
+uint64_t pk_pages_bytes(uint64_t mask) {
+    return (uint64_t)__builtin_popcountll(mask) * (uint64_t)getpagesize();
+}
+
+uint64_t pk_pages_claim(struct pk_map *claims, uint64_t object, uint64_t first, uint64_t mask) {
+    struct pk_error ignored;
+    uint64_t taken = 0;
+    for (unsigned bit = 0; bit < PKP_WORD_PAGES && mask >> bit;) {
+        uint64_t page = first + bit, key = object * UINT64_C(0xd6e8feb86659fd93) + page / 32;
+        unsigned shift = page % 32;
+        uint32_t wanted = (uint32_t)(mask >> bit << shift), had = wanted ? pk_map_get(claims, key) : 0;
+        taken |= (uint64_t)((had & wanted) >> shift) << bit;
+        if (wanted & ~had && !pk_map_set(claims, key, had | wanted, &ignored))
+            break;
+        bit += 32 - shift;
+    }
+    return taken;
+}
+
 uint64_t pk_pages_within(uint64_t index, const struct pk_area *area) {
     uint64_t page = (uint64_t)getpagesize(), start = index * page * PKP_WORD_PAGES, end = start + page * PKP_WORD_PAGES;
     if (area->end <= start || area->start >= end)
@@ -114,29 +133,48 @@ static bool read_batch(struct reader *reader, uint64_t count) {
     return got > 0;
 }
 
-/* For anonymous memory that is shared with nobody. This spares the kernel a look at each page's own record, which is
- * most of the cost of reading entries. */
-static bool scan_batch(struct reader *reader, uint64_t count) {
-    uint64_t regions[BATCH_WORDS * PKP_WORD_PAGES / 2][3], present[BATCH_WORDS] = {0};
-    uint64_t word_bytes = pk_pages_word_bytes(), start = reader->next * word_bytes;
-    struct pk_error ignored;
+/* Sets the masks of at most BATCH_WORDS words to their present pages that are, or are not, the page of zeros. False if
+ * the kernel cannot tell. */
+static bool scan_words(int fd, uint64_t first, uint64_t count, bool are_zeros, uint64_t *masks) {
+    uint64_t regions[BATCH_WORDS * PKP_WORD_PAGES / 2][3], word_bytes = pk_pages_word_bytes();
     struct scan_request request = {.size = sizeof request,
-                                   .start = start,
-                                   .end = start + count * word_bytes,
+                                   .start = first * word_bytes,
+                                   .end = (first + count) * word_bytes,
                                    .regions = (uintptr_t)regions,
                                    .region_count = PK_COUNT(regions),
-                                   .inverted = SCAN_IS_ZEROS,
+                                   .inverted = are_zeros ? 0 : SCAN_IS_ZEROS,
                                    .all_of = SCAN_IS_PRESENT | SCAN_IS_ZEROS,
                                    .returned = SCAN_IS_PRESENT};
-    int found = ioctl(reader->fd, SCAN_PAGEMAP, &request);
-    reader->may_scan = found >= 0;
-    if (found < 0)
-        return read_batch(reader, count);
+    int found = ioctl(fd, SCAN_PAGEMAP, &request);
     for (int i = 0; i < found; i++) {
         struct pk_area region = {.start = regions[i][0], .end = regions[i][1]};
         for (uint64_t index = region.start / word_bytes; index * word_bytes < region.end; index++)
-            present[index - reader->next] |= pk_pages_within(index, &region);
+            masks[index - first] |= pk_pages_within(index, &region);
     }
+    return found >= 0;
+}
+
+bool pk_pages_drop_zeros(pk_page_words *words, int proc_fd) {
+    int fd = openat(proc_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0;
+    for (size_t i = 0; ok && i < words->count; i++) {
+        struct pk_page_word *word = &words->items[i];
+        uint64_t zeros = 0;
+        ok = !word->aliased || scan_words(fd, word->index, 1, true, &zeros);
+        word->present &= ~zeros;
+        word->aliased &= ~zeros;
+    }
+    pk_os_close(fd);
+    return ok;
+}
+
+/* For anonymous memory that is shared with nobody. This spares the kernel a look at each page's own record, which is
+ * most of the cost of reading entries. */
+static bool scan_batch(struct reader *reader, uint64_t count) {
+    uint64_t present[BATCH_WORDS] = {0};
+    struct pk_error ignored;
+    if (!(reader->may_scan = scan_words(reader->fd, reader->next, count, false, present)))
+        return read_batch(reader, count);
     for (uint64_t i = 0; i < count; i++, reader->next++)
         if (present[i] && !pk_vec_push(reader->words,
                                        ((struct pk_page_word){.index = reader->next, .present = present[i]}), &ignored))

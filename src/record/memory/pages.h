@@ -19,6 +19,14 @@ typedef PK_VEC(struct pk_page_word) pk_page_words; /* in order, and without the 
 bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
                    bool has_kin);
 
+/* Takes the page of zeros out. False if the kernel cannot tell it, as before Linux 6.7. */
+bool pk_pages_drop_zeros(pk_page_words *words, int proc_fd);
+
+/* Claims the pages of `mask`, of which bit 0 is page `first` of an object. Returns those that were taken already. */
+uint64_t pk_pages_claim(struct pk_map *claims, uint64_t object, uint64_t first, uint64_t mask);
+
+uint64_t pk_pages_bytes(uint64_t mask);
+
 /* The pages of a word that lie in an area. */
 uint64_t pk_pages_within(uint64_t index, const struct pk_area *area);
 

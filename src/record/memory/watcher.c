@@ -3,6 +3,7 @@
 
 #include "record/memory/bell.h"
 #include "record/memory/holder.h"
+#include "record/memory/kin.h"
 #include "record/memory/leaks.h"
 #include "record/proc.h"
 
@@ -14,10 +15,10 @@
 #define MS UINT64_C(1000000)
 #define MIB (UINT64_C(1) << 20)
 
-enum { POLL_SHARE = 400 }; /* polls take one part in so many of the time */
+enum { POLL_SHARE = 400, AUDIT_SHARE = 300 }; /* each takes one part in so many of the time */
 
 /* Why a process is scanned, the weakest first. Each has a budget: a sum to begin with, and a share of the time. */
-enum reason { ROUTINE, HAS_SETTLED, HAS_JUMPED, IS_ASKED, REASONS };
+enum reason { ROUTINE, HAS_SETTLED, HAS_JUMPED, IS_ASKED, HAS_A_TURN, REASONS };
 static const struct {
     uint64_t first_ns, share;
 } budgets[REASONS] = {[ROUTINE] = {MS / 2, 1000},
@@ -30,7 +31,10 @@ struct state {
     struct pk_map module_bytes;
     bool writes_pages; /* and not only the rss counter */
     bool must_count;   /* pages may have passed from one process to another */
-    uint64_t spent_ns[REASONS];
+    bool must_audit;
+    uint64_t spent_ns[REASONS], audited_ns;
+    uint64_t highest_total,
+        highest_single; /* of the rss that was written, and of the kernel's figures for one process */
     enum reason last_reason;
     uint64_t rounds, polled_ns, next_review_ns;
 };
@@ -43,10 +47,6 @@ struct round {
     bool is_asked, is_racing;
     uint64_t calm_ns; /* for how long, at the present pace, the total will not move by much */
 };
-
-static struct pk_holder *holder_at(const struct pk_watch *watch, size_t index) {
-    return watch->monitor->processes.items[index]->own[watch->index];
-}
 
 static uint64_t distance(uint64_t a, uint64_t b) {
     return a > b ? a - b : b - a;
@@ -83,6 +83,8 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
     holder->process = process;
     holder->stat_fd = holder->status_fd = -1;
     holder->family = process->image;
+    holder->added_ns = pk_monitor_now_ns(watch->monitor);
+    holder->inherited_bytes = UINT64_MAX;
     holder->has_kin = process->flags & PKP_IMAGE_FORKED; /* even if its parent is gone already */
     /* Of a process that was not seen to begin, it is not known whether it has called `exec`. Addresses tell. */
     bool is_adopted = !watch->monitor->launched || watch->monitor->file->header->modes & PKP_MODE_OUTSIDE;
@@ -94,20 +96,14 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
     if (elder) {
         holder->family = elder->family;
         holder->has_kin = elder->has_kin = true;
+        holder->inherited_bytes = pk_holder_poll(elder) ? elder->now.anonymous : UINT64_MAX;
     }
     if (!watch->monitor->launched && pk_holder_poll(holder))
         holder->highest_written = holder->now.highest;
 }
 
-/* Each fault may have brought a page in place of another, or ended the sharing of one. */
-static uint64_t movement(const struct pk_holder *holder) {
-    uint64_t moved = distance(holder->now.resident, holder->at_scan.resident);
-    uint64_t faulted = (holder->now.faults - holder->at_scan.faults) * (uint64_t)getpagesize();
-    return moved > faulted ? moved : faulted;
-}
-
 static bool is_current(const struct pk_holder *holder) {
-    return holder->is_scanned && movement(holder) <= holder->now.resident / 200;
+    return holder->is_scanned && pk_holder_movement(holder) <= holder->now.resident / 200;
 }
 
 static enum reason reason_for(const struct round *round, const struct pk_holder *holder) {
@@ -166,7 +162,7 @@ static uint64_t estimate(const struct round *round, const struct pk_holder *hold
     if (round->watch->monitor->processes.count == 1)
         return excess(holder->counted_bytes + now->resident, then->resident);
     if (!holder->is_scanned && holder->has_kin)
-        return 0;
+        return least(excess(now->anonymous, holder->inherited_bytes), now->faults * (uint64_t)getpagesize());
     return excess(holder->counted_bytes + now->anonymous, then->anonymous);
 }
 
@@ -174,7 +170,7 @@ static void poll_all(struct round *round) {
     uint64_t grown = 0, moved = 1, total = 0, elapsed_ns = round->now_ns - round->state->polled_ns;
     round->state->polled_ns = round->now_ns;
     for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
-        struct pk_holder *holder = holder_at(round->watch, i);
+        struct pk_holder *holder = pk_holder_at(round->watch, i);
         uint64_t before = holder ? holder->now.resident : 0;
         if (!holder || !pk_holder_poll(holder))
             continue;
@@ -193,10 +189,36 @@ static void poll_all(struct round *round) {
  * orphan has a new parent, so its family may be unknown. */
 static void drop_dead_kin(const struct round *round, const struct pk_holder *heir) {
     for (size_t i = 0; i < round->watch->monitor->processes.count; i++) {
-        struct pk_holder *kin = holder_at(round->watch, i);
+        struct pk_holder *kin = pk_holder_at(round->watch, i);
         if (kin && kin != heir && kin->now.resident && !pk_holder_poll(kin))
             pk_holder_empty(kin);
     }
+}
+
+/* The budget that pays for a scan of it now, or REASONS for none. One that has lived a while gets one scan whatever the
+ * budgets say, which costs about what its `fork` did, or a large pool of workers would wait for minutes. */
+static enum reason admit(struct round *round, struct pk_holder *holder) {
+    enum reason wanted = reason_for(round, holder), reason = is_current(holder) ? REASONS : find_budget(round, wanted);
+    holder->is_starved = reason == REASONS && wanted != ROUTINE && !is_current(holder);
+    if (!holder->is_starved || holder->has_had_turn || !holder->is_at_rest ||
+        round->now_ns < holder->added_ns + 200 * MS ||
+        pk_monitor_now_ns(round->watch->monitor) > round->now_ns + 50 * MS)
+        return reason;
+    holder->has_had_turn = true;
+    holder->is_starved = false;
+    return HAS_A_TURN;
+}
+
+static void audit(struct round *round) {
+    struct state *state = round->state;
+    state->must_audit |= state->must_count;
+    if (!state->must_audit || state->audited_ns > 20 * MS + round->now_ns / AUDIT_SHARE || round->is_racing)
+        return;
+    uint64_t start_ns = cpu_ns();
+    pk_kin_audit(round->watch);
+    state->audited_ns += cpu_ns() - start_ns;
+    state->must_audit = false;
+    state->must_count = true;
 }
 
 static void scan_all(struct round *round) {
@@ -204,8 +226,8 @@ static void scan_all(struct round *round) {
     for (size_t n = 0; n < monitor->processes.count; n++) {
         /* Each has its turn to be first, should the budget not reach them all. */
         size_t i = (n + round->state->rounds) % monitor->processes.count;
-        struct pk_holder *holder = holder_at(round->watch, i);
-        enum reason reason = !holder || is_current(holder) ? REASONS : find_budget(round, reason_for(round, holder));
+        struct pk_holder *holder = pk_holder_at(round->watch, i);
+        enum reason reason = holder ? admit(round, holder) : REASONS;
         if (reason == REASONS)
             continue;
         uint64_t start_ns = cpu_ns(), own_bytes = holder->own_bytes;
@@ -213,7 +235,7 @@ static void scan_all(struct round *round) {
         round->state->must_count |= pk_holder_scan(holder, &round->state->module_bytes);
         /* Which pages are shared is only known of kin that were scanned since the `fork`. */
         for (size_t j = 0; holder->has_kin && !holder->written.count && j < i; j++) {
-            struct pk_holder *elder = holder_at(round->watch, j);
+            struct pk_holder *elder = pk_holder_at(round->watch, j);
             if (elder && elder->family == holder->family && elder->youngest_kin < holder->process->image) {
                 elder->youngest_kin = monitor->file->header->images;
                 if (!pk_holder_scan(elder, &round->state->module_bytes) && !pk_holder_poll(elder))
@@ -228,29 +250,54 @@ static void scan_all(struct round *round) {
     round->state->rounds++;
 }
 
+static void write_look(const struct round *round, struct pk_holder *holder) {
+    holder->written_copies = holder->copied_bytes;
+    holder->written_growth = 0;
+    pk_stream_write(stream_of(round, holder), PKP_LOOK,
+                    PK_NUMBERS((uint64_t)getpagesize(), holder->unfound_bytes + holder->copied_bytes,
+                               holder->copied_bytes ? PKP_LOOK_COPIES : 0));
+}
+
+/* Says what a process has gained that waits for a scan, a little low so that the scan's figure is the peak. */
+static void write_growth(const struct round *round, struct pk_holder *holder) {
+    uint64_t growth = holder->is_starved ? excess(estimate(round, holder), holder->counted_bytes) / 16 * 15 : 0;
+    if (distance(growth, holder->written_growth) < MIB + holder->written_growth / 16)
+        return;
+    if (growth < holder->written_growth)
+        write_look(round, holder);
+    if ((holder->written_growth = growth))
+        pk_stream_write(stream_of(round, holder), PKP_LOOK,
+                        PK_NUMBERS((uint64_t)getpagesize(), growth, PKP_LOOK_MISSED));
+}
+
 static void write_all(struct round *round) {
     struct state *state = round->state;
     size_t count = round->watch->monitor->processes.count;
     struct pk_map claims = {0};
+    uint64_t total = 0;
     /* Blocks come and go in pages that stay, so the reader is told to look again now and then. */
     bool reviews = round->is_asked || round->now_ns >= state->next_review_ns;
     if (reviews)
         state->next_review_ns = round->now_ns + 30 * MS + round->now_ns / 100;
     for (size_t i = 0; i < count; i++) {
-        struct pk_holder *holder = holder_at(round->watch, i);
+        struct pk_holder *holder = pk_holder_at(round->watch, i);
         if (!holder)
             continue;
         if (state->must_count)
             pk_holder_count(holder, count > 1 ? &claims : NULL);
         bool has_changed =
             state->must_count && state->writes_pages && pk_holder_write(holder, stream_of(round, holder));
+        has_changed |= holder->copied_bytes != holder->written_copies;
         if (state->writes_pages && (has_changed || (reviews && is_current(holder))))
-            pk_stream_write(stream_of(round, holder), PKP_LOOK,
-                            PK_NUMBERS((uint64_t)getpagesize(), holder->unfound_bytes, 0));
+            write_look(round, holder);
+        if (state->writes_pages && (count > 1 || holder->written_growth))
+            write_growth(round, holder);
         if (holder->at_scan.resident > holder->highest_written)
             holder->highest_written = holder->at_scan.resident;
         write_rss(round, holder, estimate(round, holder));
+        total += holder->written_rss;
     }
+    state->highest_total = total > state->highest_total ? total : state->highest_total;
     pk_map_fini(&claims);
     state->must_count = false;
 }
@@ -264,6 +311,8 @@ static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
     poll_all(&round);
     uint64_t polled_ns = cpu_ns();
     scan_all(&round);
+    if (watch->monitor->processes.count > 1)
+        audit(&round);
     uint64_t counting_ns = round.state->must_count ? cpu_ns() : 0;
     round.now_ns = pk_monitor_now_ns(watch->monitor);
     write_all(&round);
@@ -307,15 +356,20 @@ static uint64_t look(struct pk_watch *watch) {
 }
 
 /* The kernel tells the parent the high-water mark of a command that was killed, but mixes in its children's, and that
- * of this program, which it was before `exec`. */
-static uint64_t final_high_water(const struct pk_monitor *monitor, const struct pk_process *process) {
+ * of this program, which it was before `exec`. A child's counts only if it is far above all that was seen. */
+static uint64_t final_high_water(const struct pk_watch *watch, const struct pk_process *process) {
+    const struct pk_monitor *monitor = watch->monitor;
+    const struct state *state = watch->state;
     siginfo_t info = {0};
     struct rusage usage = {0};
-    if (!monitor->launched || process->pid != monitor->pid || monitor->file->header->images > 1 ||
+    if (!monitor->launched || process->pid != monitor->pid ||
         syscall(SYS_waitid, P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 || !info.si_pid)
         return 0;
     struct rusage own;
-    return getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss ? (uint64_t)usage.ru_maxrss * 1024 : 0;
+    uint64_t bytes = (uint64_t)usage.ru_maxrss * 1024;
+    bool is_news = monitor->file->header->images == 1 ||
+                   (bytes > state->highest_total / 2 * 3 && bytes > state->highest_single / 2 * 3);
+    return is_news && getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss ? bytes : 0;
 }
 
 static void remove_process(struct pk_watch *watch, struct pk_process *process) {
@@ -323,13 +377,16 @@ static void remove_process(struct pk_watch *watch, struct pk_process *process) {
     struct round round = {.watch = watch, .state = watch->state, .now_ns = pk_monitor_now_ns(watch->monitor)};
     if (!holder)
         return;
-    uint64_t highest = final_high_water(watch->monitor, process);
+    if (holder->now.highest > round.state->highest_single)
+        round.state->highest_single = holder->now.highest;
+    uint64_t highest = final_high_water(watch, process);
     if (!pk_monitor_is_paused(watch->monitor))
         write_missed_peak(&round, holder, highest > holder->now.highest ? highest : holder->now.highest);
     /* A reader takes an image to have ended with its last record. */
     if (holder->written_rss)
         pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss));
     round.state->must_count |= holder->is_scanned;
+    pk_kin_forget_audit(watch, holder->family);
     pk_holder_free(holder);
     process->own[watch->index] = NULL;
 }

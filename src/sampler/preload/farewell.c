@@ -1,4 +1,4 @@
-/* At a clean exit, lets `record` look at the resident pages a last time and, under --leaks, search for lost blocks. */
+/* At an exit, lets `record` look at the resident pages a last time. Under --leaks, a clean one is also searched. */
 #include <stdlib.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -58,16 +58,30 @@ static void ask_for_search(int status, void *unused) {
     errno = saved_errno;
 }
 
-__attribute__((destructor)) static void bid_farewell(void) {
-    if (!pk_session.on || !*pk_session.unforked)
-        return;
-    int saved_errno = errno;
-    const struct pkp_header *header = pk_session.file.header;
-    bool has_heap = pk_session.heap_interval;
-    if (header->first_pid == (uint32_t)pk_session.pid || (has_heap && pk_session_resident_bytes() > WORTH_A_LOOK_BYTES))
+/* A child of `vfork` has its parent's session. */
+static bool ask_for_last_look(void) {
+    if (!pk_session.on || !*pk_session.unforked || getpid() != pk_session.pid)
+        return false;
+    if (pk_session.file.header->first_pid == (uint32_t)pk_session.pid ||
+        (pk_session.heap_interval && pk_session_resident_bytes() > WORTH_A_LOOK_BYTES))
         pk_look_ask(PK_NS_PER_S);
+    return true;
+}
+
+__attribute__((destructor)) static void bid_farewell(void) {
+    int saved_errno = errno;
     /* A handler that is registered now runs after the other libraries' destructors. */
-    if (has_heap && header->modes & PKP_MODE_LEAKS)
+    if (ask_for_last_look() && pk_session.heap_interval && pk_session.file.header->modes & PKP_MODE_LEAKS)
         on_exit(ask_for_search, NULL);
     errno = saved_errno;
+}
+
+PK_EXPORT void _exit(int status) {
+    ask_for_last_look();
+    PK_NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+PK_EXPORT void _Exit(int status) {
+    _exit(status);
 }
