@@ -220,7 +220,9 @@ def test_a_refusal_by_yama_is_explained(pk, scope, remedy):
     record = " ".join(map(str, confined("perf,trace", PROFKIT, "record", "--pid=$!")))
     script = f"{mock}; sleep 60 & {record}; status=$?; kill $!; exit $status"
     env = pk.env | {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}  # the search for leaks needs ptrace
-    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=pk.folder, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script], cwd=pk.folder, env=env, capture_output=True, text=True
+    )
     assert done.returncode == 2 and f"ptrace_scope is {scope}" in done.stderr and remedy in done.stderr
 
 

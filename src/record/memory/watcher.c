@@ -1,64 +1,19 @@
 /* The kernel's totals are cheap, and are polled. Pages are scanned when those have moved, as far as a budget allows. */
 #include "record/memory/watcher.h"
 
-#include "record/memory/bell.h"
-#include "record/memory/holder.h"
 #include "record/memory/kin.h"
 #include "record/memory/leaks.h"
+#include "record/memory/round.h"
 #include "record/proc.h"
-
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#define MS UINT64_C(1000000)
-#define MIB (UINT64_C(1) << 20)
 
 enum { POLL_SHARE = 400, AUDIT_SHARE = 300 }; /* each takes one part in so many of the time */
 
-/* Why a process is scanned, the weakest first. Each has a budget: a sum to begin with, and a share of the time. */
-enum reason { ROUTINE, HAS_SETTLED, HAS_JUMPED, IS_ASKED, HAS_A_TURN, REASONS };
 static const struct {
     uint64_t first_ns, share;
 } budgets[REASONS] = {[ROUTINE] = {MS / 2, 1000},
                       [HAS_SETTLED] = {40 * MS, 300},
                       [HAS_JUMPED] = {40 * MS, 100},
                       [IS_ASKED] = {100 * MS, 50}};
-
-struct state {
-    struct pk_bell bell;
-    struct pk_map module_bytes;
-    bool writes_pages; /* and not only the rss counter */
-    bool must_count;   /* pages may have passed from one process to another */
-    bool must_audit;
-    uint64_t spent_ns[REASONS], audited_ns;
-    uint64_t highest_total,
-        highest_single; /* of the rss that was written, and of the kernel's figures for one process */
-    enum reason last_reason;
-    uint64_t rounds, polled_ns, next_review_ns;
-};
-
-/* One turn of the watcher. */
-struct round {
-    struct pk_watch *watch;
-    struct state *state;
-    uint64_t now_ns;
-    bool is_asked, is_racing;
-    uint64_t calm_ns; /* for how long, at the present pace, the total will not move by much */
-};
-
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return a > b ? a - b : b - a;
-}
-
-static uint64_t least(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-static uint64_t excess(uint64_t a, uint64_t b) {
-    return a > b ? a - b : 0;
-}
 
 static bool start(struct pk_watch *watch, struct pk_error *err) {
     struct pkp_header *header = watch->monitor->file->header;
@@ -102,10 +57,6 @@ static void add(struct pk_watch *watch, struct pk_process *process) {
         holder->highest_written = holder->now.highest;
 }
 
-static bool is_current(const struct pk_holder *holder) {
-    return holder->is_scanned && pk_holder_movement(holder) <= holder->now.resident / 200;
-}
-
 static enum reason reason_for(const struct round *round, const struct pk_holder *holder) {
     uint64_t size = holder->at_scan.resident, moved = distance(holder->now.resident, size);
     if (round->is_asked)
@@ -127,45 +78,6 @@ static uint64_t cpu_ns(void) {
     return pk_os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static struct pk_stream *stream_of(const struct round *round, const struct pk_holder *holder) {
-    struct pk_stream *stream = pk_monitor_stream(round->watch->monitor, holder->process);
-    stream->now_ns = round->now_ns > stream->written_ns ? round->now_ns : stream->written_ns;
-    return stream;
-}
-
-static void write_rss(const struct round *round, struct pk_holder *holder, uint64_t bytes) {
-    if (bytes == holder->written_rss)
-        return;
-    /* Readers add the processes up record by record, so a round's falls go before its rises. */
-    struct pk_stream *stream = stream_of(round, holder);
-    stream->now_ns += bytes > holder->written_rss;
-    pk_stream_write(stream, PKP_RSS, PK_NUMBERS(holder->written_rss = bytes));
-}
-
-/* Says that the kernel has counted `highest` bytes, if that is well above all that was written. */
-static void write_missed_peak(const struct round *round, struct pk_holder *holder, uint64_t highest) {
-    bool may_be_anothers = holder->now.shared && round->watch->monitor->processes.count > 1;
-    if (highest <= holder->highest_written + holder->highest_written / 32 + MIB || may_be_anothers ||
-        (!holder->is_scanned && holder->has_kin))
-        return;
-    uint64_t missed = excess(highest, holder->at_scan.resident);
-    holder->highest_written = highest;
-    write_rss(round, holder, holder->counted_bytes + missed);
-    if (round->state->writes_pages)
-        pk_stream_write(stream_of(round, holder), PKP_LOOK,
-                        PK_NUMBERS((uint64_t)getpagesize(), missed, PKP_LOOK_MISSED));
-}
-
-/* What the process counts for, going by its last scan and by how it has changed since. */
-static uint64_t estimate(const struct round *round, const struct pk_holder *holder) {
-    const struct pk_usage *now = &holder->now, *then = &holder->at_scan;
-    if (round->watch->monitor->processes.count == 1)
-        return excess(holder->counted_bytes + now->resident, then->resident);
-    if (!holder->is_scanned && holder->has_kin)
-        return least(excess(now->anonymous, holder->inherited_bytes), now->faults * (uint64_t)getpagesize());
-    return excess(holder->counted_bytes + now->anonymous, then->anonymous);
-}
-
 static void poll_all(struct round *round) {
     uint64_t grown = 0, moved = 1, total = 0, elapsed_ns = round->now_ns - round->state->polled_ns;
     round->state->polled_ns = round->now_ns;
@@ -178,7 +90,7 @@ static void poll_all(struct round *round) {
         total += holder->now.resident;
         grown += before ? excess(holder->now.resident, before) : 0;
         if (holder->now.highest > holder->now.resident + holder->now.resident / 32)
-            write_missed_peak(round, holder, holder->now.highest);
+            pk_figures_write_missed_peak(round, holder, holder->now.highest);
     }
     round->calm_ns = elapsed_ns * least((total / 16 + MIB) / moved, 2);
     /* At this pace, 250 MB/s, a program may soon be killed, and scans cost little beside its page faults. */
@@ -250,58 +162,6 @@ static void scan_all(struct round *round) {
     round->state->rounds++;
 }
 
-static void write_look(const struct round *round, struct pk_holder *holder) {
-    holder->written_copies = holder->copied_bytes;
-    holder->written_growth = 0;
-    pk_stream_write(stream_of(round, holder), PKP_LOOK,
-                    PK_NUMBERS((uint64_t)getpagesize(), holder->unfound_bytes + holder->copied_bytes,
-                               holder->copied_bytes ? PKP_LOOK_COPIES : 0));
-}
-
-/* Says what a process has gained that waits for a scan, a little low so that the scan's figure is the peak. */
-static void write_growth(const struct round *round, struct pk_holder *holder) {
-    uint64_t growth = holder->is_starved ? excess(estimate(round, holder), holder->counted_bytes) / 16 * 15 : 0;
-    if (distance(growth, holder->written_growth) < MIB + holder->written_growth / 16)
-        return;
-    if (growth < holder->written_growth)
-        write_look(round, holder);
-    if ((holder->written_growth = growth))
-        pk_stream_write(stream_of(round, holder), PKP_LOOK,
-                        PK_NUMBERS((uint64_t)getpagesize(), growth, PKP_LOOK_MISSED));
-}
-
-static void write_all(struct round *round) {
-    struct state *state = round->state;
-    size_t count = round->watch->monitor->processes.count;
-    struct pk_map claims = {0};
-    uint64_t total = 0;
-    /* Blocks come and go in pages that stay, so the reader is told to look again now and then. */
-    bool reviews = round->is_asked || round->now_ns >= state->next_review_ns;
-    if (reviews)
-        state->next_review_ns = round->now_ns + 30 * MS + round->now_ns / 100;
-    for (size_t i = 0; i < count; i++) {
-        struct pk_holder *holder = pk_holder_at(round->watch, i);
-        if (!holder)
-            continue;
-        if (state->must_count)
-            pk_holder_count(holder, count > 1 ? &claims : NULL);
-        bool has_changed =
-            state->must_count && state->writes_pages && pk_holder_write(holder, stream_of(round, holder));
-        has_changed |= holder->copied_bytes != holder->written_copies;
-        if (state->writes_pages && (has_changed || (reviews && is_current(holder))))
-            write_look(round, holder);
-        if (state->writes_pages && (count > 1 || holder->written_growth))
-            write_growth(round, holder);
-        if (holder->at_scan.resident > holder->highest_written)
-            holder->highest_written = holder->at_scan.resident;
-        write_rss(round, holder, estimate(round, holder));
-        total += holder->written_rss;
-    }
-    state->highest_total = total > state->highest_total ? total : state->highest_total;
-    pk_map_fini(&claims);
-    state->must_count = false;
-}
-
 /* Returns how long to wait for the next. */
 static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
     const struct pkp_header *header = watch->monitor->file->header;
@@ -315,7 +175,7 @@ static uint64_t take_round(struct pk_watch *watch, bool is_asked) {
         audit(&round);
     uint64_t counting_ns = round.state->must_count ? cpu_ns() : 0;
     round.now_ns = pk_monitor_now_ns(watch->monitor);
-    write_all(&round);
+    pk_figures_write_all(&round);
     round.state->spent_ns[round.state->last_reason] += counting_ns ? cpu_ns() - counting_ns : 0;
     if (round.is_racing)
         return 5 * MS;
@@ -355,36 +215,12 @@ static uint64_t look(struct pk_watch *watch) {
     return pause_ns;
 }
 
-/* The kernel tells the parent the high-water mark of a command that was killed, but mixes in its children's, and that
- * of this program, which it was before `exec`. A child's counts only if it is far above all that was seen. */
-static uint64_t final_high_water(const struct pk_watch *watch, const struct pk_process *process) {
-    const struct pk_monitor *monitor = watch->monitor;
-    const struct state *state = watch->state;
-    siginfo_t info = {0};
-    struct rusage usage = {0};
-    if (!monitor->launched || process->pid != monitor->pid ||
-        syscall(SYS_waitid, P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 || !info.si_pid)
-        return 0;
-    struct rusage own;
-    uint64_t bytes = (uint64_t)usage.ru_maxrss * 1024;
-    bool is_news = monitor->file->header->images == 1 ||
-                   (bytes > state->highest_total / 2 * 3 && bytes > state->highest_single / 2 * 3);
-    return is_news && getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss ? bytes : 0;
-}
-
 static void remove_process(struct pk_watch *watch, struct pk_process *process) {
     struct pk_holder *holder = process->own[watch->index];
     struct round round = {.watch = watch, .state = watch->state, .now_ns = pk_monitor_now_ns(watch->monitor)};
     if (!holder)
         return;
-    if (holder->now.highest > round.state->highest_single)
-        round.state->highest_single = holder->now.highest;
-    uint64_t highest = final_high_water(watch, process);
-    if (!pk_monitor_is_paused(watch->monitor))
-        write_missed_peak(&round, holder, highest > holder->now.highest ? highest : holder->now.highest);
-    /* A reader takes an image to have ended with its last record. */
-    if (holder->written_rss)
-        pk_stream_write(stream_of(&round, holder), PKP_RSS, PK_NUMBERS(holder->written_rss));
+    pk_figures_write_last(&round, holder);
     round.state->must_count |= holder->is_scanned;
     pk_kin_forget_audit(watch, holder->family);
     pk_holder_free(holder);
