@@ -1,5 +1,4 @@
-/* What the two halves of the memory watcher share: watcher.c decides when to look, and figures.c writes what was seen.
- */
+/* Shared by watcher.c, which decides when to look at memory, and figures.c, which writes what was seen. */
 #ifndef PK_RECORD_MEMORY_ROUND_H
 #define PK_RECORD_MEMORY_ROUND_H
 
@@ -19,8 +18,8 @@ struct state {
     bool must_count;   /* pages may have passed from one process to another */
     bool must_audit;
     uint64_t spent_ns[REASONS], audited_ns;
-    uint64_t highest_total,
-        highest_single; /* of the rss that was written, and of the kernel's figures for one process */
+    uint64_t highest_total;  /* of the rss that was written */
+    uint64_t highest_single; /* of the kernel's marks for the processes that have ended */
     enum reason last_reason;
     uint64_t rounds, polled_ns, next_review_ns;
 };

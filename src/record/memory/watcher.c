@@ -110,7 +110,10 @@ static void drop_dead_kin(const struct round *round, const struct pk_holder *hei
 /* The budget that pays for a scan of it now, or REASONS for none. One that has lived a while gets one scan whatever the
  * budgets say, which costs about what its `fork` did, or a large pool of workers would wait for minutes. */
 static enum reason admit(struct round *round, struct pk_holder *holder) {
-    enum reason wanted = reason_for(round, holder), reason = is_current(holder) ? REASONS : find_budget(round, wanted);
+    /* A process that is alone and asks may be at its peak, which is worth knowing to the page. */
+    bool is_alone_and_asks = round->is_asked && round->watch->monitor->processes.count == 1;
+    bool is_due = !is_current(holder) || (is_alone_and_asks && pk_holder_movement(holder));
+    enum reason wanted = reason_for(round, holder), reason = is_due ? find_budget(round, wanted) : REASONS;
     holder->is_starved = reason == REASONS && wanted != ROUTINE && !is_current(holder);
     if (!holder->is_starved || holder->has_had_turn || !holder->is_at_rest ||
         round->now_ns < holder->added_ns + 200 * MS ||
