@@ -7,16 +7,20 @@ import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from harness import PROFKIT, ROOT, Command, alternate, print_table, run, verdict
+from harness import PROFKIT, ROOT, Command, print_table, run, verdict
+
+from sampler import ONE_CORE
 
 INPUTS = ROOT / "bench" / "inputs"
 MIB = 1 << 20
@@ -157,21 +161,32 @@ def accounting_row(name: str, folder: Path) -> list[str]:
     ]
 
 
+def leak_check_costs(folder: Path) -> tuple[float, float, float]:
+    """CPU seconds of the program, of profkit and of Valgrind. The first two take turns on one core with the third."""
+    store = folder / "leaks.db"
+
+    def cost(*start: str | Path) -> float:
+        return run([*ONE_CORE, *start, "sqlite3", ":memory:"], stdin=INPUTS / "workload.sql").cpu_s
+
+    native, ours = [], []
+    with ThreadPoolExecutor(1) as pool:
+        theirs = pool.submit(cost, "valgrind", "--leak-check=full")
+        while not theirs.done():
+            store.unlink(missing_ok=True)
+            native.append(cost())
+            ours.append(cost(PROFKIT, "record", "--leaks", f"--db={store}", "--"))
+    return statistics.mean(native), statistics.mean(ours), theirs.result()
+
+
 def cost_rows(folder: Path) -> list[list[str]]:
-    sqlite: Command = ["sqlite3", ":memory:"]
-    checkers: dict[str, Command] = {
-        "profkit": [PROFKIT, "record", "--leaks", f"--db={folder / 'leaks.db'}", "--"],
-        "valgrind": ["valgrind", "--leak-check=full"],
-    }
-    jobs = {name: partial(run, [*start, *sqlite], stdin=INPUTS / "workload.sql") for name, start in checkers.items()}
-    ours, theirs = (cost.cpu_s for cost in alternate(dict(jobs), 1).values())
+    native, ours, theirs = leak_check_costs(folder)
     run(["cc", "-O1", "-fno-builtin", "blocks.c", "-o", "blocks"], cwd=folder)
     exact: Command = [PROFKIT, "record", "--heap=exact", "-o", "blocks.pkp", "--"]
     per_block = (batch(["./blocks"], None, folder, exact) - batch(["./blocks"], None, folder, [])) / 2_000_000
     return [
         [
             "`record --leaks` with its import, on workload.sql",
-            f"{ours:.1f} s of CPU time to Valgrind's {theirs:.1f} s: {theirs / ours:.1f}×",
+            f"{ours:.1f} s of CPU time to Valgrind's {theirs:.1f} s: {theirs / ours:.1f}×; alone {native:.1f} s",
             f"15×: {verdict(theirs / ours >= 15)}",
         ],
         ["`--heap=exact`, for each live block", f"{per_block:.1f} bytes", f"under 24: {verdict(per_block < 24)}"],
