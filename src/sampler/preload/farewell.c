@@ -1,5 +1,6 @@
 /* At an exit, lets `record` look at the resident pages a last time. Under --leaks, a clean one is also searched. */
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -9,7 +10,6 @@
 #include "sampler/preload/preload.h"
 #include "sampler/session.h"
 
-/* The many small processes of a build are not held up. */
 enum { WORTH_A_LOOK_BYTES = 8 << 20 };
 
 #if defined(__x86_64__)
@@ -58,12 +58,19 @@ static void ask_for_search(int status, void *unused) {
     errno = saved_errno;
 }
 
+/* The many small processes of a build are not held up, nor are forked ones that have added little to their parent's. */
+static bool is_worth_a_look(void) {
+    struct rusage usage;
+    bool has_added_little = pk_session.forked && getrusage(RUSAGE_SELF, &usage) == 0 &&
+                            usage.ru_minflt * getpagesize() < WORTH_A_LOOK_BYTES;
+    return pk_session.heap_interval && !has_added_little && pk_session_resident_bytes() > WORTH_A_LOOK_BYTES;
+}
+
 /* A child of `vfork` has its parent's session. */
 static bool ask_for_last_look(void) {
     if (!pk_session.on || !*pk_session.unforked || getpid() != pk_session.pid)
         return false;
-    if (pk_session.file.header->first_pid == (uint32_t)pk_session.pid ||
-        (pk_session.heap_interval && pk_session_resident_bytes() > WORTH_A_LOOK_BYTES))
+    if (pk_session.file.header->first_pid == (uint32_t)pk_session.pid || is_worth_a_look())
         pk_look_ask(PK_NS_PER_S);
     return true;
 }
