@@ -118,7 +118,7 @@ posix_memalign profkit_preload_engine pthread_create pthread_sigmask pvalloc rea
 signal signalfd sigprocmask sigtimedwait sigwait sigwaitinfo syscall thrd_create timer_create valloc"""
 WRAPPED += " execl execle execlp execv execve execveat execvp execvpe fexecve popen posix_spawn posix_spawnp system"
 WRAPPED += " aio_fsync aio_fsync64 aio_read aio_read64 aio_write aio_write64 lio_listio64"
-WRAPPED += " brk madvise mmap mmap64 mremap munmap sbrk malloc_usable_size _exit _Exit"
+WRAPPED += " brk madvise mmap mmap64 mremap munmap sbrk malloc_usable_size _exit _Exit prctl"
 
 PROFILER = """ProfilerDisable ProfilerEnable ProfilerFlush ProfilerGetCurrentState ProfilerGetStackTrace
 ProfilerRegisterThread ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilingIsEnabledForAllThreads"""

@@ -236,6 +236,11 @@ def test_a_child_that_is_killed_at_once_is_in_the_peak(pk):
     assert total(pk) > 26 * MIB  # the kernel's mark counts if looks have seen under two thirds of it
 
 
+def test_a_program_in_a_sandbox_is_not_killed_for_its_last_look(pk):
+    pk("record", "--heap", host(), "sandboxed")
+    assert own(pk, "peak")["large_block"] == 40 * MIB
+
+
 def test_a_filter_by_size_says_why_it_leaves_nothing(pk):
     record(pk, host(), "blocks")
     assert "does not know the sizes" in notes(pk, "--by=resident", "--min-size=1M")

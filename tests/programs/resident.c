@@ -1,5 +1,7 @@
 /* Memory that is known by construction. Each scenario prints the kernel's figure, in bytes, while it holds most. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -283,6 +286,16 @@ static void late_kill(void) {
     reap();
 }
 
+/* Any call but the exit kills it. */
+static void sandboxed(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    large_block();
+    _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}));
+}
+
 static void killed(void) {
     large_block();
     small_blocks();
@@ -341,11 +354,11 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"kinds", kinds},           {"blocks", blocks},       {"spike", spike},       {"raw", raw},
-        {"raw_spike", raw_spike},   {"fragments", fragments}, {"phases", phases},     {"family", family},
-        {"killed", killed},         {"runaway", runaway},     {"teardown", teardown}, {"orphan", orphan},
-        {"headless", headless},     {"workers", workers},     {"zeros", zeros},       {"generations", generations},
-        {"late_child", late_child}, {"late_kill", late_kill}};
+        {"kinds", kinds},           {"blocks", blocks},       {"spike", spike},        {"raw", raw},
+        {"raw_spike", raw_spike},   {"fragments", fragments}, {"phases", phases},      {"family", family},
+        {"killed", killed},         {"runaway", runaway},     {"teardown", teardown},  {"orphan", orphan},
+        {"headless", headless},     {"workers", workers},     {"zeros", zeros},        {"generations", generations},
+        {"late_child", late_child}, {"late_kill", late_kill}, {"sandboxed", sandboxed}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

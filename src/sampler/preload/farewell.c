@@ -84,7 +84,8 @@ __attribute__((destructor)) static void bid_farewell(void) {
 }
 
 PK_EXPORT void _exit(int status) {
-    ask_for_last_look();
+    if (!pk_preload_is_sandboxed)
+        ask_for_last_look();
     PK_NEXT(_exit)(status);
     __builtin_unreachable();
 }

@@ -48,6 +48,9 @@ void pk_preload_divert_threads(void);
 /* Puts wrappers in the place of libc's locks, for good. */
 void pk_locks_watch(void);
 
+/* The program has set a seccomp filter, which may kill it for a call of ours. */
+extern _Atomic bool pk_preload_is_sandboxed;
+
 /* Does the system call rt_sigaction for the host and returns true, if it concerns the tick signal. */
 bool pk_preload_raw_sigaction(long signo, const void *wanted, void *old, long mask_bytes);
 
