@@ -83,10 +83,14 @@ static void attend_all(struct pk_tracer *tracer, bool is_parting) {
 /* What a thread uses while it is spared is unseen, and must not go to a later sample. */
 static bool may_stop(struct pk_tracer *tracer, pid_t pid, pid_t tid) {
     struct pk_task *task = pk_tasks_find(tracer->tasks, pid);
-    enum pk_leave leave = task->is_32_bit           ? PK_LEAVE_DENIED
-                          : task->threads.count > 1 ? pk_bystanders_ask(&task->bystanders, pid, tid)
-                                                    : PK_LEAVE_GIVEN;
-    *(task->is_32_bit ? &tracer->foreign : &tracer->spared) += leave == PK_LEAVE_DENIED;
+    enum pk_leave leave = PK_LEAVE_GIVEN;
+    if (task->is_32_bit) {
+        leave = PK_LEAVE_DENIED;
+        tracer->foreign++;
+    } else if (task->threads.count > 1) {
+        leave = pk_bystanders_ask(&task->bystanders, pid, tid);
+        tracer->spared += leave == PK_LEAVE_DENIED;
+    }
     if (leave != PK_LEAVE_GIVEN)
         pk_task_find_thread(task, tid)->owed = (struct pk_usage){0};
     return leave == PK_LEAVE_GIVEN;

@@ -110,14 +110,20 @@ enum pk_placing pk_addresses_put(uintptr_t address, size_t size, uint64_t *now_n
     return placing;
 }
 
-bool pk_addresses_take(uintptr_t address, bool is_live, size_t *size, uint64_t *now_ns) {
-    struct shard *shard = lock_shard(address);
+/* False if no block begins there, which leaves `*size` alone. */
+static inline bool take(struct shard *shard, uintptr_t address, size_t *size) {
     const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
     bool found = slot && *slot && !(*slot & PKP_SLOT_IS_SEQUEL);
     if (found) {
         *size = remove_block(shard, slot);
         pk_live_count(address, -1);
     }
+    return found;
+}
+
+bool pk_addresses_take(uintptr_t address, bool is_live, size_t *size, uint64_t *now_ns) {
+    struct shard *shard = lock_shard(address);
+    bool found = take(shard, address, size);
     if (found || is_live)
         order(shard, now_ns);
     pk_lock_release(&shard->lock);
@@ -133,13 +139,8 @@ bool pk_addresses_has(uintptr_t address) {
 
 bool pk_addresses_widen(uintptr_t address, size_t size) {
     struct shard *shard = lock_shard(address);
-    const uint64_t *slot = shard->count ? slot_of(shard, address) : NULL;
-    bool is_kept = true;
-    if (slot && *slot && !(*slot & PKP_SLOT_IS_SEQUEL)) {
-        size_t had = remove_block(shard, slot);
-        pk_live_count(address, -1);
-        is_kept = place(shard, address, had > size ? had : size) != PK_NOT_PLACED;
-    }
+    size_t had = 0;
+    bool is_kept = !take(shard, address, &had) || place(shard, address, had > size ? had : size) != PK_NOT_PLACED;
     pk_lock_release(&shard->lock);
     return is_kept;
 }

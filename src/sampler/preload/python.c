@@ -122,6 +122,7 @@ static inline void *wrap_realloc(const struct allocator *real, void *old, size_t
     return UNCOUNTED(real->realloc(real->context, old, size));
 }
 
+/* As `release`, without copying the claim, which stalls exact mode at every free. */
 SLOW_PATH void slow_free(const struct allocator *real, void *block) {
     int saved_errno = errno;
     pk_heap_release_unlisted(block);

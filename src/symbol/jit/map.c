@@ -62,8 +62,9 @@ static bool add_dump(struct pk_jit_map *map, struct pk_text bytes, struct pk_err
 }
 
 bool pk_jit_map_add(struct pk_jit_map *map, struct pk_text bytes, int64_t since_ns, struct pk_error *err) {
-    map->has_dump |= pk_jit_is_dump(bytes);
-    return pk_jit_is_dump(bytes) ? add_dump(map, bytes, err) : add_lines(map, bytes, since_ns, err);
+    bool is_dump = pk_jit_is_dump(bytes);
+    map->has_dump |= is_dump;
+    return is_dump ? add_dump(map, bytes, err) : add_lines(map, bytes, since_ns, err);
 }
 
 bool pk_jit_is_dump(struct pk_text bytes) {
