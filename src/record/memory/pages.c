@@ -27,7 +27,6 @@ struct reader {
     const struct pk_page_word *known, *known_end;
     uint64_t next;                          /* the first word that is not done */
     const struct pk_area *area, *areas_end; /* the first that does not lie before that word */
-    bool may_scan;
 };
 
 uint64_t pk_pages_word_bytes(void) {
@@ -112,12 +111,13 @@ uint64_t pk_pages_next_used(int pagemap_fd, uint64_t start, uint64_t end, uint64
     return end;
 }
 
-static bool read_batch(struct reader *reader, uint64_t count) {
+/* Fills at most BATCH_WORDS words from the kernel's entries, and returns how many. */
+static size_t read_entries(int fd, uint64_t first, uint64_t count, struct pk_page_word *words) {
     uint64_t entries[BATCH_WORDS][PKP_WORD_PAGES];
-    struct pk_error ignored;
-    ssize_t got = pread(reader->fd, entries, count * sizeof *entries, (off_t)(reader->next * sizeof *entries));
-    for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries; i++) {
-        struct pk_page_word word = {.index = reader->next + (uint64_t)i};
+    ssize_t got = pread(fd, entries, count * sizeof *entries, (off_t)(first * sizeof *entries));
+    count = got > 0 ? (size_t)got / sizeof *entries : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct pk_page_word word = {.index = first + i};
         uint64_t exclusive = 0;
         for (unsigned bit = 0; bit < PKP_WORD_PAGES; bit++) {
             word.present |= entries[i][bit] >> PRESENT_BIT << bit;
@@ -126,73 +126,153 @@ static bool read_batch(struct reader *reader, uint64_t count) {
         }
         word.of_file &= word.present;
         word.aliased = word.present & ~word.of_file & ~exclusive;
-        if (word.present && !pk_vec_push(reader->words, word, &ignored))
-            return false;
+        words[i] = word;
     }
-    reader->next += count;
-    return got > 0;
+    return count;
 }
 
-/* Sets the masks of at most BATCH_WORDS words to their present pages that are, or are not, the page of zeros. False if
- * the kernel cannot tell. */
-static bool scan_words(int fd, uint64_t first, uint64_t count, bool are_zeros, uint64_t *masks) {
-    uint64_t regions[BATCH_WORDS * PKP_WORD_PAGES / 2][3], word_bytes = pk_pages_word_bytes();
-    struct scan_request request = {.size = sizeof request,
-                                   .start = first * word_bytes,
-                                   .end = (first + count) * word_bytes,
-                                   .regions = (uintptr_t)regions,
-                                   .region_count = PK_COUNT(regions),
-                                   .inverted = are_zeros ? 0 : SCAN_IS_ZEROS,
-                                   .all_of = SCAN_IS_PRESENT | SCAN_IS_ZEROS,
-                                   .returned = SCAN_IS_PRESENT};
-    int found = ioctl(fd, SCAN_PAGEMAP, &request);
-    for (int i = 0; i < found; i++) {
-        struct pk_area region = {.start = regions[i][0], .end = regions[i][1]};
-        for (uint64_t index = region.start / word_bytes; index * word_bytes < region.end; index++)
-            masks[index - first] |= pk_pages_within(index, &region);
+static bool read_batch(struct reader *reader, uint64_t count) {
+    struct pk_page_word batch[BATCH_WORDS];
+    struct pk_error ignored;
+    size_t got = read_entries(reader->fd, reader->next, count, batch);
+    for (size_t i = 0; i < got; i++)
+        if (batch[i].present && !pk_vec_push(reader->words, batch[i], &ignored))
+            return false;
+    reader->next += count;
+    return got;
+}
+
+static bool add_pages(pk_page_words *words, uint64_t start, uint64_t end) {
+    struct pk_error ignored;
+    uint64_t word_bytes = pk_pages_word_bytes();
+    for (uint64_t index = start / word_bytes; index * word_bytes < end; index++) {
+        bool is_new = !words->count || words->items[words->count - 1].index != index;
+        if (is_new && !pk_vec_push(words, ((struct pk_page_word){.index = index}), &ignored))
+            return false;
+        words->items[words->count - 1].present |= pk_pages_within(index, &(struct pk_area){.start = start, .end = end});
     }
-    return found >= 0;
+    return true;
+}
+
+/* Adds the present pages that are, or are not, the page of zeros. This spares the kernel a look at each page's own
+ * record, which is most of the cost of reading entries. False if the kernel cannot tell. */
+static bool scan(pk_page_words *words, int fd, uint64_t start, uint64_t end, bool are_zeros) {
+    enum { MOST_PAGES = 16384 }; /* during a call the process cannot change its mappings */
+    uint64_t regions[256][3];
+    while (start < end) {
+        struct scan_request request = {.size = sizeof request,
+                                       .start = start,
+                                       .end = end,
+                                       .regions = (uintptr_t)regions,
+                                       .region_count = PK_COUNT(regions),
+                                       .max_pages = MOST_PAGES,
+                                       .inverted = are_zeros ? 0 : SCAN_IS_ZEROS,
+                                       .all_of = SCAN_IS_PRESENT | SCAN_IS_ZEROS,
+                                       .returned = SCAN_IS_PRESENT};
+        int found = ioctl(fd, SCAN_PAGEMAP, &request);
+        if (found <= 0)
+            return found == 0;
+        for (int i = 0; i < found; i++)
+            if (!add_pages(words, regions[i][0], regions[i][1]))
+                return false;
+        start = regions[found - 1][1];
+    }
+    return true;
 }
 
 bool pk_pages_drop_zeros(pk_page_words *words, int proc_fd) {
     int fd = openat(proc_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t word_bytes = pk_pages_word_bytes();
+    pk_page_words zeros = {0};
     bool ok = fd >= 0;
-    for (size_t i = 0; ok && i < words->count; i++) {
-        struct pk_page_word *word = &words->items[i];
-        uint64_t zeros = 0;
-        ok = !word->aliased || scan_words(fd, word->index, 1, true, &zeros);
-        word->present &= ~zeros;
-        word->aliased &= ~zeros;
+    for (struct pk_page_word *word = words->items; ok && word < words->items + words->count; word++) {
+        zeros.count = 0;
+        ok = !word->aliased || scan(&zeros, fd, word->index * word_bytes, (word->index + 1) * word_bytes, true);
+        word->present &= zeros.count ? ~zeros.items->present : UINT64_MAX;
+        word->aliased &= word->present;
     }
+    pk_vec_free(&zeros);
     pk_os_close(fd);
     return ok;
 }
 
-/* For anonymous memory that is shared with nobody. This spares the kernel a look at each page's own record, which is
- * most of the cost of reading entries. */
-static bool scan_batch(struct reader *reader, uint64_t count) {
-    uint64_t present[BATCH_WORDS] = {0};
-    struct pk_error ignored;
-    if (!(reader->may_scan = scan_words(reader->fd, reader->next, count, false, present)))
-        return read_batch(reader, count);
-    for (uint64_t i = 0; i < count; i++, reader->next++)
-        if (present[i] && !pk_vec_push(reader->words,
-                                       ((struct pk_page_word){.index = reader->next, .present = present[i]}), &ignored))
-            return false;
+/* The known word of this index, or NULL. */
+static const struct pk_page_word *known_word(struct reader *reader, uint64_t index) {
+    while (reader->known != reader->known_end && reader->known->index < index)
+        reader->known++;
+    return reader->known != reader->known_end && reader->known->index == index ? reader->known : NULL;
+}
+
+/* Sets `of_file`, unless only the entries can tell: in a private mapping, a page that was written is anonymous. */
+static bool infer_file_pages(struct reader *reader, struct pk_page_word *word) {
+    uint64_t word_bytes = pk_pages_word_bytes(), listed = 0, private_pages = 0;
+    bool may_be_written = false;
+    while (reader->area != reader->areas_end && reader->area->end <= word->index * word_bytes)
+        reader->area++;
+    for (const struct pk_area *area = reader->area;
+         area != reader->areas_end && area->start < (word->index + 1) * word_bytes; area++) {
+        uint64_t pages = word->present & pk_pages_within(word->index, area);
+        listed |= pages;
+        if (area->object && area->is_shared) {
+            word->of_file |= pages;
+        } else if (area->object && pages) {
+            private_pages |= pages;
+            may_be_written |= area->is_writable;
+        }
+    }
+    word->present = listed; /* the rest was mapped since the areas were read, and is left for the next time */
+    const struct pk_page_word *known = known_word(reader, word->index);
+    bool is_as_known = known && !may_be_written && !(private_pages & ~known->present);
+    word->of_file |= is_as_known ? known->of_file & private_pages : 0;
+    return !private_pages || is_as_known;
+}
+
+/* Reads the entries of `count` scanned words in a row. */
+static void read_file_pages(const struct reader *reader, struct pk_page_word *words, size_t count) {
+    struct pk_page_word batch[BATCH_WORDS];
+    for (size_t i = count ? read_entries(reader->fd, words->index, count, batch) : 0; i--;)
+        words[i].of_file = batch[i].of_file & words[i].present;
+}
+
+static bool scan_range(struct reader *reader, uint64_t start, uint64_t end) {
+    size_t first = reader->words->count;
+    if (!scan(reader->words, reader->fd, start, end, false))
+        return false;
+    struct pk_page_word *words = reader->words->items;
+    size_t unread = 0;
+    for (size_t i = first; i < reader->words->count; i++) {
+        if (infer_file_pages(reader, &words[i]))
+            continue;
+        if (!unread || unread == BATCH_WORDS || words[i].index != words[first].index + unread) {
+            read_file_pages(reader, &words[first], unread);
+            first = i;
+            unread = 0;
+        }
+        unread++;
+    }
+    if (unread)
+        read_file_pages(reader, &words[first], unread);
     return true;
 }
 
-/* Reads at most `count` words, in the cheapest way that their area allows. */
-static bool read_words(struct reader *reader, uint64_t count) {
-    uint64_t word_bytes = pk_pages_word_bytes(), address = reader->next * word_bytes;
-    while (reader->area + 1 < reader->areas_end && reader->area->end <= address)
-        reader->area++;
-    const struct pk_area *area = reader->area;
-    if (!reader->may_scan)
-        return read_batch(reader, count);
-    uint64_t whole = area->end > address ? (area->end - address) / word_bytes : 0;
-    count = whole >= count ? count : whole ? whole : 1;
-    return whole && !area->object && area->start <= address ? scan_batch(reader, count) : read_batch(reader, count);
+/* For a process that shares its anonymous memory with nobody. Only a long run of full words is worth skipping. */
+static bool scan_process(struct reader *reader) {
+    struct pk_error ignored;
+    uint64_t word_bytes = pk_pages_word_bytes(), start = 0, end = reader->areas_end[-1].end;
+    for (const struct pk_page_word *run = reader->known, *after; run != reader->known_end; run = after) {
+        after = run + 1;
+        while (!~run->present && after != reader->known_end && !~after->present && after->index == after[-1].index + 1)
+            after++;
+        if (after - run < BATCH_WORDS || (after[-1].index + 1) * word_bytes > end)
+            continue;
+        if (!scan_range(reader, start, run->index * word_bytes))
+            return false;
+        for (; run != after; run++)
+            if (!pk_vec_push(reader->words, *run, &ignored))
+                return false;
+        start = (after[-1].index + 1) * word_bytes;
+    }
+    return scan_range(reader, start, end);
 }
 
 /* The first word from `next` on that is known to be full, or NULL. */
@@ -221,33 +301,43 @@ static bool read_stretch(struct reader *reader, uint64_t start_address, uint64_t
             break;
         size_t before = reader->words->count;
         uint64_t count = stop - reader->next < BATCH_WORDS ? stop - reader->next : BATCH_WORDS;
-        if (count && !read_words(reader, count))
+        if (count && !read_batch(reader, count))
             return false;
         last_found = reader->words->count > before ? reader->next : last_found;
     }
     return true;
 }
 
+/* Areas that lie close together are read in one call. */
+static bool read_process(struct reader *reader) {
+    for (const struct pk_area *first = reader->area, *last = first; first != reader->areas_end; first = ++last) {
+        while (last + 1 != reader->areas_end && last[1].start - last->end < pk_pages_word_bytes() &&
+               last[1].end - first->start < LONGEST_HOLE_BYTES)
+            last++;
+        if (!read_stretch(reader, first->start, last->end))
+            return false;
+    }
+    return true;
+}
+
 bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
                    bool has_kin) {
+    words->count = 0;
+    if (!areas->list.count)
+        return true;
     struct reader reader = {.fd = openat(proc_fd, "pagemap", O_RDONLY | O_CLOEXEC),
                             .words = words,
                             .area = areas->list.items,
-                            .areas_end = areas->list.items + areas->list.count,
-                            .may_scan = !has_kin};
+                            .areas_end = areas->list.items + areas->list.count};
     if (known && known->count) {
         reader.known = known->items;
         reader.known_end = known->items + known->count;
     }
-    const struct pk_area *list = areas->list.items;
-    bool ok = reader.fd >= 0;
-    words->count = 0;
-    /* Areas that lie close together are read in one call. */
-    for (size_t first = 0, last = 0; ok && first < areas->list.count; first = ++last) {
-        while (last + 1 < areas->list.count && list[last + 1].start - list[last].end < pk_pages_word_bytes() &&
-               list[last + 1].end - list[first].start < LONGEST_HOLE_BYTES)
-            last++;
-        ok = read_stretch(&reader, list[first].start, list[last].end);
+    struct reader scanner = reader;
+    bool ok = reader.fd >= 0 && !has_kin && scan_process(&scanner);
+    if (reader.fd >= 0 && !ok) {
+        words->count = 0;
+        ok = read_process(&reader);
     }
     pk_os_close(reader.fd);
     return ok;

@@ -12,10 +12,10 @@ struct pk_page_word {
     uint64_t aliased; /* anonymous, and mapped elsewhere too: it is from before a `fork`, or the page of zeros */
 };
 
-typedef PK_VEC(struct pk_page_word) pk_page_words; /* in order, and without the empty ones */
+typedef PK_VEC(struct pk_page_word) pk_page_words; /* in order; one that is left out is empty */
 
-/* Words that are full in `known`, which may be NULL, are taken to be so still. Reading the rest costs the kernel a few
- * milliseconds for each GiB. `aliased` is complete only if the process `has_kin`. */
+/* Words that are full in `known`, which may be NULL, may be taken to be so still. Reading the rest costs the kernel a
+ * few milliseconds for each GiB. `aliased` is complete only if the process `has_kin`. */
 bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
                    bool has_kin);
 
