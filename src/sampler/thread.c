@@ -13,7 +13,8 @@
 #include "sampler/ticks/lookout.h"
 #include "sampler/ticks/ticks.h"
 
-enum { NAME_PERIOD_NS = 2 * 1000 * 1000 };
+/* A thread mostly names itself as it starts. */
+enum { FIRST_NAME_PERIOD_NS = 1000 * 1000, LAST_NAME_PERIOD_NS = 32 * FIRST_NAME_PERIOD_NS };
 
 PK_THREAD_LOCAL struct pk_thread_locals pk_self;
 PK_THREAD_LOCAL struct profkit_fast_ profkit_thread_;
@@ -114,7 +115,9 @@ static void release_record(struct pk_thread *thread) {
 static void check_name(struct pk_thread *thread) {
     char name[PK_NAME_BYTES] = {0};
     prctl(PR_GET_NAME, name);
-    thread->name_due_ns = thread->stream.now_ns + NAME_PERIOD_NS;
+    if (thread->name_period_ns < LAST_NAME_PERIOD_NS)
+        thread->name_period_ns *= 2;
+    thread->name_due_ns = thread->stream.now_ns + thread->name_period_ns;
     if (memcmp(name, thread->name, sizeof name) == 0)
         return;
     memcpy(thread->name, name, sizeof name);
@@ -241,6 +244,7 @@ static void introduce(struct pk_thread *thread) {
     thread->runtime.context_changed = thread->runtime.green_id || thread->runtime.label_count;
     pk_stream_write(&thread->stream, PKP_THREAD, PK_NUMBERS((uint64_t)thread->tid));
     memset(thread->name, 0, sizeof thread->name);
+    thread->name_period_ns = FIRST_NAME_PERIOD_NS;
     if (thread == pk_self.record)
         check_name(thread);
 }
@@ -330,7 +334,7 @@ struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *
 
 uint32_t pk_thread_stack_id(struct pk_thread *thread, const struct pk_site *site) {
     const struct pkp_header *header = pk_session.file.header;
-    if (header->heap_interval == 1 && !thread->runtime.callback && !pk_peek(&thread->runtime.depth))
+    if (!thread->runtime.callback && !pk_peek(&thread->runtime.depth))
         return PK_UNLIKELY(pk_peek(&pk_process_interpreter))
                    ? pk_interpreted_stack_id(thread->space, &thread->stream, site, header->max_depth)
                    : pk_stack_id_of_site(thread->space, &thread->stream, site, header->max_depth);

@@ -43,7 +43,7 @@ struct pk_thread {
     struct pk_quick_clock clock; /* for exact mode */
     bool introduced;             /* the stream has a THREAD record for this thread */
     char name[PK_NAME_BYTES];
-    uint64_t name_due_ns;
+    uint64_t name_due_ns, name_period_ns;
 
     /* The last sampled block, and the countdown just after it, to recognise temporaries. */
     uint64_t last_block, last_bytes_left;

@@ -51,7 +51,7 @@ STEP(middle, 4, (void)0)
 static void (*const volatile steps[4])(uint64_t path) = {left, right, padded, middle};
 
 static void walk_at_random(uint32_t walks, uint32_t fewest_steps, uint32_t most_steps) {
-    trails = pk_trails_new();
+    trails = pk_trails_new(1);
     require(trails);
     ids = recalled = wrong = 0;
     for (seed = 1; ids + recalled < walks;) {

@@ -28,9 +28,9 @@ void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     return block;
 }
 
-struct pk_heap_claim pk_preload_note_free(void *block) {
+struct pk_heap_claim pk_preload_note_free(void *block, size_t successor) {
     int saved_errno = errno;
-    struct pk_heap_claim claim = pk_heap_release(block);
+    struct pk_heap_claim claim = pk_heap_release(block, successor);
     errno = saved_errno;
     return claim;
 }

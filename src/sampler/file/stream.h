@@ -21,7 +21,7 @@ struct pk_stream {
     uint32_t definitions;
     unsigned char *known;
     size_t known_bytes, known_used;
-    struct pk_trails *trails; /* the ids of native stacks, in exact mode; NULL until used. Its thread frees it */
+    struct pk_trails *trails; /* the ids of native stacks; NULL until used. Its thread frees it */
 };
 
 enum { PK_VARINT_BYTES = 10, PK_SHORT_RECORD = 100 };

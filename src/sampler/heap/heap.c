@@ -188,7 +188,7 @@ static void count_unknown_free(void) {
         header->unknown_frees++;
 }
 
-static inline struct pk_heap_claim release(const void *address, bool may_be_unlisted) {
+static inline struct pk_heap_claim release(const void *address, size_t successor, bool may_be_unlisted) {
     struct pk_heap_claim claim = {0};
     struct pk_thread *thread = address ? pk_thread_enter() : NULL;
     if (!thread)
@@ -200,7 +200,7 @@ static inline struct pk_heap_claim release(const void *address, bool may_be_unli
     claim.size = may_be_unlisted && pk_peek(&unlisted_image) == pk_session.image ? USUAL_UNLISTED_BYTES : 0;
     if (is_held && pk_addresses_take((uintptr_t)address, claim.size != 0, &claim.size, &stream->now_ns) && is_open) {
         /* The free is dated after a look that it has asked for. */
-        if (pk_look_releasing(weight_of(claim.size)) && pk_thread_stamp(thread))
+        if (successor < claim.size && pk_look_releasing(weight_of(claim.size)) && pk_thread_stamp(thread))
             pk_addresses_order((uintptr_t)address, &stream->now_ns);
         claim.address = (uintptr_t)address;
         claim.time_ns = stream->now_ns;
@@ -212,12 +212,12 @@ static inline struct pk_heap_claim release(const void *address, bool may_be_unli
     return claim;
 }
 
-struct pk_heap_claim pk_heap_release(const void *address) {
-    return release(address, false);
+struct pk_heap_claim pk_heap_release(const void *address, size_t successor) {
+    return release(address, successor, false);
 }
 
-struct pk_heap_claim pk_heap_release_unlisted(const void *address) {
-    return release(address, true);
+struct pk_heap_claim pk_heap_release_unlisted(const void *address, size_t successor) {
+    return release(address, successor, true);
 }
 
 void pk_heap_reclaim(const struct pk_heap_claim *claim) {
@@ -237,7 +237,7 @@ void pk_heap_widen(const void *address, size_t size) {
 
 void pk_heap_free(struct profkit_pool *pool, const void *address) {
     if (pool->by_address) {
-        pk_heap_release(address);
+        pk_heap_release(address, 0);
         return;
     }
     struct pk_thread *thread = address ? pk_thread_enter() : NULL;

@@ -25,9 +25,10 @@ struct pk_heap_claim {
     uint64_t time_ns;
 };
 
-struct pk_heap_claim pk_heap_release(const void *address);
+/* `successor` is the size of the block that takes its place, or 0. */
+struct pk_heap_claim pk_heap_release(const void *address, size_t successor);
 /* For an address that may also be of a pool that `is_unlisted`. */
-struct pk_heap_claim pk_heap_release_unlisted(const void *address);
+struct pk_heap_claim pk_heap_release_unlisted(const void *address, size_t successor);
 void pk_heap_reclaim(const struct pk_heap_claim *claim);
 /* Has the search for lost blocks look at this much of a block. No event is recorded. */
 void pk_heap_widen(const void *address, size_t size);

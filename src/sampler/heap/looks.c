@@ -12,6 +12,7 @@ enum {
     CHECK_PERIOD_NS = 2 * 1000 * 1000,
     LARGE_BYTES = 4 << 20, /* a smaller process is left to the polls, and a larger release is always checked */
     STEP = 32,             /* a fall, or a new height, counts from this fraction of the resident size */
+    TELLING_SAMPLES = 4,   /* fewer sampled small blocks die in a row by chance */
 };
 
 PK_THREAD_LOCAL uint64_t pk_look_released;
@@ -45,7 +46,9 @@ static bool is_new_height(uint64_t bytes) {
 }
 
 bool pk_look_before_fall(uint64_t bytes) {
-    if (pk_look_released < pk_peek(&checked_bytes) / STEP)
+    uint64_t interval = pk_peek(&pk_session.heap_interval);
+    if (pk_look_released < pk_peek(&checked_bytes) / STEP ||
+        (bytes <= interval && pk_look_released < TELLING_SAMPLES * interval))
         return false;
     pk_look_released = 0;
     if (!pk_session.preloaded || !pk_session.on || pk_session.file.header->control & PKP_PAUSED)

@@ -55,12 +55,12 @@ extern PK_THREAD_LOCAL volatile bool pk_preload_got_block;
 /* Whether this thread is in a call of an allocator that is none of the known ones. */
 bool pk_preload_is_inside_allocator(void);
 
-struct pk_heap_claim pk_preload_note_free(void *block);
+struct pk_heap_claim pk_preload_note_free(void *block, size_t successor);
 
 /* A resize records the free of the old block first, and takes that back if it fails. */
-static inline struct pk_heap_claim pk_preload_begin_resize(void *block) {
+static inline struct pk_heap_claim pk_preload_begin_resize(void *block, size_t size) {
     if (PK_UNLIKELY(pk_live_may_hold(block)))
-        return pk_preload_note_free(block);
+        return pk_preload_note_free(block, size);
     profkit_thread_.freed = 1;
     return (struct pk_heap_claim){0};
 }
@@ -68,7 +68,7 @@ static inline struct pk_heap_claim pk_preload_begin_resize(void *block) {
 void pk_preload_undo_resize(const struct pk_heap_claim *claim);
 
 static inline void pk_preload_freeing(void *block) {
-    pk_preload_begin_resize(block);
+    pk_preload_begin_resize(block, 0);
 }
 
 #endif

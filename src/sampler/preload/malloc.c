@@ -111,9 +111,9 @@ void *pk_preload_allocated(void *block, size_t size, struct pk_site site) {
     return block;
 }
 
-struct pk_heap_claim pk_preload_note_free(void *block) {
+struct pk_heap_claim pk_preload_note_free(void *block, size_t successor) {
     int saved_errno = errno;
-    struct pk_heap_claim claim = pk_heap_release(block);
+    struct pk_heap_claim claim = pk_heap_release(block, successor);
     errno = saved_errno;
     return claim;
 }
@@ -149,7 +149,7 @@ PK_EXPORT void *malloc(size_t size) {
 SLOW_PATH void slow_free(void *block) {
     /* The allocator will want the block's header, and that miss can overlap the table's. */
     __builtin_prefetch((char *)block - sizeof(size_t), 1);
-    pk_preload_note_free(block);
+    pk_preload_note_free(block, 0);
     pk_real.free(block);
 }
 
@@ -185,7 +185,7 @@ PK_EXPORT void *calloc(size_t nmemb, size_t size) {
 SLOW_PATH void *slow_realloc(void *old, size_t size) {
     if (!has_allocator())
         return NULL;
-    struct pk_heap_claim claim = pk_preload_begin_resize(old);
+    struct pk_heap_claim claim = pk_preload_begin_resize(old, size);
     void *block = pk_real.realloc(old, size);
     if (!block && size)
         pk_preload_undo_resize(&claim);

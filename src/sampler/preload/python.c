@@ -95,9 +95,10 @@ static inline void *wrap_calloc(const struct allocator *real, size_t count, size
 }
 
 /* The block may be of an arena or of `malloc`, whose wrapper then finds it gone. */
-static struct pk_heap_claim release(void *block) {
+static struct pk_heap_claim release(void *block, size_t size) {
     int saved_errno = errno;
-    struct pk_heap_claim claim = pk_live_may_hold(block) ? pk_heap_release_unlisted(block) : (struct pk_heap_claim){0};
+    struct pk_heap_claim claim =
+        pk_live_may_hold(block) ? pk_heap_release_unlisted(block, size) : (struct pk_heap_claim){0};
     profkit_thread_.freed = 1;
     errno = saved_errno;
     return claim;
@@ -105,7 +106,7 @@ static struct pk_heap_claim release(void *block) {
 
 SLOW_PATH void *slow_realloc(const struct allocator *real, void *old, size_t size) {
     struct pk_site site = PK_CALL_SITE();
-    struct pk_heap_claim claim = release(old);
+    struct pk_heap_claim claim = release(old, size);
     pk_self.nested++;
     void *block = UNCOUNTED(real->realloc(real->context, old, size));
     pk_self.nested--;
@@ -114,18 +115,22 @@ SLOW_PATH void *slow_realloc(const struct allocator *real, void *old, size_t siz
     return is_small(size) ? count_block(block, size, &site) : pk_preload_allocated(block, size, site);
 }
 
+SLOW_PATH void *shrink_or_grow(const struct allocator *real, void *old, size_t size) {
+    return UNCOUNTED(real->realloc(real->context, old, size));
+}
+
 static inline void *wrap_realloc(const struct allocator *real, void *old, size_t size) {
     renew_countdown();
-    if (PK_UNLIKELY(pk_live_may_hold(old)) || !pk_preload_passes(size))
+    if (PK_UNLIKELY(pk_live_may_hold(old)) || (is_small(size) && !pk_preload_passes(size)))
         return slow_realloc(real, old, size);
     profkit_thread_.freed = 1;
-    return UNCOUNTED(real->realloc(real->context, old, size));
+    return old && is_small(size) ? shrink_or_grow(real, old, size) : real->realloc(real->context, old, size);
 }
 
 /* As `release`, without copying the claim, which stalls exact mode at every free. */
 SLOW_PATH void slow_free(const struct allocator *real, void *block) {
     int saved_errno = errno;
-    pk_heap_release_unlisted(block);
+    pk_heap_release_unlisted(block, 0);
     profkit_thread_.freed = 1;
     errno = saved_errno;
     real->free(real->context, block);
@@ -205,7 +210,7 @@ static bool prepare(const struct link_map *module) {
     struct pk_exports exports = pk_own_exports(module), program = pk_own_exports(pk_modules_first());
     exports.program = &program;
     python.code_dealloc = (void (**)(void *))(pk_exported_variable(&exports, "PyCode_Type") + TYPE_DEALLOC);
-    if (pk_session.file.header->heap_interval == 1 && !python.watches_codes) {
+    if (!python.watches_codes) {
         python.free_code = *python.code_dealloc;
         *python.code_dealloc = wrap_free_code;
         python.watches_codes = true;

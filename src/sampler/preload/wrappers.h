@@ -42,7 +42,7 @@ static inline bool is_due(uint64_t before, size_t size) {
     return error
 
 #define RESIZES(old, size, keeps_on_failure)                                                                           \
-    struct pk_heap_claim claim = pk_preload_begin_resize((void *)(old));                                               \
+    struct pk_heap_claim claim = pk_preload_begin_resize((void *)(old), size);                                         \
     uint64_t before = before_call();                                                                                   \
     void *block = CALL;                                                                                                \
     if (!block && (size) && (keeps_on_failure))                                                                        \

@@ -9,12 +9,12 @@
 #include "sampler/stacks/modules.h"
 #include "sampler/stacks/trails.h"
 
-enum { WALKS_PER_CHECK = 4096, ERAS = 1 << 14, KEY_OF_CALLS = PKP_STACK | 1 << 12 };
+enum { WALKS_PER_CHECK = 16, EXACT_WALKS_PER_CHECK = 4096, ERAS = 1 << 14, KEY_OF_CALLS = PKP_STACK | 1 << 12 };
 _Static_assert((int)PK_ADDRESS_BITS == (int)PK_FRAME_ADDRESS_BITS, "frame words are passed as they are");
 
 struct pk_interpreted_space {
     struct pk_host_memory memory;
-    unsigned walks; /* since the known pages were forgotten */
+    unsigned trusted_walks; /* until the known pages are forgotten */
     struct pk_merge merge;
     unsigned char copied[PK_MAX_VIEW_BYTES];
     uint64_t cfas[PKP_MAX_DEPTH + 1];
@@ -30,7 +30,7 @@ static _Atomic uint32_t eras[ERAS];
 
 static bool is_readable(struct pk_host_memory *memory, uintptr_t address) {
     uint64_t *known_end = pk_known_page(memory, address), end = address | (PK_HOST_PAGE - 1);
-    if (*known_end != end && pk_os_readable(address))
+    if (*known_end != end && (pk_unwind_known_bytes_above(address) || pk_os_readable(address)))
         *known_end = end;
     return *known_end == end;
 }
@@ -146,10 +146,10 @@ static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct p
     if (!thread || !has_room(space))
         return NULL;
     struct pk_interpreted_space *own = space->interpreted;
-    if (PK_UNLIKELY(!quick || own->walks++ % WALKS_PER_CHECK == 0)) {
+    if (PK_UNLIKELY(!quick || !own->trusted_walks--)) {
         memset(own->memory.known_ends, 0, sizeof own->memory.known_ends);
         own->memory.view = view_guarded;
-        own->walks = 1;
+        own->trusted_walks = stream->file->header->heap_interval == 1 ? EXACT_WALKS_PER_CHECK : WALKS_PER_CHECK;
     }
     return walk_thread(own, stream, thread, max_depth, remembers && quick);
 }
@@ -179,7 +179,7 @@ struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_
         has_room(space)) {
         struct pk_interpreted_space *own = space->interpreted;
         own->memory = (struct pk_host_memory){.view = view_copied};
-        own->walks = 0;
+        own->trusted_walks = 0;
         thread = interpreter->kind->find_thread(interpreter, &own->memory, descriptor, 0);
     }
     return thread && walk_thread(space->interpreted, stream, thread, max_depth, false)

@@ -4,8 +4,10 @@
 #include "sampler/stacks/modules.h"
 #include "sampler/stacks/trails.h"
 
-/* Most threads and processes allocate too little to repay the pages. */
-enum { BLOCKS_BEFORE_TRAILS = 1024 };
+enum {
+    BLOCKS_BEFORE_TRAILS = 256, /* most threads and processes allocate too little to repay the pages */
+    MOST_SAMPLED_TRAILS = 2,    /* under sampling, memory is dearer than time */
+};
 
 static struct pk_stack captured_stack(const struct pk_stack_space *space, size_t found, size_t max_depth) {
     uint32_t depth = (uint32_t)(found > max_depth ? max_depth : found);
@@ -150,7 +152,7 @@ static __attribute__((noinline)) uint32_t learn_site(struct pk_stack_space *spac
                                                      const struct pk_site *site, size_t max_depth) {
     if (!stream->trails) {
         if (stream->blocks % BLOCKS_BEFORE_TRAILS == BLOCKS_BEFORE_TRAILS - 1)
-            stream->trails = pk_trails_new();
+            stream->trails = pk_trails_new(stream->file->header->heap_interval == 1 ? SIZE_MAX : MOST_SAMPLED_TRAILS);
         struct pk_stack stack = pk_stack_of_site(space, site, max_depth);
         return pk_stack_id(space, stream, &stack);
     }

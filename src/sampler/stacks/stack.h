@@ -48,8 +48,7 @@ uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, con
 uint32_t pk_stack_define(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack,
                          const struct pk_key *key);
 
-/* pk_stack_id of pk_stack_of_site, several times quicker for a stack that comes again, at the price of up to a megabyte
- * for each stream. `site` was not interrupted. */
+/* pk_stack_id of pk_stack_of_site, several times quicker for a stack that comes again. `site` was not interrupted. */
 uint32_t pk_stack_id_of_site(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_site *site,
                              size_t max_depth);
 

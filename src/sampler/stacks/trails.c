@@ -29,11 +29,16 @@ struct pk_trails {
     uint64_t space[SPACE_WORDS];
 };
 
-struct pk_trails *pk_trails_new(void) {
-    return pk_os_map(sizeof(struct pk_trails));
+static _Atomic size_t in_use;
+
+struct pk_trails *pk_trails_new(size_t most) {
+    struct pk_trails *trails = in_use < most ? pk_os_map(sizeof *trails) : NULL;
+    in_use += trails != NULL;
+    return trails;
 }
 
 void pk_trails_free(struct pk_trails *trails) {
+    in_use -= trails != NULL;
     pk_os_unmap(trails, sizeof *trails);
 }
 

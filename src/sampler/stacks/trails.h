@@ -9,8 +9,8 @@
 
 struct pk_trails;
 
-/* NULL if memory ran out. */
-struct pk_trails *pk_trails_new(void);
+/* Each takes up to a megabyte. NULL if the process has `most` of them already, or memory ran out. */
+struct pk_trails *pk_trails_new(size_t most);
 void pk_trails_free(struct pk_trails *trails);
 
 /* The id under which the calling thread's stack from `site` was remembered, or 0. */
