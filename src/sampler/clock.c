@@ -7,7 +7,7 @@ enum {
     STEADY_SHIFT = 7,        /* two paces agree if they are within 1/128 */
 };
 
-uint64_t pk_quick_clock_ask_kernel(struct pk_quick_clock *clock, uint64_t cycles) {
+PK_OUT_OF_LINE uint64_t pk_quick_clock_ask_kernel(struct pk_quick_clock *clock, uint64_t cycles) {
     uint64_t ns = pk_os_clock_ns(CLOCK_MONOTONIC);
     if (cycles - clock->cycles < PK_CLOCK_STRETCH_CYCLES)
         return ns;

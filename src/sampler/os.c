@@ -23,7 +23,7 @@ void *pk_os_own_address(size_t bytes) {
     return (void *)(uintptr_t)(PKP_OWN_START + offset % (PKP_OWN_BYTES / 2));
 }
 
-void *pk_os_map(size_t bytes) {
+PK_OUT_OF_LINE void *pk_os_map(size_t bytes) {
     void *pages = mmap(pk_os_own_address(bytes), bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
@@ -141,7 +141,7 @@ void pk_os_kept_close(struct pk_kept_file *file) {
         pk_os_close(fd);
 }
 
-void pk_os_back_off(unsigned attempt) {
+PK_OUT_OF_LINE void pk_os_back_off(unsigned attempt) {
     /* Yielding is not enough when the holder has a lower real-time priority. */
     static const struct timespec nap = {.tv_nsec = 50000};
     if (attempt < 64)

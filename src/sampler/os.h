@@ -13,6 +13,10 @@
 #define PK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define PK_EXPORT __attribute__((visibility("default")))
 #define PK_READS_ANY_STACK __attribute__((no_sanitize("address", "thread")))
+/* Exact mode's events pass through many small functions. The first of these makes them one, but for those that have the
+ * second. */
+#define PK_IN_ONE_PIECE __attribute__((flatten))
+#define PK_OUT_OF_LINE __attribute__((noinline))
 #define PK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define PK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PK_NS_PER_S UINT64_C(1000000000)

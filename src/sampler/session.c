@@ -41,7 +41,7 @@ uint64_t pk_session_resident_bytes(void) {
     return pk_os_parse(&resident, 10) * (uint64_t)getpagesize();
 }
 
-static void write_rss(struct pk_stream *stream) {
+static PK_OUT_OF_LINE void write_rss(struct pk_stream *stream) {
     uint64_t bytes = pk_session.file.header->first_pid ? 0 : pk_session_resident_bytes();
     if (bytes)
         pk_stream_write(stream, PKP_RSS, PK_NUMBERS(bytes));

@@ -101,7 +101,7 @@ struct pk_thread *pk_thread_attach(void) {
 }
 
 /* The caller holds the record. */
-static void release_record(struct pk_thread *thread) {
+static PK_OUT_OF_LINE void release_record(struct pk_thread *thread) {
     pk_self.record = NULL;
     pk_memory_free(thread->runtime.shadow, thread->runtime.capacity * sizeof *thread->runtime.shadow);
     memset(&thread->runtime, 0, sizeof thread->runtime);
@@ -112,7 +112,7 @@ static void release_record(struct pk_thread *thread) {
     thread->tid = 0;
 }
 
-static void check_name(struct pk_thread *thread) {
+static PK_OUT_OF_LINE void check_name(struct pk_thread *thread) {
     char name[PK_NAME_BYTES] = {0};
     prctl(PR_GET_NAME, name);
     if (thread->name_period_ns < LAST_NAME_PERIOD_NS)
@@ -194,7 +194,7 @@ static bool borrow_space(struct pk_thread *thread) {
     return thread->space;
 }
 
-static __attribute__((noinline)) struct pk_thread *enter_any(void) {
+static PK_OUT_OF_LINE struct pk_thread *enter_any(void) {
     if (!atomic_load_explicit(&pk_session.on, memory_order_acquire))
         return NULL;
     struct pk_thread *thread = PK_LIKELY(pk_self.record) ? pk_self.record : pk_thread_attach();
@@ -238,7 +238,7 @@ void pk_thread_leave(struct pk_thread *thread) {
         pk_thread_unhold(thread);
 }
 
-static void introduce(struct pk_thread *thread) {
+static PK_OUT_OF_LINE void introduce(struct pk_thread *thread) {
     thread->introduced = true;
     thread->last_cpu_stack = 0;
     thread->runtime.context_changed = thread->runtime.green_id || thread->runtime.label_count;
@@ -273,7 +273,7 @@ bool pk_thread_stamp(struct pk_thread *thread) {
     return true;
 }
 
-static void write_context(struct pk_stream *stream, const struct pk_thread *thread) {
+static PK_OUT_OF_LINE void write_context(struct pk_stream *stream, const struct pk_thread *thread) {
     const struct pk_runtime *runtime = &thread->runtime;
     size_t count = runtime->label_count;
     size_t bytes =
@@ -312,7 +312,7 @@ enum profkit_state pk_thread_state(struct pk_thread *thread) {
     return pk_peek(&pk_session.has_runtime) ? PROFKIT_STATE_FOREIGN_THREAD : PROFKIT_STATE_NORMAL;
 }
 
-struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *site, size_t skip) {
+PK_OUT_OF_LINE struct pk_stack pk_thread_stack(struct pk_thread *thread, const struct pk_site *site, size_t skip) {
     struct pk_runtime *runtime = &thread->runtime;
     size_t max_depth = pk_session.file.header->max_depth;
     if (runtime->callback && !site->interrupted) {

@@ -82,7 +82,8 @@ void pk_consumers_mark(const char *name) {
     leave();
 }
 
-struct pk_tracked *pk_tracked_new(const struct pk_stack *stack, size_t size, uint64_t samples, uint32_t flags) {
+PK_OUT_OF_LINE struct pk_tracked *pk_tracked_new(const struct pk_stack *stack, size_t size, uint64_t samples,
+                                                 uint32_t flags) {
     if (!enter())
         return NULL;
     bool young = flags & PROFKIT_YOUNG, wanted = young ? consumers.tracker.alloc_young : consumers.tracker.alloc_old;
@@ -131,7 +132,7 @@ static void call_tracker(const struct profkit_tracker *tracker, struct pk_tracke
     }
 }
 
-void pk_tracked_tell(struct pk_tracked *tracked, enum pk_block_event event) {
+PK_OUT_OF_LINE void pk_tracked_tell(struct pk_tracked *tracked, enum pk_block_event event) {
     if (tracked && enter()) {
         if (tracked->opening == opening)
             call_tracker(&consumers.tracker, tracked, event);

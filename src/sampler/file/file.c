@@ -15,7 +15,7 @@
 /* A write through a mapping raises SIGBUS when the disk is full, and passing the size limit raises SIGXFSZ. Writing
  * zeros finds both out beforehand on any file system, and leaves the pages in the cache, ready to map. */
 static int reserve(int fd, uint64_t offset, size_t bytes) {
-    static char zeros[64 * 1024];
+    static char zeros[256 * 1024]; /* one write for a whole chunk lets the cache take it in one piece */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur)
         return EFBIG;

@@ -29,7 +29,7 @@ void pk_stream_fini(struct pk_stream *stream) {
     *stream = (struct pk_stream){0};
 }
 
-bool pk_stream_next_chunk(struct pk_stream *stream, size_t bytes) {
+PK_OUT_OF_LINE bool pk_stream_next_chunk(struct pk_stream *stream, size_t bytes) {
     size_t old_bytes = (uintptr_t)stream->end - (uintptr_t)stream->chunk;
     size_t wanted = old_bytes < MAX_CHUNK_BYTES / 2 ? old_bytes * 2 : MAX_CHUNK_BYTES;
     bytes += sizeof *stream->chunk;

@@ -26,7 +26,7 @@ static uint64_t *slot_of(const struct shard *shard, uintptr_t key) {
     return &shard->slots[at];
 }
 
-static __attribute__((noinline)) bool grow(struct shard *shard) {
+static PK_OUT_OF_LINE bool grow(struct shard *shard) {
     struct shard larger = {.capacity = shard->capacity ? shard->capacity * 2 : FIRST_CAPACITY};
     larger.slots = larger.capacity ? pk_memory_new(larger.capacity * sizeof *larger.slots) : NULL;
     if (!larger.slots)

@@ -28,13 +28,13 @@ static uint64_t gap_at(uint64_t bits, uint64_t interval) {
  * that long and short gaps make up for each other. A block's chance depends on the distribution of the gaps alone, and
  * is the same; but what is allocated in one stretch is right to a few samples, which lets the heap be told from the
  * allocator's free memory. */
-static uint64_t next_gap(uint64_t interval) {
+static PK_OUT_OF_LINE uint64_t next_gap(uint64_t interval) {
     quantile = pk_session.preloaded ? quantile + UINT64_C(0x9e3779b97f4a7c15) : pk_thread_random();
     return gap_at(quantile, interval);
 }
 
 /* A thread starts inside a gap, whose parts before and after that place are each exponential. */
-static uint64_t first_gap(uint64_t interval) {
+static PK_OUT_OF_LINE uint64_t first_gap(uint64_t interval) {
     uint64_t before = pk_thread_random(), after = pk_thread_random();
     quantile = (uint64_t)((unsigned __int128)before * after >> 64);
     return gap_at(after, interval);

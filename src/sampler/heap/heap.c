@@ -65,9 +65,7 @@ static void put(struct pk_thread *thread, struct profkit_pool *pool, const struc
     }
 }
 
-static uint32_t origin_id(struct pk_thread *thread, const struct profkit_pool *pool, uint32_t source) {
-    if (PK_LIKELY(thread->last_pool == pool && thread->last_source == source))
-        return thread->last_origin;
+static PK_OUT_OF_LINE uint32_t find_origin(struct pk_thread *thread, const struct profkit_pool *pool, uint32_t source) {
     const uintptr_t identity[] = {(uintptr_t)pool, source};
     struct pk_key key = pk_key_of(PKP_ORIGIN, identity, sizeof identity);
     uint32_t id = pk_stream_recall(&thread->stream, &key);
@@ -82,6 +80,11 @@ static uint32_t origin_id(struct pk_thread *thread, const struct profkit_pool *p
     thread->last_pool = pool;
     thread->last_source = source;
     return thread->last_origin = id;
+}
+
+static uint32_t origin_id(struct pk_thread *thread, const struct profkit_pool *pool, uint32_t source) {
+    bool is_as_before = thread->last_pool == pool && thread->last_source == source;
+    return PK_LIKELY(is_as_before) ? thread->last_origin : find_origin(thread, pool, source);
 }
 
 /* A sampled allocation, or the sampled growth of a block that was not. */
@@ -131,8 +134,9 @@ static uint64_t write_placed(struct pk_thread *thread, const struct profkit_pool
     return address;
 }
 
-static uint64_t write_numbered(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
-                               uint32_t stack_id, uint32_t origin, struct news *news) {
+static PK_OUT_OF_LINE uint64_t write_numbered(struct pk_thread *thread, struct profkit_pool *pool,
+                                              const struct birth *birth, uint32_t stack_id, uint32_t origin,
+                                              struct news *news) {
     struct pk_stream *stream = &thread->stream;
     struct pk_live_block block = {.address = (uintptr_t)birth->address,
                                   .id = (uint64_t)stream->id << PKP_SERIAL_BITS | ++stream->blocks,
@@ -165,8 +169,8 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
         pk_ticks_write_pending(thread, &stack);
 }
 
-void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples, uint32_t flags,
-                   const struct pk_site *site) {
+PK_IN_ONE_PIECE void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples,
+                                   uint32_t flags, const struct pk_site *site) {
     /* Dropping the samples that fall in nested calls leaves the rest unbiased, as every byte has the same chance. */
     struct pk_thread *thread = address && !pk_self.nested ? pk_thread_enter() : NULL;
     struct news news = {0};
@@ -212,11 +216,11 @@ static inline struct pk_heap_claim release(const void *address, size_t successor
     return claim;
 }
 
-struct pk_heap_claim pk_heap_release(const void *address, size_t successor) {
+PK_IN_ONE_PIECE struct pk_heap_claim pk_heap_release(const void *address, size_t successor) {
     return release(address, successor, false);
 }
 
-struct pk_heap_claim pk_heap_release_unlisted(const void *address, size_t successor) {
+PK_IN_ONE_PIECE struct pk_heap_claim pk_heap_release_unlisted(const void *address, size_t successor) {
     return release(address, successor, true);
 }
 

@@ -45,7 +45,7 @@ static bool is_new_height(uint64_t bytes) {
     return true;
 }
 
-bool pk_look_before_fall(uint64_t bytes) {
+PK_OUT_OF_LINE bool pk_look_before_fall(uint64_t bytes) {
     uint64_t interval = pk_peek(&pk_session.heap_interval);
     if (pk_look_released < pk_peek(&checked_bytes) / STEP ||
         (bytes <= interval && pk_look_released < TELLING_SAMPLES * interval))

@@ -115,7 +115,7 @@ void pk_preload_divert(const char *name, void *original, void *wrapper) {
 }
 
 /* Such a plugin looks among its own dependencies first, and so would pass this library by. */
-static __attribute__((noinline)) void prepare_deep_binding(void) {
+static PK_OUT_OF_LINE void prepare_deep_binding(void) {
     static _Atomic bool done;
     int saved_errno = errno;
     if (pk_preload_ready() && pk_session.heap_interval && !done) {

@@ -89,7 +89,7 @@ static uint32_t waiters_stack(struct pk_thread *thread, uintptr_t lock, const st
 }
 
 /* A wait may never end, so its beginning is written too, unless the thread has written one a moment ago. */
-static __attribute__((noinline)) struct wait begin_wait(uintptr_t lock, struct pk_site site) {
+static PK_OUT_OF_LINE struct wait begin_wait(uintptr_t lock, struct pk_site site) {
     static PK_THREAD_LOCAL uint64_t announced_point;
     int saved_errno = errno;
     slots[index_of(lock)].waiters++;
@@ -105,7 +105,7 @@ static __attribute__((noinline)) struct wait begin_wait(uintptr_t lock, struct p
     return (struct wait){point, thread};
 }
 
-static __attribute__((noinline)) int end_wait(uintptr_t lock, struct wait wait, int result, struct pk_site site) {
+static PK_OUT_OF_LINE int end_wait(uintptr_t lock, struct wait wait, int result, struct pk_site site) {
     int saved_errno = errno;
     struct slot *slot = &slots[index_of(lock)];
     uint64_t points = !result || result == ETIMEDOUT || result == EOWNERDEAD ? last_point() - wait.point : 0;
@@ -136,7 +136,7 @@ static uint32_t lost_frame_id(struct pk_thread *thread, uintptr_t lock, const st
     return pk_stack_id(thread->space, &thread->stream, &(struct pk_stack){&frame, sizeof frame, .depth = 1});
 }
 
-static __attribute__((noinline)) void write_release(uintptr_t lock, struct pk_site site) {
+static PK_OUT_OF_LINE void write_release(uintptr_t lock, struct pk_site site) {
     struct slot *slot = &slots[index_of(lock)];
     uint64_t point = last_point();
     uint32_t released = (uint32_t)(lock * UINT64_C(0xd6e8feb86659fd93) >> 32) + (uint32_t)point;

@@ -8,7 +8,7 @@
 #include "sampler/preload/rebind.h"
 #include "sampler/thread.h"
 
-#define SLOW_PATH static __attribute__((noinline))
+#define SLOW_PATH static PK_OUT_OF_LINE
 
 static void first_free(void *block) {
     pk_preload_find_allocator();

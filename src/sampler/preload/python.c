@@ -10,7 +10,7 @@
 #include "sampler/stacks/modules.h"
 #include "sampler/thread.h"
 
-#define SLOW_PATH static __attribute__((noinline))
+#define SLOW_PATH static PK_OUT_OF_LINE
 
 enum { MEM = 1, OBJECT = 2, /* the domains */ LARGEST_SMALL = 512, DEBUG_BYTES = 24, SMALLEST_ARENA = 256 * 1024 };
 

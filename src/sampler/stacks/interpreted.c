@@ -94,7 +94,7 @@ void pk_interpreted_forget(const void *code) {
 }
 
 /* An interpreter that came with a plugin may go with it. */
-static bool is_still_loaded(void) {
+static PK_OUT_OF_LINE bool is_still_loaded(void) {
     struct dl_find_object found;
     return _dl_find_object(provider.dlfo_eh_frame, &found) == 0 && found.dlfo_map_end == provider.dlfo_map_end &&
            found.dlfo_eh_frame == provider.dlfo_eh_frame;
@@ -102,7 +102,8 @@ static bool is_still_loaded(void) {
 
 /* `dlclose` unmaps a plugin before the loader says so, and on any thread. Only a thread that is inside it is sure of
  * it. */
-static bool is_inside_plugin(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+static PK_OUT_OF_LINE bool is_inside_plugin(struct pk_stack_space *space, const struct pk_site *site,
+                                            size_t max_depth) {
     for (size_t i = pk_unwind(site, space->captured, max_depth + 1); i--;) {
         uintptr_t address = pk_frame_address(space->captured[i]);
         if (address >= (uintptr_t)provider.dlfo_map_start && address < (uintptr_t)provider.dlfo_map_end)
@@ -111,7 +112,7 @@ static bool is_inside_plugin(struct pk_stack_space *space, const struct pk_site 
     return false;
 }
 
-static void tell_unread(struct pk_stream *stream) {
+static PK_OUT_OF_LINE void tell_unread(struct pk_stream *stream) {
     if (pk_peek(&told_image) != stream->image && atomic_exchange(&told_image, stream->image) != stream->image)
         pk_write_unread(stream, pk_process_interpreter, lacking);
 }
@@ -154,7 +155,8 @@ static inline struct pk_merge *walk_calls(struct pk_stack_space *space, struct p
     return walk_thread(own, stream, thread, max_depth, remembers && quick);
 }
 
-static struct pk_stack merged_stack(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+static PK_OUT_OF_LINE struct pk_stack merged_stack(struct pk_stack_space *space, const struct pk_site *site,
+                                                   size_t max_depth) {
     struct pk_interpreted_space *own = space->interpreted;
     struct pk_native_stack native = {space->captured, own->cfas,
                                      pk_unwind_with_cfas(site, space->captured, own->cfas, max_depth + 1)};
@@ -188,8 +190,8 @@ struct pk_stack pk_interpreted_stack_of(struct pk_stack_space *space, struct pk_
 }
 
 /* The id of the native stack and the digest of the calls stand for the whole. */
-static __attribute__((noinline)) uint32_t merged_id(struct pk_stack_space *space, struct pk_stream *stream,
-                                                    const struct pk_site *site, size_t max_depth, uint64_t calls) {
+static PK_OUT_OF_LINE uint32_t merged_id(struct pk_stack_space *space, struct pk_stream *stream,
+                                         const struct pk_site *site, size_t max_depth, uint64_t calls) {
     const uint64_t identity[] = {pk_stack_id_of_site(space, stream, site, max_depth), calls};
     struct pk_key key = pk_key_of(KEY_OF_CALLS, identity, sizeof identity);
     uint32_t id = pk_stream_recall(stream, &key);
@@ -198,7 +200,7 @@ static __attribute__((noinline)) uint32_t merged_id(struct pk_stack_space *space
         id = pk_stack_define(space, stream, &stack, &key);
     }
     if (stream->trails)
-        pk_trails_add_shortcut(stream->trails, site, calls, id);
+        pk_trails_add_shortcut(stream->trails, calls, id);
     return id;
 }
 
@@ -218,9 +220,10 @@ uint32_t pk_interpreted_stack_id(struct pk_stack_space *space, struct pk_stream 
         return pk_stack_id(space, stream, &stack);
     }
     uint64_t digest = 0;
-    for (struct pk_call *call = merge->calls; call < merge->calls + merge->call_count; call++) {
+    for (size_t i = 0; i < merge->call_count; i++) {
+        struct pk_call *call = &merge->calls[i];
         call->era = pk_peek(era_of(call->code));
-        digest = fold(digest ^ call->code, (uint64_t)call->era << 32 | (uint32_t)call->position);
+        digest += fold(call->code | i << PK_ADDRESS_BITS, (uint64_t)call->era << 32 | (uint32_t)call->position);
     }
     uint32_t id = stream->trails ? pk_trails_take_shortcut(stream->trails, site, digest) : 0;
     return PK_LIKELY(id) ? id : merged_id(space, stream, site, max_depth, digest);

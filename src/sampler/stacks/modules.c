@@ -130,7 +130,7 @@ static bool is_loaded_as(const struct pk_module *module, const struct dl_find_ob
     return module->name_hash == pk_hash(name, strlen(name));
 }
 
-const struct pk_module *pk_module_at(uintptr_t address) {
+PK_OUT_OF_LINE const struct pk_module *pk_module_at(uintptr_t address) {
     for (size_t i = 0; i < sizeof pinned / sizeof *pinned; i++)
         if (pinned[i] && address - pinned[i]->start < pinned[i]->end - pinned[i]->start)
             return pinned[i];

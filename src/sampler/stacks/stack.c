@@ -14,7 +14,8 @@ static struct pk_stack captured_stack(const struct pk_stack_space *space, size_t
     return (struct pk_stack){space->captured, depth * (uint32_t)sizeof(uint64_t), depth, false, found > max_depth};
 }
 
-struct pk_stack pk_stack_of_site(struct pk_stack_space *space, const struct pk_site *site, size_t max_depth) {
+PK_OUT_OF_LINE struct pk_stack pk_stack_of_site(struct pk_stack_space *space, const struct pk_site *site,
+                                                size_t max_depth) {
     return captured_stack(space, pk_unwind(site, space->captured, max_depth + 1), max_depth);
 }
 
@@ -139,7 +140,8 @@ uint32_t pk_stack_define(struct pk_stack_space *space, struct pk_stream *stream,
     return id;
 }
 
-uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, const struct pk_stack *stack) {
+PK_OUT_OF_LINE uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream,
+                                    const struct pk_stack *stack) {
     if (!stack->depth)
         return 0;
     uint32_t kind = PKP_STACK | (uint32_t)stack->from_runtime << 8 | (uint32_t)stack->cut << 9;
@@ -148,8 +150,8 @@ uint32_t pk_stack_id(struct pk_stack_space *space, struct pk_stream *stream, con
     return id ? id : pk_stack_define(space, stream, stack, &key);
 }
 
-static __attribute__((noinline)) uint32_t learn_site(struct pk_stack_space *space, struct pk_stream *stream,
-                                                     const struct pk_site *site, size_t max_depth) {
+static PK_OUT_OF_LINE uint32_t learn_site(struct pk_stack_space *space, struct pk_stream *stream,
+                                          const struct pk_site *site, size_t max_depth) {
     if (!stream->trails) {
         if (stream->blocks % BLOCKS_BEFORE_TRAILS == BLOCKS_BEFORE_TRAILS - 1)
             stream->trails = pk_trails_new(stream->file->header->heap_interval == 1 ? SIZE_MAX : MOST_SAMPLED_TRAILS);

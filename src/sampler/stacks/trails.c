@@ -5,7 +5,14 @@
 #include "sampler/os.h"
 #include "sampler/stacks/modules.h"
 
-enum { SLOT_BITS = 14, SHORTCUT_BITS = 11, MAX_PROBES = 8, SPACE_WORDS = 128 * 1024, MAX_UNLOADABLE = 8 };
+enum {
+    SLOT_BITS = 14,
+    SHORTCUT_BITS = 11,
+    MAX_PROBES = 8,
+    MAX_SHORTCUT_PROBES = 3,
+    SPACE_WORDS = 128 * 1024,
+    MAX_UNLOADABLE = 8
+};
 
 /* Its words are those of the trail, then a frame word for each visit to a module that may be unloaded. */
 struct entry {
@@ -25,7 +32,7 @@ struct pk_trails {
     struct shortcut {
         uint64_t context;
         uint32_t entry, id;
-    } shortcuts[1 << SHORTCUT_BITS];
+    } * spare_shortcut, shortcuts[1 << SHORTCUT_BITS];
     uint64_t space[SPACE_WORDS];
 };
 
@@ -52,6 +59,7 @@ PK_READS_ANY_STACK static bool follow(const struct entry *entry, const struct pk
     *other = site->fp;
     if (entry->uses_fp && entry->fp != site->fp)
         return false;
+#pragma GCC unroll 4
     for (size_t i = 0; i < entry->count; i++) {
         uintptr_t word = stack[entry->words[i] >> PK_FRAME_ADDRESS_BITS];
         if (PK_UNLIKELY(word != pk_frame_address(entry->words[i]))) {
@@ -93,20 +101,24 @@ uint32_t pk_trails_recall(struct pk_trails *trails, const struct pk_site *site) 
     return 0;
 }
 
-static struct shortcut *shortcut_of(struct pk_trails *trails, const struct pk_site *site, uint64_t context) {
-    return &trails->shortcuts[mix(site->pc, site->sp + context) >> (64 - SHORTCUT_BITS)];
-}
-
+/* As above, a second probe tells apart the stacks that share a site and a context. */
 uint32_t pk_trails_take_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context) {
-    const struct shortcut *shortcut = shortcut_of(trails, site, context);
-    if (!shortcut->entry || shortcut->context != context)
-        return 0;
-    const struct entry *entry = (const void *)&trails->space[shortcut->entry - 1];
-    return fits(entry, site, &(uint64_t){0}) && modules_remain(entry) ? shortcut->id : 0;
+    uint64_t hash = site->pc + site->sp, turn = context;
+    for (size_t probe = 0; probe < MAX_SHORTCUT_PROBES; probe++) {
+        hash = mix(hash, turn);
+        struct shortcut *shortcut = trails->spare_shortcut = &trails->shortcuts[hash >> (64 - SHORTCUT_BITS)];
+        if (!shortcut->entry || shortcut->context != context)
+            break;
+        const struct entry *entry = (const void *)&trails->space[shortcut->entry - 1];
+        if (fits(entry, site, &turn))
+            return !entry->unloadable || modules_remain(entry) ? shortcut->id : 0;
+    }
+    return 0;
 }
 
-void pk_trails_add_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context, uint32_t id) {
-    *shortcut_of(trails, site, context) = (struct shortcut){context, trails->found, id};
+void pk_trails_add_shortcut(struct pk_trails *trails, uint64_t context, uint32_t id) {
+    if (trails->spare_shortcut)
+        *trails->spare_shortcut = (struct shortcut){context, trails->found, id};
 }
 
 /* False if there are too many, or if some code lies in no module: one may be loaded there. */

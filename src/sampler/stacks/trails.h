@@ -20,9 +20,9 @@ uint32_t pk_trails_recall(struct pk_trails *trails, const struct pk_site *site);
 void pk_trails_remember(struct pk_trails *trails, const struct pk_site *site, const struct pk_trail *trail,
                         const uint64_t *frames, size_t depth, uint32_t id);
 
-/* Another id, for a stack together with something else that the caller knows, of which `context` is a digest. Add it
- * after pk_trails_recall of that site. The second gives 0 if it is not known, or no longer. */
-void pk_trails_add_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context, uint32_t id);
+/* Another id, for a stack together with something else that the caller knows, of which `context` is a digest. The first
+ * gives 0 if it is not known, or no longer. The second follows that, and a pk_trails_recall of the same site. */
 uint32_t pk_trails_take_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context);
+void pk_trails_add_shortcut(struct pk_trails *trails, uint64_t context, uint32_t id);
 
 #endif

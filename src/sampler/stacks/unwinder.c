@@ -31,7 +31,7 @@ static PK_THREAD_LOCAL struct {
     bool whole; /* the page below `low` cannot be read */
 } known_stack;
 
-static __attribute__((noinline)) struct pk_rule find_rule(const struct pk_module *module, uint64_t frame, size_t slot) {
+static PK_OUT_OF_LINE struct pk_rule find_rule(const struct pk_module *module, uint64_t frame, size_t slot) {
     for (size_t probe = 0; probe < CACHE_PROBES; probe++, slot = (slot + 1) % CACHE_SLOTS) {
         uint64_t held = atomic_load_explicit(&cache[slot].frame, memory_order_acquire);
         if (held == frame)
@@ -54,7 +54,7 @@ static struct pk_rule rule_for(const struct pk_module *module, uintptr_t address
 
 /* The kernel puts the auxiliary vector's bytes above the first thread's stack, and glibc puts each other thread's
  * descriptor above its stack. The readable pages below are the stack, down to its guard page. */
-static __attribute__((noinline)) void learn_stack(uintptr_t sp) {
+static PK_OUT_OF_LINE void learn_stack(uintptr_t sp) {
     if (!known_stack.high) {
         uintptr_t descriptor = (uintptr_t)pthread_self(), first = getauxval(AT_RANDOM);
         uintptr_t top = first - sp < descriptor - sp ? first : descriptor;

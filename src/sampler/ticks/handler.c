@@ -53,7 +53,7 @@ static void take_tick(siginfo_t *info, void *context) {
     errno = saved_errno;
 }
 
-static __attribute__((noinline)) void pass_to_host(int signo, siginfo_t *info, ucontext_t *context) {
+static PK_OUT_OF_LINE void pass_to_host(int signo, siginfo_t *info, ucontext_t *context) {
     struct sigaction action = host_action;
     if (action.sa_handler == SIG_DFL) {
         set_signal_action(signo, &action, NULL);

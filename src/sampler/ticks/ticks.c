@@ -88,7 +88,7 @@ static void write_pending(struct pk_thread *thread, const struct pk_stack *stack
     }
 }
 
-void pk_ticks_write_pending(struct pk_thread *thread, const struct pk_stack *stack) {
+PK_OUT_OF_LINE void pk_ticks_write_pending(struct pk_thread *thread, const struct pk_stack *stack) {
     write_pending(thread, stack, 0, true);
 }
 
