@@ -183,7 +183,7 @@ static void open_stream(struct pk_thread *thread) {
     pk_stream_init(&thread->stream, &pk_session.file, pk_session.image);
     thread->introduced = false;
     thread->space->previous_depth = 0;
-    thread->last_pool = NULL;
+    memset(thread->last_origins, 0, sizeof thread->last_origins);
     thread->last_block = 0;
     pk_session_begin_stream(thread);
 }

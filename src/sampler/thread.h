@@ -47,8 +47,10 @@ struct pk_thread {
 
     /* The last sampled block, and the countdown just after it, to recognise temporaries. */
     uint64_t last_block, last_bytes_left;
-    const void *last_pool; /* and its ORIGIN definition */
-    uint32_t last_source, last_origin;
+    struct pk_known_origin {
+        const void *pool;
+        uint32_t source, id;
+    } last_origins[2]; /* an interpreter's pool has the second, since it takes turns with `malloc` */
 
     _Atomic bool has_pending;
     _Atomic uint64_t pending[PKP_TIMERS][PKP_STATES]; /* ticks not yet written; see ticks.c */

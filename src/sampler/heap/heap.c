@@ -77,14 +77,14 @@ static PK_OUT_OF_LINE uint32_t find_origin(struct pk_thread *thread, const struc
         if (at)
             pk_stream_commit(&thread->stream, pk_put_text(pk_put_text(at, pool->name), name));
     }
-    thread->last_pool = pool;
-    thread->last_source = source;
-    return thread->last_origin = id;
+    return id;
 }
 
 static uint32_t origin_id(struct pk_thread *thread, const struct profkit_pool *pool, uint32_t source) {
-    bool is_as_before = thread->last_pool == pool && thread->last_source == source;
-    return PK_LIKELY(is_as_before) ? thread->last_origin : find_origin(thread, pool, source);
+    struct pk_known_origin *last = &thread->last_origins[pool->is_unlisted];
+    if (PK_UNLIKELY(last->pool != pool || last->source != source))
+        *last = (struct pk_known_origin){pool, source, find_origin(thread, pool, source)};
+    return last->id;
 }
 
 /* A sampled allocation, or the sampled growth of a block that was not. */
