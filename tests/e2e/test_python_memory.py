@@ -37,6 +37,11 @@ def test_deeply_nested_containers_are_freed_in_exact_mode(pk, python):
     record(pk, "--heap=exact", "-o", "a.pkp", "--", python, WORK, "nest")
 
 
+@pytest.mark.parametrize("python", [find_python(f"3.{minor}") for minor in (12, 13, 14)])
+def test_deeply_nested_dicts_that_are_watched_are_freed_in_exact_mode(pk, python):
+    record(pk, "--heap=exact", "-o", "a.pkp", "--", python, WORK, "nest_watched")
+
+
 @pytest.mark.parametrize("allocator", ["malloc", "pymalloc", "debug"])
 def test_any_allocator_is_counted(pk, allocator):
     """The debugging layer asks `malloc` for 24 more bytes a block, which `tracemalloc` does not see."""

@@ -143,6 +143,15 @@ def nest():
             nested = wrap(nested)
 
 
+def nest_watched():
+    import _testcapi
+
+    watcher, nested = _testcapi.add_dict_watcher(0), None
+    for _ in range(300_000):
+        nested = {0: nested}
+        _testcapi.watch_dict(watcher, nested)
+
+
 def memory():
     return hoard()
 
