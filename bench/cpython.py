@@ -13,10 +13,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from harness import PROFKIT, ROOT, Command, print_table, scratch, verdict
+from harness import PROFKIT, ROOT, Command, print_table, run, scratch, verdict
 
-from sampler import CLOSE_ROUNDS, recorded, together
+from sampler import recorded, together
 
+ROUNDS = 21
 SYSTEM = "/usr/bin/python3"
 JOB = ROOT / "bench" / "inputs" / "job.py"
 
@@ -55,11 +56,24 @@ def top(folder: Path, *options: str) -> Any:
 
 def cost(folder: Path) -> None:
     job: Command = [SYSTEM, JOB]
-    default, _ = together(job, recorded(folder, job), None, CLOSE_ROUNDS)
-    exact, megabytes = together(job, recorded(folder, job, "--heap=exact"), None)
+    wrappers = folder / "wrappers.so"
+    run(["cc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", JOB.with_name("python_wrappers.c"), "-o", wrappers])
+    default, cpu, counting, gperftools = (
+        together(job, command, None, ROUNDS)[0]
+        for command in (
+            recorded(folder, job),
+            recorded(folder, job, "--cpu"),
+            ["env", f"LD_PRELOAD={wrappers}", *job],
+            ["env", "LD_PRELOAD=libprofiler.so.0", f"CPUPROFILE={folder / 'out.prof'}", *job],
+        )
+    )
+    exact, megabytes = together(job, recorded(folder, job, "--heap=exact"), None, ROUNDS)
     traced, _ = together(job, [SYSTEM, "-X", "tracemalloc", JOB], None, 1)
     rows = [
         ["profkit, CPU and heap", f"{default:+.1%}", f"at most 5%: {verdict(default <= 0.05)}"],
+        ["profkit `--cpu`", f"{cpu:+.1%}", ""],
+        ["wrappers that only count objects", f"{counting:+.1%}", ""],
+        ["gperftools, CPU only, native frames", f"{gperftools:+.1%}", ""],
         ["profkit `--heap=exact`", f"{exact + 1:.2f}×, {megabytes:+.0f} MB", f"under 2.5×: {verdict(exact < 1.5)}"],
         ["`tracemalloc`, one frame a block", f"{traced + 1:.2f}×", ""],
     ]
