@@ -56,7 +56,8 @@ def exact_rows(name: str, command: Command, stdin: Path | None, folder: Path) ->
         recorded(folder, command, "--heap=exact"),
         ["heaptrack", "-o", folder / "heaptrack", *command],
     ]
-    costs = alternate({str(n): partial(run, c, stdin=stdin) for n, c in enumerate([command, *recorders])}, ROUNDS)
+    jobs = {str(n): partial(run, c, stdin=stdin) for n, c in enumerate([command, *recorders])}
+    costs = alternate(jobs, CLOSE_ROUNDS)
     native, *recording = (cost.cpu_s for cost in costs.values())
     methods = {
         "on one core": [together(command, recorder, stdin)[0] for recorder in recorders],
