@@ -69,3 +69,11 @@ def test_sampled_objects_add_up_and_stay_in_pythons_arenas(pk):
         assert by_line(pk, "peak")[line] == pytest.approx(lines[line][0], rel=0.25)
     count = "from sys import getallocatedblocks as f; n = f(); x = [*map(str, range(10, 50010))]; print(f() - n)"
     assert int(pk("record", "--", SYSTEM, "-c", count).stdout) == pytest.approx(50000, abs=100)
+
+
+@pytest.mark.parametrize("heap, slack", [("exact", 0.02), ("1K", 0.15)])
+def test_a_resized_block_counts_once_at_its_new_size(pk, heap, slack):
+    record(pk, f"--heap={heap}", "--", SYSTEM, WORK, "resize")
+    found = {name.split()[-1]: weight for name, weight in own(pk, "bytes", "--group=line", "--focus=^resize$").items()}
+    for line, size in (("to_pooled", 401), ("to_large", 4001), ("to_shrunk", 451), ("to_smaller", 201)):
+        assert found[line_of(line)] == pytest.approx(10_000 * size, rel=slack)

@@ -130,6 +130,16 @@ def recycle(count):
     return lists, dicts
 
 
+def resize():
+    """Blocks that pass between Python's arenas and `malloc`, and small ones that stay with the latter."""
+    for _ in range(10_000):
+        block = bytearray(40)
+        block *= 10  # to_pooled
+        block *= 10  # to_large
+        del block[450:]  # to_shrunk
+        del block[200:]  # to_smaller
+
+
 def nest():
     """Freeing these overflows the stack unless Python guards against it."""
     import xxsubtype
