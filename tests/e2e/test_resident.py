@@ -166,6 +166,14 @@ def test_a_peak_that_lasts_no_time_has_its_holder(pk):
     assert pk.top("--by=mapped", "--to=1ms")["total"] == 0
 
 
+@pytest.mark.parametrize(
+    "scenario, holder, size", [("shrunk_spike", "large_block", 40), ("regrown_spike", "regrown_block", 60)]
+)
+def test_the_peak_of_a_resized_block_has_its_holder(pk, scenario, holder, size):
+    record(pk, host(), scenario)
+    assert own(pk, "resident")[holder] == mib(size, 0.04)
+
+
 def test_a_peak_that_no_call_announces_is_found_by_the_high_water_mark(pk):
     done = record(pk, host(), "raw_spike")
     assert total(pk) == pytest.approx(numbers(done)[0], rel=0.1)

@@ -154,6 +154,22 @@ static void spike(void) {
     free(block);
 }
 
+static void shrunk_spike(void) {
+    char *block = large_block();
+    print_resident();
+    keep(realloc(block, MIB));
+}
+
+SITE void *regrown_block(void *block) {
+    return keep(realloc(block, 400 * MIB));
+}
+
+static void regrown_spike(void) {
+    char *block = fill(regrown_block(large_block()), 60 * MIB);
+    print_resident();
+    free(block);
+}
+
 /* Neither call passes the sampler. */
 static char *raw_pages(size_t bytes) {
     return fill((void *)syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
@@ -353,12 +369,27 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {
-        {"kinds", kinds},           {"blocks", blocks},       {"spike", spike},        {"raw", raw},
-        {"raw_spike", raw_spike},   {"fragments", fragments}, {"phases", phases},      {"family", family},
-        {"killed", killed},         {"runaway", runaway},     {"teardown", teardown},  {"orphan", orphan},
-        {"headless", headless},     {"workers", workers},     {"zeros", zeros},        {"generations", generations},
-        {"late_child", late_child}, {"late_kill", late_kill}, {"sandboxed", sandboxed}};
+    } scenarios[] = {{"kinds", kinds},
+                     {"blocks", blocks},
+                     {"spike", spike},
+                     {"raw", raw},
+                     {"raw_spike", raw_spike},
+                     {"fragments", fragments},
+                     {"phases", phases},
+                     {"family", family},
+                     {"killed", killed},
+                     {"runaway", runaway},
+                     {"teardown", teardown},
+                     {"orphan", orphan},
+                     {"headless", headless},
+                     {"workers", workers},
+                     {"zeros", zeros},
+                     {"generations", generations},
+                     {"late_child", late_child},
+                     {"late_kill", late_kill},
+                     {"sandboxed", sandboxed},
+                     {"shrunk_spike", shrunk_spike},
+                     {"regrown_spike", regrown_spike}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();
