@@ -43,6 +43,13 @@ struct pk_text pk_proc_read(int folder_fd, const char *name, char *buffer, size_
     return text;
 }
 
+uint64_t pk_proc_bytes(struct pk_text status, const char *key) {
+    const char *at = pk_text_find(status, key);
+    struct pk_text rest = at ? pk_text_after(status, (size_t)(at - status.at) + strlen(key)) : (struct pk_text){0};
+    uint64_t kib;
+    return at && pk_text_take_decimal(&rest, &kib) ? kib * 1024 : 0;
+}
+
 /* Whether a descriptor with this number leaves enough of them for everything else. */
 static bool may_keep(int fd) {
     struct rlimit limit;

@@ -35,4 +35,7 @@ bool pk_proc_stat(int folder_fd, struct pk_proc_stat *stat);
 /* The same from the file `name`, as by pk_proc_read_often. */
 bool pk_proc_stat_often(int folder_fd, const char *name, int *kept, struct pk_proc_stat *stat);
 
+/* The figure after `key` in a text like `status`, which gives kB, or 0. */
+uint64_t pk_proc_bytes(struct pk_text status, const char *key);
+
 #endif

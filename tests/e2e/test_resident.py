@@ -239,8 +239,16 @@ def test_the_total_of_forked_processes_is_what_they_touched(pk, scenario, truth)
     assert ("between two forks" in notes(pk, "--by=resident")) or scenario != "generations"
 
 
+def test_a_files_pages_are_no_longer_shared_once_they_are_written(pk):
+    (pk.folder / "pages").write_bytes(b"x" * 40 * MIB)
+    record(pk, "sh", "-c", f"{host()} overwrite & {host()} overwrite; wait")
+    assert total(pk) == mib(82, 0.05)
+
+
 def test_a_child_that_is_killed_at_once_is_in_the_peak(pk):
+    ballast = b"x" * 100 * MIB  # the size of what starts profkit does not matter
     record(pk, host(), "late_kill")
+    del ballast
     assert total(pk) > 26 * MIB  # the kernel's mark counts if looks have seen under two thirds of it
 
 

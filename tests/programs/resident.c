@@ -265,6 +265,16 @@ static void workers(void) {
     reap();
 }
 
+/* Two of these share the file's pages only until they write them. */
+static void overwrite(void) {
+    char *pages = keep(mmap(NULL, 40 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE, open("pages", O_RDONLY), 0));
+    for (size_t i = 0; i < 40 * MIB; i += 1024)
+        (void)((volatile char *)pages)[i];
+    usleep(500 * 1000);
+    fill(pages, 40 * MIB);
+    usleep(900 * 1000);
+}
+
 static void zeros(void) {
     untouched_block();
     large_block();
@@ -388,6 +398,7 @@ int main(int argc, char **argv) {
                      {"late_child", late_child},
                      {"late_kill", late_kill},
                      {"sandboxed", sandboxed},
+                     {"overwrite", overwrite},
                      {"shrunk_spike", shrunk_spike},
                      {"regrown_spike", regrown_spike}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)

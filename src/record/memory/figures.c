@@ -1,6 +1,9 @@
 /* The records of resident memory: what the scans have found, and what the kernel's counts add to that. */
 #include "record/memory/round.h"
 
+#include "record/proc.h"
+
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -106,11 +109,13 @@ static uint64_t final_high_water(const struct pk_watch *watch, const struct pk_p
     if (!monitor->launched || process->pid != monitor->pid ||
         syscall(SYS_waitid, P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 || !info.si_pid)
         return 0;
-    struct rusage own;
+    /* Its own `ru_maxrss` would include the program that started it. */
+    char buffer[4096];
+    uint64_t own = pk_proc_bytes(pk_proc_read(AT_FDCWD, "/proc/self/status", buffer, sizeof buffer), "\nVmHWM:");
     uint64_t bytes = (uint64_t)usage.ru_maxrss * 1024;
     bool is_news = monitor->file->header->images == 1 ||
                    (bytes > state->highest_total / 2 * 3 && bytes > state->highest_single / 2 * 3);
-    return is_news && getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss ? bytes : 0;
+    return is_news && own && bytes > own ? bytes : 0;
 }
 
 void pk_figures_write_last(const struct round *round, struct pk_holder *holder) {

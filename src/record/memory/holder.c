@@ -6,20 +6,13 @@
 
 enum { RUNS_PER_RECORD = 64 };
 
-static uint64_t status_bytes(struct pk_text status, const char *key) {
-    const char *at = pk_text_find(status, key);
-    struct pk_text rest = at ? pk_text_after(status, (size_t)(at - status.at) + strlen(key)) : (struct pk_text){0};
-    uint64_t kib;
-    return at && pk_text_take_decimal(&rest, &kib) ? kib * 1024 : 0;
-}
-
 static bool read_usage(struct pk_holder *holder, struct pk_usage *usage) {
     char buffer[4096];
     struct pk_text status =
         pk_proc_read_often(holder->process->proc_fd, "status", &holder->status_fd, buffer, sizeof buffer);
-    holder->process->code_bytes = status_bytes(status, "\nVmExe:") + status_bytes(status, "\nVmLib:");
-    *usage = (struct pk_usage){status_bytes(status, "\nVmRSS:"), status_bytes(status, "\nRssAnon:"),
-                               status_bytes(status, "\nRssShmem:"), status_bytes(status, "\nVmHWM:"), usage->faults};
+    holder->process->code_bytes = pk_proc_bytes(status, "\nVmExe:") + pk_proc_bytes(status, "\nVmLib:");
+    *usage = (struct pk_usage){pk_proc_bytes(status, "\nVmRSS:"), pk_proc_bytes(status, "\nRssAnon:"),
+                               pk_proc_bytes(status, "\nRssShmem:"), pk_proc_bytes(status, "\nVmHWM:"), usage->faults};
     return usage->resident;
 }
 
@@ -64,7 +57,7 @@ void pk_holder_empty(struct pk_holder *holder) {
 
 uint64_t pk_holder_anonymous_share(const struct pk_holder *holder) {
     char buffer[2048];
-    return status_bytes(pk_proc_read(holder->process->proc_fd, "smaps_rollup", buffer, sizeof buffer), "\nPss_Anon:");
+    return pk_proc_bytes(pk_proc_read(holder->process->proc_fd, "smaps_rollup", buffer, sizeof buffer), "\nPss_Anon:");
 }
 
 uint64_t pk_holder_movement(const struct pk_holder *holder) {
@@ -77,6 +70,13 @@ static uint64_t present_bytes(const pk_page_words *words) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < words->count; i++)
         bytes += pk_pages_bytes(words->items[i].present);
+    return bytes;
+}
+
+static uint64_t file_bytes(const pk_page_words *words) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < words->count; i++)
+        bytes += pk_pages_bytes(words->items[i].of_file);
     return bytes;
 }
 
@@ -108,15 +108,16 @@ bool pk_holder_scan(struct pk_holder *holder, struct pk_map *module_bytes) {
     uint64_t found = 0, blurred = 0;
     int proc_fd = holder->process->proc_fd;
     bool ok = pk_areas_read(&areas, proc_fd, module_bytes);
-    /* Pages that were there are taken to be so still, unless that makes more than the kernel counts. A write that
-     * ends their sharing changes no count, so a process with kin is read in full. */
+    /* Pages that were there are taken to be as they were, unless that makes more than the kernel counts, in all or of
+     * files. A write that ends their sharing with kin changes no count, so a process with kin is read in full. */
     for (bool trusts = holder->is_scanned && !holder->has_kin && after.resident >= holder->at_scan.resident; ok;
          trusts = false) {
         ok = pk_pages_read(&pages, proc_fd, &areas, trusts ? &holder->pages : NULL, holder->has_kin) &&
              read_usage(holder, &after);
         blurred = ok ? drop_zero_pages(holder, &pages, &after) : 0;
         found = present_bytes(&pages) + blurred;
-        if (!trusts || found <= after.resident + after.resident / 256)
+        uint64_t most = after.resident + after.resident / 256;
+        if (!trusts || (found <= most && file_bytes(&pages) + after.anonymous <= most))
             break;
     }
     if (!ok) {

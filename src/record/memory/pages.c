@@ -206,23 +206,20 @@ static const struct pk_page_word *known_word(struct reader *reader, uint64_t ind
 /* Sets `of_file`, unless only the entries can tell: in a private mapping, a page that was written is anonymous. */
 static bool infer_file_pages(struct reader *reader, struct pk_page_word *word) {
     uint64_t word_bytes = pk_pages_word_bytes(), listed = 0, private_pages = 0;
-    bool may_be_written = false;
     while (reader->area != reader->areas_end && reader->area->end <= word->index * word_bytes)
         reader->area++;
     for (const struct pk_area *area = reader->area;
          area != reader->areas_end && area->start < (word->index + 1) * word_bytes; area++) {
         uint64_t pages = word->present & pk_pages_within(word->index, area);
         listed |= pages;
-        if (area->object && area->is_shared) {
+        if (area->object && area->is_shared)
             word->of_file |= pages;
-        } else if (area->object && pages) {
+        else if (area->object)
             private_pages |= pages;
-            may_be_written |= area->is_writable;
-        }
     }
     word->present = listed; /* the rest was mapped since the areas were read, and is left for the next time */
     const struct pk_page_word *known = known_word(reader, word->index);
-    bool is_as_known = known && !may_be_written && !(private_pages & ~known->present);
+    bool is_as_known = known && !(private_pages & ~known->present);
     word->of_file |= is_as_known ? known->of_file & private_pages : 0;
     return !private_pages || is_as_known;
 }

@@ -14,8 +14,8 @@ struct pk_page_word {
 
 typedef PK_VEC(struct pk_page_word) pk_page_words; /* in order; one that is left out is empty */
 
-/* Words that are full in `known`, which may be NULL, may be taken to be so still. Reading the rest costs the kernel a
- * few milliseconds for each GiB. `aliased` is complete only if the process `has_kin`. */
+/* What `known`, which may be NULL, says of full words and of files' pages may be taken to hold still. Reading the rest
+ * costs the kernel a few milliseconds for each GiB. `aliased` is complete only if the process `has_kin`. */
 bool pk_pages_read(pk_page_words *words, int proc_fd, const struct pk_areas *areas, const pk_page_words *known,
                    bool has_kin);
 
