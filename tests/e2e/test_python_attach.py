@@ -43,7 +43,14 @@ def test_objects_are_counted_each_time_and_the_allocator_is_put_back(pk, python)
             for text in ("words = ", "pages = "):
                 (count,) = (count for name, count in counts.items() if name.endswith(line_of(text)))
                 assert count == pytest.approx(5000, abs=20)
+            assert "are not counted" not in notes(pk, "--by=bytes")
             assert ask(server) == before
+
+
+def test_a_program_that_drops_the_wrappers_gets_a_note(pk):
+    with serving(SYSTEM, "-X", "tracemalloc", WORK, "untrace") as server, attached(pk, "nothing", server.pid, "--heap"):
+        ask(server)
+    assert "stops a tracemalloc" in notes(pk, "--by=bytes")
 
 
 def test_a_process_that_a_debugger_holds_has_native_stacks_and_a_note(pk):

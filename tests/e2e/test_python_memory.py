@@ -77,3 +77,10 @@ def test_a_resized_block_counts_once_at_its_new_size(pk, heap, slack):
     found = {name.split()[-1]: weight for name, weight in own(pk, "bytes", "--group=line", "--focus=^resize$").items()}
     for line, size in (("to_pooled", 401), ("to_large", 4001), ("to_shrunk", 451), ("to_smaller", 201)):
         assert found[line_of(line)] == pytest.approx(10_000 * size, rel=slack)
+
+
+@pytest.mark.parametrize("heap", ["exact", "1K"])
+def test_a_block_that_grows_into_malloc_has_the_debugging_layers_bytes(pk, heap):
+    record(pk, f"--heap={heap}", "--", SYSTEM, WORK, "resize", env={"PYTHONMALLOC": "debug"})
+    assert not own(pk, "bytes", "--focus=^resize$", "--min-size=3000", "--max-size=4040")
+    assert own(pk, "bytes", "--focus=^resize$", "--min-size=4041")["resize"] == pytest.approx(40.49e6, rel=0.05)

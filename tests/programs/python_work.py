@@ -105,6 +105,14 @@ def store():
         print(*allocator, flush=True)
 
 
+def untrace():
+    import tracemalloc
+
+    for _ in requests():
+        tracemalloc.stop()
+        print("stopped", flush=True)
+
+
 def grow():
     block = bytearray()
     for _ in range(100):  # from an arena to `malloc`

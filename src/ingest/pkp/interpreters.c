@@ -13,8 +13,9 @@ static const struct pk_note_kind
               "profkit with sudo, or start the program with `profkit record`.",
               NULL},
     no_objects = {"python.no-objects", PK_NOTE_SERIOUS,
-                  "Python's objects of up to 512 bytes are not counted, as they never are with --leaks or where Python "
-                  "came with a plugin. Run the program with PYTHONMALLOC=malloc to count them.",
+                  "Python's objects of up to 512 bytes are not counted, as they never are with --leaks, where Python "
+                  "came with a plugin, or once it stops a tracemalloc that ran before --pid. Run the program with "
+                  "PYTHONMALLOC=malloc to count them.",
                   PK_CONCERNS_HEAP},
     late_faults = {"python.late-faults", PK_NOTE_CAUTION,
                    "In Python a page fault is charged to where its thread is a moment later, which may be another "

@@ -1,9 +1,11 @@
 #include "sampler/attach/interpreters.h"
 
+#include "interpreter/merge.h"
 #include "sampler/preload/python.h"
 #include "sampler/preload/rebind.h"
 #include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/modules.h"
+#include "sampler/thread.h"
 
 static const struct link_map *permanent_python;
 
@@ -26,5 +28,8 @@ void pk_interpreters_set(void) {
 }
 
 void pk_interpreters_clear(void) {
-    pk_python_detach();
+    struct pk_thread *thread = pk_python_detach() ? NULL : pk_thread_enter();
+    if (thread)
+        pk_write_unread(&thread->stream, pk_process_interpreter, PKP_UNREAD_OBJECTS);
+    pk_thread_leave(thread);
 }

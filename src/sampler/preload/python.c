@@ -63,16 +63,6 @@ static void *count_block(void *block, size_t size, const struct pk_site *site) {
     return block;
 }
 
-/* A block that has shrunk may stay with `malloc`, whose wrappers must then let it pass. */
-#define UNCOUNTED(call)                                                                                                \
-    __extension__({                                                                                                    \
-        uint64_t bytes_left = profkit_thread_.bytes_left;                                                              \
-        profkit_thread_.bytes_left = UINT64_MAX;                                                                       \
-        void *result = (call);                                                                                         \
-        profkit_thread_.bytes_left = bytes_left;                                                                       \
-        result;                                                                                                        \
-    })
-
 SLOW_PATH void *slow_malloc(const struct allocator *real, size_t size) {
     struct pk_site site = PK_CALL_SITE();
     return count_block(real->malloc(real->context, size), size, &site);
@@ -104,19 +94,28 @@ static struct pk_heap_claim release(void *block, size_t size) {
     return claim;
 }
 
+/* A block that has shrunk may stay with `malloc`, whose wrappers must then let it pass. */
+SLOW_PATH void *resize_uncounted(const struct allocator *real, void *old, size_t size) {
+    uint64_t bytes_left = profkit_thread_.bytes_left;
+    profkit_thread_.bytes_left = UINT64_MAX;
+    pk_self.nested++;
+    void *block = real->realloc(real->context, old, size);
+    pk_self.nested--;
+    profkit_thread_.bytes_left = bytes_left;
+    return block;
+}
+
+static inline void *resize(const struct allocator *real, void *old, size_t size) {
+    return old && is_small(size) ? resize_uncounted(real, old, size) : real->realloc(real->context, old, size);
+}
+
 SLOW_PATH void *slow_realloc(const struct allocator *real, void *old, size_t size) {
     struct pk_site site = PK_CALL_SITE();
     struct pk_heap_claim claim = release(old, size);
-    pk_self.nested++;
-    void *block = UNCOUNTED(real->realloc(real->context, old, size));
-    pk_self.nested--;
+    void *block = resize(real, old, size);
     if (!block)
         pk_preload_undo_resize(&claim);
-    return is_small(size) ? count_block(block, size, &site) : pk_preload_allocated(block, size, site);
-}
-
-SLOW_PATH void *shrink_or_grow(const struct allocator *real, void *old, size_t size) {
-    return UNCOUNTED(real->realloc(real->context, old, size));
+    return is_small(size) ? count_block(block, size, &site) : block;
 }
 
 static inline void *wrap_realloc(const struct allocator *real, void *old, size_t size) {
@@ -124,7 +123,7 @@ static inline void *wrap_realloc(const struct allocator *real, void *old, size_t
     if (PK_UNLIKELY(pk_live_may_hold(old)) || (is_small(size) && !pk_preload_passes(size)))
         return slow_realloc(real, old, size);
     profkit_thread_.freed = 1;
-    return old && is_small(size) ? shrink_or_grow(real, old, size) : real->realloc(real->context, old, size);
+    return resize(real, old, size);
 }
 
 /* As `release`, without copying the claim, which stalls exact mode at every free. */
@@ -247,7 +246,7 @@ bool pk_python_attach(const struct link_map *module) {
     return true;
 }
 
-void pk_python_detach(void) {
+bool pk_python_detach(void) {
     struct allocator present;
     if (python.watches_codes && *python.code_dealloc == wrap_free_code) {
         pk_interpreted_remember_codes(false);
@@ -255,14 +254,16 @@ void pk_python_detach(void) {
         python.watches_codes = false;
     }
     pk_free_lists_restore();
-    bool is_buried = false;
+    bool is_buried = false, is_dropped = false;
     for (int domain = MEM; python.is_wrapped && domain <= OBJECT; domain++) {
         python.get_allocator(domain, &present);
         if (present.malloc == wrappers[domain].malloc)
             python.set_allocator(domain, &python.domains[domain]);
-        else /* the debugging layer and `tracemalloc` have contexts, and without one this is the plain allocator again
-              */
-            is_buried |= present.context != NULL;
+        else if (present.context) /* the debugging layer and `tracemalloc` have one, and the plain allocator has not */
+            is_buried = true;
+        else
+            is_dropped = true;
     }
     python.is_wrapped = is_buried;
+    return !is_dropped;
 }
