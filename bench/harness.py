@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,7 +50,7 @@ def run(command: Command, stdout: Path | None = None, stdin: Path | None = None,
         return Cost(wall_s, usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024 / 1e6)
 
 
-def alternate(jobs: dict[str, Callable[[], Cost]], rounds: int = 5) -> dict[str, Cost]:
+def alternate(jobs: Mapping[str, Callable[[], Cost]], rounds: int = 5) -> dict[str, Cost]:
     """Runs the jobs in turn, so that drift hits all alike. Gives median times and the highest peak."""
     costs: dict[str, list[Cost]] = {name: [] for name in jobs}
     for _ in range(rounds):
