@@ -227,7 +227,7 @@ static bool infer_file_pages(struct reader *reader, struct pk_page_word *word) {
 /* Reads the entries of `count` scanned words in a row. */
 static void read_file_pages(const struct reader *reader, struct pk_page_word *words, size_t count) {
     struct pk_page_word batch[BATCH_WORDS];
-    for (size_t i = count ? read_entries(reader->fd, words->index, count, batch) : 0; i--;)
+    for (size_t i = read_entries(reader->fd, words->index, count, batch); i--;)
         words[i].of_file = batch[i].of_file & words[i].present;
 }
 
@@ -240,11 +240,12 @@ static bool scan_range(struct reader *reader, uint64_t start, uint64_t end) {
     for (size_t i = first; i < reader->words->count; i++) {
         if (infer_file_pages(reader, &words[i]))
             continue;
-        if (!unread || unread == BATCH_WORDS || words[i].index != words[first].index + unread) {
+        if (unread && (unread == BATCH_WORDS || words[i].index != words[first].index + unread)) {
             read_file_pages(reader, &words[first], unread);
-            first = i;
             unread = 0;
         }
+        if (!unread)
+            first = i;
         unread++;
     }
     if (unread)

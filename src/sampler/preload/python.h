@@ -13,8 +13,8 @@ bool pk_python_has_own_heap(void);
 bool pk_python_count_objects(const struct link_map *module);
 bool pk_python_attach(const struct link_map *module);
 
-/* Takes the wrappers out. If the program has put its own over them, they stay and pass calls on. */
-/* False if the program had dropped the wrappers, as it does by stopping a `tracemalloc` that was there before them. */
+/* Takes the wrappers out. If the program has put its own over them, they stay and pass calls on.
+ * False if the program had dropped the wrappers, as it does by stopping a `tracemalloc` that was there before them. */
 bool pk_python_detach(void);
 
 #endif

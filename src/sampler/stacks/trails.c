@@ -101,7 +101,7 @@ uint32_t pk_trails_recall(struct pk_trails *trails, const struct pk_site *site) 
     return 0;
 }
 
-/* As above, a second probe tells apart the stacks that share a site and a context. */
+/* As above, further probes tell apart the stacks that share a site and a context. */
 uint32_t pk_trails_take_shortcut(struct pk_trails *trails, const struct pk_site *site, uint64_t context) {
     uint64_t hash = site->pc + site->sp, turn = context;
     for (size_t probe = 0; probe < MAX_SHORTCUT_PROBES; probe++) {
@@ -111,7 +111,7 @@ uint32_t pk_trails_take_shortcut(struct pk_trails *trails, const struct pk_site 
             break;
         const struct entry *entry = (const void *)&trails->space[shortcut->entry - 1];
         if (fits(entry, site, &turn))
-            return !entry->unloadable || modules_remain(entry) ? shortcut->id : 0;
+            return modules_remain(entry) ? shortcut->id : 0;
     }
     return 0;
 }
