@@ -126,7 +126,7 @@ static void write_last_words(struct pk_thread *thread) {
     char *arguments = (char *)thread->space->captured;
     pk_stream_write_title(&thread->stream, arguments,
                           pk_os_read_file("/proc/self/cmdline", arguments, MAX_TITLE_BYTES));
-    if (header->cpu_period_ns && !(header->control & PKP_WAS_PAUSED))
+    if (header->cpu_period_ns && !(header->control & PKP_WAS_PAUSED) && !pk_self.must_hurry)
         pk_stream_write(
             &thread->stream, PKP_KERNEL_CPU,
             PK_NUMBERS(pk_os_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pk_session.earlier_cpu_ns, PKP_KERNEL_CPU_TOTAL));

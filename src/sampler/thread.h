@@ -82,7 +82,10 @@ struct pk_thread_locals {
     uint32_t callbacks; /* consumers that this thread is inside */
     bool attaching;
     bool has_large_stack; /* larger than one that could be lent to it */
-    bool ended;           /* its destructor has run, so it borrows a record for each event */
+    /* It is ending the process while other threads run. It leaves its CPU clocks to `record`, since to read one is to
+     * offer the core to another thread. */
+    bool must_hurry;
+    bool ended; /* its destructor has run, so it borrows a record for each event */
 };
 
 extern PK_THREAD_LOCAL struct pk_thread_locals pk_self;

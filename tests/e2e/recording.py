@@ -1,6 +1,7 @@
 """Shared by the tests that record programs."""
 
 import functools
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -38,6 +39,11 @@ def own(pk, measure, *args):
 
 def notes(pk, *args):
     return " ".join(pk.top(*args)["notes"])
+
+
+def looks_asked(path):
+    """How often the program waited for `record`, which itself rings once to end its thread."""
+    return struct.unpack_from("<I", path.read_bytes(), 144)[0] - 1
 
 
 def symbols(library, *flags):

@@ -3,7 +3,7 @@
 import pytest
 from harness import compile_program
 from pythons import SYSTEM, WORK, each_python, find_python
-from recording import cum, notes, program, record
+from recording import cum, looks_asked, notes, program, record
 
 IMITATION = """
     #include <stdio.h>
@@ -57,6 +57,14 @@ def test_the_highest_rates_do_no_harm(pk, python):
     record(pk, "--cpu=10000", "--wall=1000", "--heap=exact", "--", python, WORK, "churn")
     found = cum(pk, "cpu", "--focus=^churn", "--show=^(churn|compress|deflate$)")
     assert {"churn", "churn.<locals>.turn"} <= found.keys()
+
+
+@each_python
+def test_threads_do_not_run_on_for_a_look_once_the_interpreter_is_gone(pk, python):
+    for ending, looks in [("daemon=True, args=[60]", 0), ("args=[0]", 1)]:
+        code = f"import threading, time; threading.Thread(target=time.sleep, {ending}).start(); time.sleep(0.05)"
+        record(pk, "--cpu", "-o", "run.pkp", "--", python, "-c", code + "; print('done')")
+        assert looks_asked(pk.folder / "run.pkp") == looks
 
 
 @pytest.mark.parametrize("python", [find_python("3.12")])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import FIXTURES, compile_program
-from recording import cum, notes, own, program, record
+from recording import cum, looks_asked, notes, own, program, record
 
 MIB = 1 << 20
 THREE = ["jemalloc", "tcmalloc_minimal", "mimalloc"]
@@ -164,6 +164,22 @@ def test_a_peak_that_lasts_no_time_has_its_holder(pk):
     assert own(pk, "resident")["large_block"] == mib(40, 0.01)
     assert total(pk, "--at=end") < 5 * MIB
     assert pk.top("--by=mapped", "--to=1ms")["total"] == 0
+
+
+def test_a_long_interval_loses_no_large_holder(pk):
+    record(pk, "--heap=64M", host(), "mapped_spike")
+    assert own(pk, "resident")["shared_mapping"] == mib(18, 0.01)
+    for _ in range(40):  # until the block is sampled
+        record(pk, "--heap=64M", host(), "spike")
+        if "large_block" in own(pk, "bytes"):
+            break
+    assert own(pk, "resident")["large_block"] == mib(40, 0.03)
+
+
+def test_threads_do_not_run_on_for_a_look_after_the_exit_handlers(pk):
+    done = pk("record", "-o", "run.pkp", host(), "company")
+    assert numbers(done) == [1] == [looks_asked(pk.folder / "run.pkp")]
+    assert own(pk, "resident", "run.pkp")["large_block"] == mib(40, 0.01)
 
 
 @pytest.mark.parametrize(

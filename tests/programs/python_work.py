@@ -204,6 +204,13 @@ def churn():
         while True:
             zlib.compress(bytes(turn(5)))
 
+    class Lingerer:
+        """Python itself can crash if a thread still waits for the GIL when the interpreter is freed."""
+
+        def __del__(self, sleep=time.sleep):
+            sleep(0.25)
+
+    sys.lingerer = Lingerer()
     for _ in range(2):
         threading.Thread(target=forever, daemon=True).start()
     end = time.process_time() + 0.5

@@ -154,6 +154,10 @@ static void spike(void) {
     free(block);
 }
 
+static void mapped_spike(void) {
+    munmap(shared_mapping(), 18 * MIB);
+}
+
 static void shrunk_spike(void) {
     char *block = large_block();
     print_resident();
@@ -375,6 +379,34 @@ static void headless(void) {
     pthread_exit(NULL);
 }
 
+/* The count in the recording's header. */
+static void print_looks_asked(void) {
+    const char *path = getenv("PROFKIT_JOIN");
+    unsigned count;
+    if (!path || pread(open(path, O_RDONLY), &count, sizeof count, 144) != sizeof count)
+        abort();
+    printf("%u\n", count);
+}
+
+static void *large;
+
+static void tear_down(void) {
+    print_looks_asked();
+    free(large);
+}
+
+static void *idle(void *unused) {
+    pause();
+    return unused;
+}
+
+static void company(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, idle, NULL);
+    atexit(tear_down);
+    large = large_block();
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -382,6 +414,8 @@ int main(int argc, char **argv) {
     } scenarios[] = {{"kinds", kinds},
                      {"blocks", blocks},
                      {"spike", spike},
+                     {"mapped_spike", mapped_spike},
+                     {"company", company},
                      {"raw", raw},
                      {"raw_spike", raw_spike},
                      {"fragments", fragments},

@@ -108,6 +108,12 @@ static uint64_t weight_of(size_t size) {
     return size > interval ? size : interval;
 }
 
+static bool has_look_before_free(size_t size) {
+    enum { TELLING_SAMPLES = 4 }; /* fewer sampled small blocks die in a row by chance */
+    uint64_t weight = weight_of(size);
+    return pk_look_releasing(weight, size < weight && size < PK_LEAST_FALL_BYTES ? TELLING_SAMPLES * weight : 0);
+}
+
 /* Each of these two writes a new block's record, and returns its name. */
 
 static uint64_t write_placed(struct pk_thread *thread, const struct profkit_pool *pool, const struct birth *birth,
@@ -204,7 +210,7 @@ static inline struct pk_heap_claim release(const void *address, size_t successor
     claim.size = may_be_unlisted && pk_peek(&unlisted_image) == pk_session.image ? USUAL_UNLISTED_BYTES : 0;
     if (is_held && pk_addresses_take((uintptr_t)address, claim.size != 0, &claim.size, &stream->now_ns) && is_open) {
         /* The free is dated after a look that it has asked for. */
-        if (successor < claim.size && pk_look_releasing(weight_of(claim.size)) && pk_thread_stamp(thread))
+        if (successor < claim.size && has_look_before_free(claim.size) && pk_thread_stamp(thread))
             pk_addresses_order((uintptr_t)address, &stream->now_ns);
         claim.address = (uintptr_t)address;
         claim.time_ns = stream->now_ns;

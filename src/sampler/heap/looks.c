@@ -12,7 +12,6 @@ enum {
     CHECK_PERIOD_NS = 2 * 1000 * 1000,
     LARGE_BYTES = 4 << 20, /* a smaller process is left to the polls, and a larger release is always checked */
     STEP = 32,             /* a fall, or a new height, counts from this fraction of the resident size */
-    TELLING_SAMPLES = 4,   /* fewer sampled small blocks die in a row by chance */
 };
 
 PK_THREAD_LOCAL uint64_t pk_look_released;
@@ -46,9 +45,7 @@ static bool is_new_height(uint64_t bytes) {
 }
 
 PK_OUT_OF_LINE bool pk_look_before_fall(uint64_t bytes) {
-    uint64_t interval = pk_peek(&pk_session.heap_interval);
-    if (pk_look_released < pk_peek(&checked_bytes) / STEP ||
-        (bytes <= interval && pk_look_released < TELLING_SAMPLES * interval))
+    if (pk_look_released < pk_peek(&checked_bytes) / STEP)
         return false;
     pk_look_released = 0;
     if (!pk_session.preloaded || !pk_session.on || pk_session.file.header->control & PKP_PAUSED)
@@ -60,4 +57,9 @@ PK_OUT_OF_LINE bool pk_look_before_fall(uint64_t bytes) {
     uint64_t resident = pk_session_resident_bytes();
     pk_poke(&checked_bytes, resident);
     return is_new_height(resident) && pk_look_ask(PK_NS_PER_S);
+}
+
+void pk_look_at_exit(void) {
+    is_new_height(pk_session_resident_bytes()); /* so that the fall from here needs no other */
+    pk_look_ask(PK_NS_PER_S);
 }

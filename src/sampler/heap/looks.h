@@ -14,10 +14,16 @@ static inline void pk_look_taking(uint64_t bytes) {
 
 bool pk_look_before_fall(uint64_t bytes);
 
-/* Call it before the release is recorded or carried out. True if there was a look. */
-static inline bool pk_look_releasing(uint64_t bytes) {
-    return PK_UNLIKELY((pk_look_released += bytes) >= 1 << 20) && pk_look_before_fall(bytes);
+enum { PK_LEAST_FALL_BYTES = 1 << 20 };
+
+/* Call it before the release is recorded or carried out. A fall below `doubt_bytes` may be chance. True if there was a
+ * look. */
+static inline bool pk_look_releasing(uint64_t bytes, uint64_t doubt_bytes) {
+    return PK_UNLIKELY((pk_look_released += bytes) >= PK_LEAST_FALL_BYTES) && pk_look_released >= doubt_bytes &&
+           pk_look_before_fall(bytes);
 }
+
+void pk_look_at_exit(void);
 
 /* Waits at most `patience_ns` for an answer. False if none came. */
 bool pk_look_ask(uint64_t patience_ns);

@@ -1,6 +1,8 @@
 /* At an exit, lets `record` look at the resident pages a last time. Under --leaks, a clean one is also searched. */
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -8,7 +10,8 @@
 #include "sampler/heap/looks.h"
 #include "sampler/preload/mappings.h"
 #include "sampler/preload/preload.h"
-#include "sampler/session.h"
+#include "sampler/stacks/interpreted.h"
+#include "sampler/thread.h"
 
 enum { WORTH_A_LOOK_BYTES = 8 << 20 };
 
@@ -67,18 +70,49 @@ static bool is_worth_a_look(void) {
 }
 
 /* A child of `vfork` has its parent's session. */
-static bool ask_for_last_look(void) {
-    if (!pk_session.on || !*pk_session.unforked || getpid() != pk_session.pid)
-        return false;
-    if (pk_session.file.header->first_pid == (uint32_t)pk_session.pid || is_worth_a_look())
-        pk_look_ask(PK_NS_PER_S);
-    return true;
+static bool owns_session(void) {
+    return pk_session.on && *pk_session.unforked && getpid() == pk_session.pid;
+}
+
+static void ask_for_last_look(void) {
+    if (owns_session() && (pk_session.file.header->first_pid == (uint32_t)pk_session.pid || is_worth_a_look()))
+        pk_look_at_exit();
+}
+
+static bool has_other_threads(void) {
+    enum { LINKS_WITH_ONE = 3 };
+    struct stat tasks;
+    return stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink > LINKS_WITH_ONE;
+}
+
+/* Many programs leave threads running while they free what those use, and survive only because the end comes soon
+ * after. So those are held up before their exit handlers, and not at all once their interpreter has shut down. */
+static void before_exit_handlers(void *unused) {
+    (void)unused;
+    int saved_errno = errno;
+    pk_self.must_hurry = pk_session.file.header->first_pid && has_other_threads();
+    if (pk_self.must_hurry && !pk_interpreted_is_ending())
+        ask_for_last_look();
+    errno = saved_errno;
+}
+
+/* For C++'s `thread_local`. `exit` runs the calling thread's before anything else. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *object), void *object, void *in_module);
+
+void pk_preload_expect_thread(void) {
+    if (!__libc_single_threaded || !pk_session.on)
+        return;
+    pk_self.nested++;
+    __cxa_thread_atexit_impl(before_exit_handlers, NULL, &request);
+    pk_self.nested--;
 }
 
 __attribute__((destructor)) static void bid_farewell(void) {
     int saved_errno = errno;
+    if (!pk_self.must_hurry || !has_other_threads())
+        ask_for_last_look();
     /* A handler that is registered now runs after the other libraries' destructors. */
-    if (ask_for_last_look() && pk_session.heap_interval && pk_session.file.header->modes & PKP_MODE_LEAKS)
+    if (owns_session() && pk_session.heap_interval && pk_session.file.header->modes & PKP_MODE_LEAKS)
         on_exit(ask_for_search, NULL);
     errno = saved_errno;
 }

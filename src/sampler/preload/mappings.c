@@ -147,7 +147,7 @@ static void mapped(const void *address, size_t bytes, struct pk_site site) {
 static uint64_t releasing(size_t bytes) {
     int saved_errno = errno;
     if (pk_peek(&pk_session.heap_interval))
-        pk_look_releasing(bytes);
+        pk_look_releasing(bytes, 0);
     errno = saved_errno;
     return newest_ns;
 }

@@ -39,6 +39,9 @@ static inline void *pk_next_address(struct pk_next *next) {
 /* Looks them all up now. */
 void pk_preload_find_next(void);
 
+/* Comes before the program starts a thread. May change `errno`. */
+void pk_preload_expect_thread(void);
+
 /* Gives the calling thread its timer, and notes the function that it is about to run. */
 void pk_preload_begin_thread(uintptr_t routine, struct pk_site site);
 

@@ -22,6 +22,7 @@ static struct launch *new_launch(struct launch wanted, const pthread_attr_t *att
     int saved_errno = errno;
     struct launch *launch = pk_preload_ready() && pk_ticks_installed() ? pk_memory_new(sizeof *launch) : NULL;
     size_t bytes = 0;
+    pk_preload_expect_thread();
     if (launch) {
         *launch = wanted;
         launch->has_large_stack =

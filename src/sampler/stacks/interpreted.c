@@ -100,6 +100,14 @@ static PK_OUT_OF_LINE bool is_still_loaded(void) {
            found.dlfo_eh_frame == provider.dlfo_eh_frame;
 }
 
+bool pk_interpreted_is_ending(void) {
+    const struct pk_interpreter *interpreter = pk_process_interpreter;
+    bool settled = true;
+    if (interpreter && !interpreter->unread && is_still_loaded())
+        interpreter->kind->own_thread(interpreter, &settled);
+    return !settled;
+}
+
 /* `dlclose` unmaps a plugin before the loader says so, and on any thread. Only a thread that is inside it is sure of
  * it. */
 static PK_OUT_OF_LINE bool is_inside_plugin(struct pk_stack_space *space, const struct pk_site *site,

@@ -18,6 +18,9 @@ bool pk_interpreted_adopt(const struct link_map *module, bool came_late);
 /* Has the recording say that this is missing, once for each image. 0 is nothing. */
 void pk_interpreted_lack(enum pkp_unread unread);
 
+/* Whether there is an interpreter that has begun to shut down. */
+bool pk_interpreted_is_ending(void);
+
 /* The exports of a module of this process. */
 struct pk_exports pk_own_exports(const struct link_map *module);
 

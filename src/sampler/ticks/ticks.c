@@ -232,11 +232,11 @@ void pk_ticks_finish_thread(void) {
     struct pk_thread *thread = pk_self.record ? pk_thread_enter() : NULL;
     if (!thread)
         return;
-    bool had_cpu_timer = thread->timer;
+    bool settles = thread->timer && !pk_self.must_hurry;
     stop_timer(thread);
-    if (pk_ticks_wait_for_safepoint(thread) || !had_cpu_timer)
+    if (pk_ticks_wait_for_safepoint(thread) || !settles)
         pk_ticks_write_leftovers(thread);
-    if (had_cpu_timer)
+    if (settles)
         settle_cpu_ticks(thread);
     pk_signal_stack_take_back(&thread->signal_stack);
     pk_thread_leave(thread);
