@@ -67,7 +67,7 @@ endif()
 
 file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
 add_library(profkit_attach SHARED $<TARGET_OBJECTS:pk_sampler_core> ${engine} ${attach} preload/free_lists.c
-                                  preload/python.c preload/rebind.c)
+                                  preload/objects.c preload/python.c preload/rebind.c)
 sampler_library(profkit_attach profkit-attach attach/attach.map)
 
 # `record` creates the file with the sampler's own code, and is no use without the library.

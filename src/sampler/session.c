@@ -20,6 +20,7 @@
 enum { RSS_PERIOD_NS = 10 * 1000 * 1000, STAT_START_TIME_FIELD = 22 };
 
 struct pk_session pk_session;
+struct profkit_fast_ pk_sole_thread;
 uint64_t profkit_epoch_ = 1;
 
 static struct pk_kept_file statm;
@@ -197,7 +198,7 @@ static void in_forked_child(void) {
     if (was_on && pk_session.preloaded) {
         pk_session.forked = true;
         pk_session.earlier_cpu_ns = 0;
-        profkit_thread_.bytes_left = 0;
+        profkit_thread_.bytes_left = pk_sole_thread.bytes_left = 0;
         pk_session_open(inherited_flags | PKP_IMAGE_FORKED);
         pk_ticks_start_thread();
         pk_lookout_resume();

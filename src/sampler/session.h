@@ -2,6 +2,7 @@
 #ifndef PK_SAMPLER_SESSION_H
 #define PK_SAMPLER_SESSION_H
 
+#include "profkit/profkit.h"
 #include "sampler/file/file.h"
 
 struct pk_session {
@@ -24,6 +25,9 @@ struct pk_session {
 };
 
 extern struct pk_session pk_session;
+
+/* As profkit_thread_, for an interpreter's allocator while the process has one thread: it is quicker to reach. */
+extern struct profkit_fast_ pk_sole_thread;
 
 /* Prepares the process, once. Returns 0 or an errno value. */
 int pk_session_init(void);

@@ -71,6 +71,18 @@ def test_sampled_objects_add_up_and_stay_in_pythons_arenas(pk):
     assert int(pk("record", "--", SYSTEM, "-c", count).stdout) == pytest.approx(50000, abs=100)
 
 
+@pytest.mark.parametrize("scenario", ["drop", "drop_beside_a_thread"])
+def test_sampled_objects_and_temporaries_count_alike_with_one_thread_and_more(pk, scenario):
+    record(pk, "--heap=8K", "--", SYSTEM, WORK, scenario)
+    allocs, temporary = (
+        {name.split()[-1]: count for name, count in own(pk, by, "--group=line", "--focus=^drop$").items()}
+        for by in ("allocs", "temporary")
+    )
+    lines = [line_of(mark) for mark in ("small_at_once", "large_at_once", "before_another", "before_a_free")]
+    assert [allocs[line] for line in lines] == pytest.approx([20_000] * 4, rel=0.2)
+    assert [temporary.get(line, 0) / allocs[line] for line in lines] == pytest.approx([1, 1, 0, 0], abs=0.02)
+
+
 @pytest.mark.parametrize("heap, slack", [("exact", 0.02), ("1K", 0.15)])
 def test_a_resized_block_counts_once_at_its_new_size(pk, heap, slack):
     record(pk, f"--heap={heap}", "--", SYSTEM, WORK, "resize")

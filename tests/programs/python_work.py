@@ -138,6 +138,22 @@ def recycle(count):
     return lists, dicts
 
 
+def drop(byte=b"x"):
+    for _ in b"." * 20_000:
+        byte * 400  # small_at_once
+        byte * 4000  # large_at_once
+        first = byte * 4000  # before_another
+        second = byte * 400
+        del first
+        first = byte * 4000  # before_a_free
+        del second, first
+
+
+def drop_beside_a_thread():
+    threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+    drop()
+
+
 def resize():
     """Blocks that pass between Python's arenas and `malloc`, and small ones that stay with the latter."""
     for _ in range(10_000):

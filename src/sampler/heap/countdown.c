@@ -7,8 +7,9 @@
 /* Past this many intervals in one block, the rest of its samples are their expected number. */
 enum { MAX_DRAWS = 64 };
 
-/* The quantile of the thread's present gap, as a fraction of 2^64. */
-static PK_THREAD_LOCAL uint64_t quantile;
+/* The quantiles of the present gaps, as fractions of 2^64. */
+static PK_THREAD_LOCAL uint64_t own_quantile;
+static uint64_t sole_quantile;
 
 /* A block of at least this many bytes holds the next point. This takes -ln(bits / 2^64) to a relative error of 1e-9,
  * so that the host need not load libm. */
@@ -28,46 +29,58 @@ static uint64_t gap_at(uint64_t bits, uint64_t interval) {
  * that long and short gaps make up for each other. A block's chance depends on the distribution of the gaps alone, and
  * is the same; but what is allocated in one stretch is right to a few samples, which lets the heap be told from the
  * allocator's free memory. */
-static PK_OUT_OF_LINE uint64_t next_gap(uint64_t interval) {
-    quantile = pk_session.preloaded ? quantile + UINT64_C(0x9e3779b97f4a7c15) : pk_thread_random();
-    return gap_at(quantile, interval);
+static PK_OUT_OF_LINE uint64_t next_gap(uint64_t *quantile, uint64_t interval) {
+    *quantile = pk_session.preloaded ? *quantile + UINT64_C(0x9e3779b97f4a7c15) : pk_thread_random();
+    return gap_at(*quantile, interval);
 }
 
 /* A thread starts inside a gap, whose parts before and after that place are each exponential. */
-static PK_OUT_OF_LINE uint64_t first_gap(uint64_t interval) {
+static PK_OUT_OF_LINE uint64_t first_gap(uint64_t *quantile, uint64_t interval) {
     uint64_t before = pk_thread_random(), after = pk_thread_random();
-    quantile = (uint64_t)((unsigned __int128)before * after >> 64);
+    *quantile = (uint64_t)((unsigned __int128)before * after >> 64);
     return gap_at(after, interval);
 }
 
-void pk_heap_refresh_countdowns(void) {
+static inline void refresh(struct profkit_fast_ *fast, uint64_t *quantile) {
     uint64_t epoch = __atomic_load_n(&profkit_epoch_, __ATOMIC_ACQUIRE);
-    if (PK_LIKELY(profkit_thread_.epoch == epoch))
+    if (PK_LIKELY(fast->epoch == epoch))
         return;
     uint64_t tick_interval = pk_session.tick_interval;
-    profkit_thread_.epoch = epoch;
-    profkit_thread_.bytes_left = first_gap(pk_session.heap_interval);
-    profkit_thread_.ticks_left = tick_interval ? tick_interval : UINT64_MAX;
+    fast->epoch = epoch;
+    fast->bytes_left = first_gap(quantile, pk_session.heap_interval);
+    fast->ticks_left = tick_interval ? tick_interval : UINT64_MAX;
 }
 
-uint64_t pk_heap_count_down(size_t size) {
-    pk_heap_refresh_countdowns();
-    if (size < profkit_thread_.bytes_left) {
-        profkit_thread_.bytes_left -= size;
+static inline uint64_t count_down(struct profkit_fast_ *fast, uint64_t *quantile, size_t size) {
+    refresh(fast, quantile);
+    if (size < fast->bytes_left) {
+        fast->bytes_left -= size;
         return 0;
     }
-    uint64_t interval = pk_peek(&pk_session.heap_interval), rest = size - profkit_thread_.bytes_left, samples = 1;
+    uint64_t interval = pk_peek(&pk_session.heap_interval), rest = size - fast->bytes_left, samples = 1;
     if (interval <= 1) {
-        profkit_thread_.bytes_left = gap_at(0, interval);
+        fast->bytes_left = gap_at(0, interval);
         return interval;
     }
     if (rest / interval > MAX_DRAWS) {
         samples += rest / interval - MAX_DRAWS;
         rest = rest % interval + MAX_DRAWS * interval;
     }
-    uint64_t gap = next_gap(interval);
-    for (; gap <= rest; gap = next_gap(interval), samples++)
+    uint64_t gap = next_gap(quantile, interval);
+    for (; gap <= rest; gap = next_gap(quantile, interval), samples++)
         rest -= gap;
-    profkit_thread_.bytes_left = gap - rest;
+    fast->bytes_left = gap - rest;
     return samples;
+}
+
+void pk_heap_refresh_countdowns(void) {
+    refresh(&profkit_thread_, &own_quantile);
+}
+
+uint64_t pk_heap_count_down(size_t size) {
+    return count_down(&profkit_thread_, &own_quantile, size);
+}
+
+uint64_t pk_heap_count_down_sole(size_t size) {
+    return count_down(&pk_sole_thread, &sole_quantile, size);
 }

@@ -157,6 +157,10 @@ static PK_OUT_OF_LINE uint64_t write_numbered(struct pk_thread *thread, struct p
     return block.id;
 }
 
+static uint64_t bytes_left(void) {
+    return profkit_thread_.bytes_left + pk_sole_thread.bytes_left;
+}
+
 static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, const struct birth *birth,
                          const struct pk_site *site, struct news *news) {
     bool trackable = !pool->by_address && !birth->is_growth;
@@ -169,8 +173,10 @@ static void record_birth(struct pk_thread *thread, struct profkit_pool *pool, co
         news->born = pk_tracked_new(&stack, birth->size, birth->samples, birth->flags);
     thread->last_block = pool->by_address ? write_placed(thread, pool, birth, stack_id, origin)
                                           : write_numbered(thread, pool, birth, stack_id, origin, news);
-    thread->last_bytes_left = profkit_thread_.bytes_left;
+    thread->last_bytes_left = bytes_left();
     profkit_thread_.freed = 0;
+    if (PK_UNLIKELY(pk_sole_thread.freed))
+        pk_sole_thread.freed = 0;
     if (brings_ticks)
         pk_ticks_write_pending(thread, &stack);
 }
@@ -187,8 +193,8 @@ PK_IN_ONE_PIECE void pk_heap_alloc(struct profkit_pool *pool, const void *addres
 
 /* Any heap call since the block's own has moved the countdown or set `freed`. */
 static bool is_temporary(const struct pk_thread *thread, uint64_t name) {
-    return name == thread->last_block && profkit_thread_.bytes_left == thread->last_bytes_left &&
-           !profkit_thread_.freed;
+    return name == thread->last_block && bytes_left() == thread->last_bytes_left && !profkit_thread_.freed &&
+           !pk_sole_thread.freed;
 }
 
 /* Only where every allocation was seen is an unknown block the caller's mistake. */

@@ -10,6 +10,8 @@ void pk_heap_refresh_countdowns(void);
 
 /* Counts `size` bytes down, and returns how many sampling points fall in them. */
 uint64_t pk_heap_count_down(size_t size);
+/* The same for pk_sole_thread. */
+uint64_t pk_heap_count_down_sole(size_t size);
 
 /* Records a block that pk_heap_count_down has picked. */
 void pk_heap_alloc(struct profkit_pool *pool, const void *address, size_t size, uint64_t samples, uint32_t flags,
