@@ -1,5 +1,6 @@
 """`resident` and `mapped`, on programs whose memory is known by construction and against the kernel's figure."""
 
+import re
 import struct
 import subprocess
 import time
@@ -105,6 +106,15 @@ def test_survivors_pin_the_allocators_free_memory(pk, allocator):
     pinned = next(section for section in pk.json("info")["sections"] if section["id"] == "pinned")
     assert "pin free memory, at " in pinned["title"]
     assert pinned["rows"][0]["name"] == "survivor" and pinned["rows"][0]["self"] == mib(46)
+
+
+def test_a_peak_of_free_memory_points_to_who_had_held_it(pk):
+    record(pk, "--heap=16K", host(), "emptied")
+    assert own(pk, "resident")["[allocator free]"] == mib(32)
+    (moment,) = re.findall(r"--at=\d+us", notes(pk, "--by=resident"))
+    assert own(pk, "resident", moment)["small_blocks"] == mib(32)
+    record(pk, host(), "blocks")
+    assert "--at" not in notes(pk, "--by=resident")
 
 
 def test_the_fragments_of_a_teardown_pin_nothing(pk):

@@ -211,6 +211,14 @@ static void fragments(void) {
     rest();
 }
 
+/* The last block keeps the rest from being given back. */
+static void emptied(void) {
+    small_blocks();
+    for (size_t i = 0; i + 1 < kept_count; i++)
+        free(kept[i]);
+    keep(fill(table, MIB / 4));
+}
+
 static void phases(void) {
     char *block = large_block();
     rest();
@@ -419,6 +427,7 @@ int main(int argc, char **argv) {
                      {"raw", raw},
                      {"raw_spike", raw_spike},
                      {"fragments", fragments},
+                     {"emptied", emptied},
                      {"phases", phases},
                      {"family", family},
                      {"killed", killed},

@@ -12,6 +12,10 @@ static const struct pk_note_kind missed_peak = {
     "memory.missed-peak", PK_NOTE_CAUTION, .concerns = "resident",
     .wording = "By the kernel's high-water mark or count, {bytes} more were resident than the last look had found. "
                "They are [unexplained]."};
+static const struct pk_note_kind freed_peak = {
+    "memory.freed-peak", PK_NOTE_HINT, .concerns = "resident",
+    .wording = "When resident was highest, {bytes} had been freed that the allocator kept. --at={}us shows who had "
+               "held it."};
 static const struct pk_note_kind copies = {
     "memory.copies", PK_NOTE_CAUTION, .concerns = "resident",
     .wording = "Forked processes share more pages than their addresses tell, as when a parent rewrites memory between "
@@ -151,6 +155,16 @@ bool pkp_memory_outlive(struct pkp_import *pkp, const struct pkp_stream *stream,
                              PK_UNIT_BYTES, 0, err);
 }
 
+static bool note_freed_peak(struct pkp_import *pkp, struct pk_error *err) {
+    enum { TELLING_SAMPLES = 16 };
+    const struct pkp_memory *memory = pkp->memory;
+    int64_t freed = memory->most_used_bytes - memory->used_at_highest;
+    return memory->most_used_ns >= memory->highest_ns || freed < memory->highest_bytes / 3 ||
+           (uint64_t)freed / TELLING_SAMPLES < pkp->reader.header.heap_interval ||
+           pk_run_add_note(pkp->run, &freed_peak,
+                           PK_NOTE_VALUES(PK_INT(freed), PK_INT(memory->most_used_ns / 1000 + 1)), err);
+}
+
 static bool finish(struct pkp_import *pkp, struct pk_error *err) {
     const struct pkp_memory *memory = pkp->memory;
     bool is_small = pkp->reader.header.heap_interval && memory->highest_bytes >= NOTABLE_BYTES &&
@@ -166,7 +180,7 @@ static bool finish(struct pkp_import *pkp, struct pk_error *err) {
             pk_run_add_note(pkp->run, &missed_peak, PK_NOTE_VALUES(PK_INT(memory->missed_bytes)), err)) &&
            (!memory->has_copies || pk_run_add_note(pkp->run, &copies, NULL, err)) &&
            (!memory->has_opaque_allocator || pk_run_add_note(pkp->run, &opaque_allocator, NULL, err)) &&
-           pkp_pins_finish(pkp, err) && pkp_lost_finish(pkp, err);
+           note_freed_peak(pkp, err) && pkp_pins_finish(pkp, err) && pkp_lost_finish(pkp, err);
 }
 
 static void fini(struct pkp_import *pkp) {

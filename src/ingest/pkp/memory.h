@@ -54,6 +54,7 @@ struct pkp_space {
     struct pk_level_cells held; /* what it has in `resident` now, in whole bytes */
     int64_t missed_bytes;
     double heap_bytes;
+    int64_t free_bytes;
 
     uint64_t looks_left, block_events; /* the latter since the last division, as the next are at it */
     uint64_t divided_blocks, divided_size;
@@ -76,6 +77,8 @@ struct pkp_memory {
     int64_t resident_bytes, highest_bytes, highest_heap_bytes, missed_bytes; /* the last is of the highest */
     int64_t highest_ns, first_bytes;                                         /* what a running process began with */
     double heap_bytes;
+    int64_t free_bytes, used_at_highest; /* of the resident ones: the allocators' free memory, and the rest */
+    int64_t most_used_bytes, most_used_ns;
     uint64_t missing_bytes; /* what the images have as missed now */
     bool has_opaque_allocator, has_copies;
 

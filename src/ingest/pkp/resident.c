@@ -272,7 +272,9 @@ static bool hold(struct pkp_import *pkp, struct pkp_space *space, struct pk_leve
     return ok;
 }
 
-static void set_heap_bytes(struct pkp_memory *memory, struct pkp_space *space, double bytes) {
+static void set_heap_bytes(struct pkp_memory *memory, struct pkp_space *space, double bytes, int64_t free_bytes) {
+    memory->free_bytes += free_bytes - space->free_bytes;
+    space->free_bytes = free_bytes;
     memory->heap_bytes += bytes - space->heap_bytes;
     space->heap_bytes = bytes;
     if (memory->heap_bytes > (double)memory->highest_heap_bytes)
@@ -288,7 +290,7 @@ bool pkp_resident_end(struct pkp_import *pkp, struct pkp_space *space, int64_t t
     struct pk_level_cells none = {0};
     bool ok = hold(pkp, space, &none, time_ns, err);
     pk_level_cells_fini(&none);
-    set_heap_bytes(pkp->memory, space, 0);
+    set_heap_bytes(pkp->memory, space, 0, 0);
     set_missed_bytes(pkp->memory, space, 0);
     return ok;
 }
@@ -306,9 +308,9 @@ static bool divide(struct look *look, uint32_t image, int64_t time_ns, struct pk
     if (!ok || !draw_blocks(look, err))
         return false;
     int64_t spare = look->pools[OF_ALLOCATOR];
-    set_heap_bytes(look->pkp->memory, space, look->heap_bytes);
     look->pkp->memory->has_opaque_allocator |= look->has_own_malloc;
     enum row of_spare = look->has_own_malloc ? OPAQUE_ROW : space->is_blind ? HEAP_ROW : FREE_ROW;
+    set_heap_bytes(look->pkp->memory, space, look->heap_bytes, of_spare == FREE_ROW ? spare : 0);
     return add_rest_of_pool(look, OF_ALLOCATOR, of_spare, err) &&
            add_rest_of_pool(look, OF_UNKNOWN_MAPPINGS, space->is_blind ? ANONYMOUS_ROW : UNEXPLAINED_ROW, err) &&
            add_rest_of_pool(look, OF_STACKS, STACKS_ROW, err) &&
@@ -336,6 +338,20 @@ static bool has_heap_changed(const struct pkp_import *pkp, const struct pkp_spac
     return space->block_events &&
            (space->divided_blocks <= FEW_BLOCKS + 2 * space->block_events ||
             (is > was ? is - was : was - is) > was / 64 || time_ns / 2 > space->divided_ns || !space->looks_left);
+}
+
+static void keep_records(struct pkp_memory *memory, int64_t time_ns) {
+    int64_t used = memory->resident_bytes - memory->free_bytes;
+    if (memory->resident_bytes > memory->highest_bytes) {
+        memory->highest_ns = time_ns;
+        memory->highest_bytes = memory->resident_bytes;
+        memory->used_at_highest = used;
+        memory->missed_bytes = (int64_t)(memory->missing_bytes & INT64_MAX);
+    }
+    if (used > memory->most_used_bytes) {
+        memory->most_used_bytes = used;
+        memory->most_used_ns = time_ns;
+    }
 }
 
 bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct pk_error *err) {
@@ -368,11 +384,7 @@ bool pkp_replay_look(struct pkp_import *pkp, struct pkp_stream *stream, struct p
     set_missed_bytes(memory, space, is_missed ? (int64_t)extra : 0);
     if (was_there)
         memory->first_bytes = memory->resident_bytes;
-    if (memory->resident_bytes > memory->highest_bytes) {
-        memory->highest_ns = time_ns;
-        memory->highest_bytes = memory->resident_bytes;
-        memory->missed_bytes = (int64_t)(memory->missing_bytes & INT64_MAX);
-    }
+    keep_records(memory, time_ns);
     pk_level_cells_fini(&look.sites);
     pk_level_cells_fini(&look.cells);
     pk_vec_free(&look.tallies);
