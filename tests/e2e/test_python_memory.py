@@ -8,9 +8,9 @@ from pythons import SYSTEM, WORK, each_python, find_python, line_of
 from recording import own, record
 
 
-def by_line(pk, measure, *options):
+def by_line(pk, measure, *options, under="hoard"):
     weights = {}
-    for name, weight in own(pk, measure, "--group=line", "--focus=^hoard$", *options).items():
+    for name, weight in own(pk, measure, "--group=line", f"--focus=^{under}$", *options).items():
         weights[name.split()[-1]] = weights.get(name.split()[-1], 0) + weight
     return weights
 
@@ -74,10 +74,7 @@ def test_sampled_objects_add_up_and_stay_in_pythons_arenas(pk):
 @pytest.mark.parametrize("scenario", ["drop", "drop_beside_a_thread"])
 def test_sampled_objects_and_temporaries_count_alike_with_one_thread_and_more(pk, scenario):
     record(pk, "--heap=8K", "--", SYSTEM, WORK, scenario)
-    allocs, temporary = (
-        {name.split()[-1]: count for name, count in own(pk, by, "--group=line", "--focus=^drop$").items()}
-        for by in ("allocs", "temporary")
-    )
+    allocs, temporary = by_line(pk, "allocs", under="drop"), by_line(pk, "temporary", under="drop")
     lines = [line_of(mark) for mark in ("small_at_once", "large_at_once", "before_another", "before_a_free")]
     assert [allocs[line] for line in lines] == pytest.approx([20_000] * 4, rel=0.2)
     assert [temporary.get(line, 0) / allocs[line] for line in lines] == pytest.approx([1, 1, 0, 0], abs=0.02)
@@ -86,7 +83,7 @@ def test_sampled_objects_and_temporaries_count_alike_with_one_thread_and_more(pk
 @pytest.mark.parametrize("heap, slack", [("exact", 0.02), ("1K", 0.15)])
 def test_a_resized_block_counts_once_at_its_new_size(pk, heap, slack):
     record(pk, f"--heap={heap}", "--", SYSTEM, WORK, "resize")
-    found = {name.split()[-1]: weight for name, weight in own(pk, "bytes", "--group=line", "--focus=^resize$").items()}
+    found = by_line(pk, "bytes", under="resize")
     for line, size in (("to_pooled", 401), ("to_large", 4001), ("to_shrunk", 451), ("to_smaller", 201)):
         assert found[line_of(line)] == pytest.approx(10_000 * size, rel=slack)
 

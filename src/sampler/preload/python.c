@@ -32,11 +32,12 @@ static bool is_family(const char *allocator, const char *family) {
  * for. From 3.11 so is room for frames, whatever the allocator. */
 static void *wrap_arena(void *context, size_t size) {
     (void)context;
-    bool is_mimalloc =
-        !pk_objects_are_wrapped() && python.allocator_name && is_family(python.allocator_name(), "mimalloc");
-    if (!pk_objects_are_wrapped() && (is_mimalloc || size >= SMALLEST_ARENA)) {
-        pk_objects_wrap(is_mimalloc);
-        pk_objects_favour_sole_thread();
+    if (!pk_objects_are_wrapped()) {
+        bool is_mimalloc = python.allocator_name && is_family(python.allocator_name(), "mimalloc");
+        if (is_mimalloc || size >= SMALLEST_ARENA) {
+            pk_objects_wrap(is_mimalloc);
+            pk_objects_favour_sole_thread();
+        }
     }
     return python.arenas.alloc(python.arenas.context, size);
 }
